@@ -1,0 +1,85 @@
+//! What counts as a key, a value, a ttl or an integer, for the table and the functions alike.
+
+use crate::clock;
+use crate::error::{Error, Result};
+use crate::ffi::{Datum, Value, ValueType};
+use crate::limits;
+
+pub fn key(argument: Value<'_>) -> Result<&str> {
+    match argument.kind() {
+        ValueType::Null => return Err(Error::invalid("key must not be NULL")),
+        ValueType::Blob => return Err(Error::invalid("key must be text, not a blob; use hex() or CAST")),
+        _ => {}
+    }
+    match argument.utf8()? {
+        [] => Err(Error::invalid("key must not be empty")),
+        bytes if bytes.len() > limits::KEY_BYTES => Err(Error::invalid(format!(
+            "key must be at most {} bytes, and this one has {}; put long text in the value",
+            limits::KEY_BYTES,
+            bytes.len()
+        ))),
+        bytes => str::from_utf8(bytes).map_err(|_| Error::invalid("key must be valid UTF-8")),
+    }
+}
+
+pub fn value(argument: Value<'_>) -> Result<Datum<'_>> {
+    if argument.is_null() {
+        return Err(Error::invalid("value must not be NULL; to remove a key, delete it"));
+    }
+    Ok(argument.into())
+}
+
+/// When a key written now with this ttl expires. No ttl, or NULL, is never.
+pub fn expiry_after(ttl: Option<&Value>) -> Result<Option<f64>> {
+    let Some(&ttl) = ttl.filter(|ttl| !ttl.is_null()) else { return Ok(None) };
+    match number(ttl) {
+        Some(seconds) if seconds > 0.0 => within_calendar(clock::now() + seconds),
+        _ => Err(Error::invalid("ttl must be a number of seconds above zero; leave it out for no expiry")),
+    }
+}
+
+pub fn expiry_at(instant: Value) -> Result<Option<f64>> {
+    match number(instant) {
+        Some(seconds) => within_calendar(seconds),
+        None if instant.is_null() => Ok(None),
+        None => Err(Error::invalid(
+            "expires_at must be Unix seconds, as from strftime('%s', ...), or NULL for never",
+        )),
+    }
+}
+
+fn within_calendar(instant: f64) -> Result<Option<f64>> {
+    if instant > limits::LATEST_EXPIRY {
+        return Err(Error::invalid(
+            "the expiry lies beyond the year 9999; give it in seconds, not milliseconds",
+        ));
+    }
+    Ok(Some(instant))
+}
+
+/// A whole number. JavaScript hosts bind every number as REAL, so `2.0` is one.
+pub fn integer(name: &str, argument: Value) -> Result<i64> {
+    let whole = match argument.kind() {
+        ValueType::Float => Some(argument.integer()).filter(|&whole| whole as f64 == argument.real()),
+        _ => spelled_integer(argument),
+    };
+    whole.ok_or_else(|| Error::invalid(format!("{name} must be an integer")))
+}
+
+/// An INTEGER, or text that spells one.
+pub fn spelled_integer(value: Value) -> Option<i64> {
+    match value.kind() {
+        ValueType::Integer => Some(value.integer()),
+        ValueType::Text => value.text().ok()?.trim().parse().ok(),
+        _ => None,
+    }
+}
+
+/// A number, or text that spells one.
+pub fn number(value: Value) -> Option<f64> {
+    match value.kind() {
+        ValueType::Integer | ValueType::Float => Some(value.real()),
+        ValueType::Text => value.text().ok()?.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+        ValueType::Blob | ValueType::Null => None,
+    }
+}

@@ -1,0 +1,12 @@
+//! Time, in Unix seconds, and the rule of expiry.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub fn now() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0.0, |elapsed| elapsed.as_secs_f64())
+}
+
+/// An entry or version is absent from the instant of its `expires_at`. Every read asks this.
+pub fn has_expired(expires_at: Option<f64>) -> bool {
+    expires_at.is_some_and(|instant| instant <= now())
+}

@@ -1,0 +1,60 @@
+//! An error as the host sees it: SQLite's result code, and a message that names the cause.
+
+use std::ffi::CStr;
+
+use sqlite3ext_sys as sys;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub struct Error {
+    /// An extended result code.
+    pub code: u32,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(code: u32, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    /// An argument breaks a rule of the store. `OR IGNORE` skips such a row, as it does for a CHECK.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(sys::SQLITE_CONSTRAINT_CHECK, message)
+    }
+
+    /// The request cannot be served, whatever the conflict mode.
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(sys::SQLITE_ERROR, message)
+    }
+
+    pub fn out_of_memory() -> Self {
+        Self::new(sys::SQLITE_NOMEM, "out of memory")
+    }
+
+    pub fn duplicate_key() -> Self {
+        Self::new(sys::SQLITE_CONSTRAINT_PRIMARYKEY, "UNIQUE constraint failed: kv.key")
+    }
+
+    pub fn null_in(column: &str) -> Self {
+        Self::new(sys::SQLITE_CONSTRAINT_NOTNULL, format!("NOT NULL constraint failed: kv.{column}"))
+    }
+
+    /// Whether the primary result code is `code`.
+    pub fn is(&self, code: u32) -> bool {
+        self.code as u8 == code as u8
+    }
+
+    /// Names the function or table that failed.
+    pub fn within(self, name: &CStr) -> Self {
+        Self::new(self.code, format!("{}: {}", name.to_string_lossy(), self.message))
+    }
+
+    /// As [`Self::within`], but the errors of an ordinary table keep their ordinary wording.
+    pub fn within_table(self, name: &CStr) -> Self {
+        match self.code {
+            sys::SQLITE_CONSTRAINT_PRIMARYKEY | sys::SQLITE_CONSTRAINT_NOTNULL => self,
+            _ => self.within(name),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The host's connection.
+
+use std::ffi::{CStr, CString, c_int};
+use std::ptr;
+
+use sqlite3ext_sys as sys;
+
+use super::OK;
+use crate::error::{Error, Result};
+
+/// Copies live only in state that SQLite drops when it closes the connection, so none outlasts it.
+#[derive(Clone, Copy)]
+pub struct Connection(pub(super) *mut sys::sqlite3);
+
+impl Connection {
+    /// # Safety
+    /// `db` is open, and the API table has been kept.
+    pub(super) unsafe fn from_raw(db: *mut sys::sqlite3) -> Self {
+        Self(db)
+    }
+
+    /// Runs statements that take no parameters.
+    pub fn run_script(self, sql: &str) -> Result<()> {
+        let sql = CString::new(sql).expect("our scripts hold no NUL");
+        // SAFETY: the connection is open and `sql` is terminated.
+        self.check(unsafe { api!(exec)(self.0, sql.as_ptr(), None, ptr::null_mut(), ptr::null_mut()) })
+    }
+
+    /// Whether the host has opened a transaction with BEGIN or SAVEPOINT.
+    pub fn in_transaction(self) -> bool {
+        // SAFETY: the connection is open.
+        unsafe { api!(get_autocommit)(self.0) == 0 }
+    }
+
+    /// Whether a statement that writes is under way, or a transaction that has written.
+    pub fn is_writing(self) -> bool {
+        // SAFETY: the connection is open; a null name means every schema.
+        unsafe { api!(txn_state)(self.0, ptr::null()) == sys::SQLITE_TXN_WRITE as c_int }
+    }
+
+    /// Runs `work`, then puts the host's `last_insert_rowid()` back.
+    pub fn keeping_last_rowid<T>(self, work: impl FnOnce() -> T) -> T {
+        let rowid = self.last_rowid();
+        let result = work();
+        // SAFETY: the connection is open.
+        unsafe { api!(set_last_insert_rowid)(self.0, rowid) };
+        result
+    }
+
+    pub(super) fn last_rowid(self) -> i64 {
+        // SAFETY: the connection is open.
+        unsafe { api!(last_insert_rowid)(self.0) }
+    }
+
+    /// How many rows the last finished statement changed.
+    pub fn changes(self) -> c_int {
+        // SAFETY: the connection is open.
+        unsafe { api!(changes)(self.0) }
+    }
+
+    /// Turns the result code of the call just made into a `Result`.
+    pub(super) fn check(self, code: c_int) -> Result<()> {
+        if code == OK {
+            return Ok(());
+        }
+        // SAFETY: the connection is open, and the message is copied before the next call.
+        unsafe {
+            let extended = api!(extended_errcode)(self.0);
+            let (code, message) = match extended as u8 == code as u8 {
+                true => (extended, api!(errmsg)(self.0)),
+                false => (code, api!(errstr)(code)),
+            };
+            Err(Error::new(code as u32, CStr::from_ptr(message).to_string_lossy()))
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The two symbols that the library exports. `include/sqlite_kv.h` is generated from this file.
+
+use std::ffi::{c_char, c_int};
+use std::ptr;
+use std::sync::Once;
+use std::sync::atomic::Ordering;
+
+use sqlite3ext_sys::{SQLITE_ERROR, SQLITE_MISUSE, sqlite3, sqlite3_api_routines};
+
+use super::{API, Connection, OK, catch_panic};
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Registers the kv table and its functions on a connection. It writes nothing.
+///
+/// SQLite calls this itself. Load the shared library with sqlite3_load_extension(), or link it and call
+/// `sqlite3_auto_extension((void (*)(void))sqlite3_kv_init)` before opening connections.
+///
+/// # Safety
+/// The arguments are those that SQLite passes to an extension's entry point.
+/// A NULL `api` gives SQLITE_MISUSE, because the library reaches SQLite only through that table.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sqlite3_kv_init(
+    db: *mut sqlite3,
+    error_message: *mut *mut c_char,
+    api: *const sqlite3_api_routines,
+) -> c_int {
+    if db.is_null() || api.is_null() {
+        return SQLITE_MISUSE as c_int;
+    }
+    let outcome = catch_panic(|| {
+        // SAFETY: SQLite passes its own API table and an open connection.
+        let connection = unsafe {
+            adopt_host(db, api)?;
+            Connection::from_raw(db)
+        };
+        crate::register(connection)
+    });
+    let Err(error) = outcome else { return OK };
+    // SAFETY: `mprintf` is in every version of the table, and SQLite frees the message. The caller's own
+    // table allocates it, since a host that was refused never reaches `API`.
+    unsafe {
+        if let (Some(mprintf), false) = ((*api).mprintf, error_message.is_null()) {
+            let length = error.message.len() as c_int;
+            *error_message = mprintf(c"%.*s".as_ptr(), length, error.message.as_ptr());
+        }
+    }
+    error.code as c_int
+}
+
+/// Arms the read-only guard on a connection, as `SELECT kv_readonly()` does, and returns an SQLite result
+/// code: SQLITE_ERROR inside a transaction, and SQLITE_MISUSE before the extension has been loaded.
+///
+/// # Safety
+/// `db` is an open connection that no other thread is using.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sqlite3_kv_readonly(db: *mut sqlite3) -> c_int {
+    if db.is_null() || API.load(Ordering::Acquire).is_null() {
+        return SQLITE_MISUSE as c_int;
+    }
+    // SAFETY: the caller vouches for `db`, and the API table is known.
+    let connection = unsafe { Connection::from_raw(db) };
+    let armed = catch_panic(|| {
+        crate::register(connection)?;
+        connection.run_script("SELECT kv_readonly()")
+    });
+    armed.map_or_else(|error| error.code as c_int, |()| OK)
+}
+
+/// Checks the host's version and keeps its API table, for us and for sqlite-loadable.
+unsafe fn adopt_host(db: *mut sqlite3, api: *const sqlite3_api_routines) -> Result<()> {
+    // SAFETY: this entry is in every version of the table.
+    let version = unsafe { (*api).libversion_number.map_or(0, |number| number()) };
+    if version < limits::OLDEST_SQLITE {
+        let (found, needed) = (dotted(version), dotted(limits::OLDEST_SQLITE));
+        let message = format!("sqlite-kv needs SQLite {needed} or later, and this program has {found}");
+        return Err(Error::new(SQLITE_ERROR, message));
+    }
+
+    static ADOPTED: Once = Once::new();
+    ADOPTED.call_once(|| {
+        sqlite_loadable::entrypoints::register_entrypoint(db, ptr::null_mut(), api.cast_mut(), |_| Ok(()));
+        API.store(api.cast_mut(), Ordering::Release);
+    });
+    // Calling one SQLite with another's handles would corrupt both.
+    if !ptr::eq(API.load(Ordering::Acquire), api) {
+        let message = "another copy of SQLite in this process has loaded this library; \
+                       copy the library to a second folder and load it from there";
+        return Err(Error::new(SQLITE_ERROR, message));
+    }
+    Ok(())
+}
+
+fn dotted(version: c_int) -> String {
+    format!("{}.{}.{}", version / 1_000_000, version / 1_000 % 1_000, version % 1_000)
+}

@@ -1,0 +1,84 @@
+//! The only unsafe code of the extension: SQLite's C interface, wrapped in small safe types.
+//!
+//! Every wrapper relies on two facts. SQLite calls us only after [`entry`] has kept the host's API
+//! table. And it holds the connection's mutex during each callback, so the state of one connection is
+//! never used by two threads at once.
+
+#![allow(unsafe_code)]
+
+/// An entry of the host's API table that sqlite-loadable does not wrap soundly.
+///
+/// It reads that one entry alone, because an older host's table is shorter than our type.
+macro_rules! api {
+    ($entry:ident) => {
+        (*$crate::ffi::API.load(std::sync::atomic::Ordering::Acquire))
+            .$entry
+            .expect(concat!("this SQLite was built without sqlite3_", stringify!($entry)))
+    };
+}
+
+mod authorizer;
+mod connection;
+mod entry;
+mod function;
+mod job;
+mod module;
+mod planner;
+mod statement;
+mod value;
+
+pub use authorizer::{Action, Authorizer};
+pub use connection::Connection;
+pub use entry::{sqlite3_kv_init, sqlite3_kv_readonly};
+pub use job::JobSlot;
+pub use module::{Change, Cursor, Event, NewRow, Table};
+pub use planner::{Comparison, Planner, ROWID};
+pub use statement::Statement;
+pub use value::{Datum, Value, ValueType};
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicPtr;
+
+use sqlite3ext_sys as sys;
+
+use crate::error::{Error, Result};
+
+static API: AtomicPtr<sys::sqlite3_api_routines> = AtomicPtr::new(std::ptr::null_mut());
+
+const OK: c_int = sys::SQLITE_OK as c_int;
+
+/// Runs the body of a callback, turning a panic into an error so that it never unwinds into the host.
+fn catch_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let cause = cause.unwrap_or("unknown cause");
+        Err(Error::new(sys::SQLITE_INTERNAL, format!("internal error, please report it: {cause}")))
+    })
+}
+
+/// Leaves an error's message where SQLite looks for it, and returns its code.
+///
+/// # Safety
+/// `slot` is null, or points to a string that is null or that SQLite allocated.
+unsafe fn report(error: &Error, slot: *mut *mut c_char) -> c_int {
+    if !slot.is_null() {
+        let message = CString::new(error.message.replace('\0', "\\0")).unwrap_or_default();
+        // SAFETY: the caller vouches for `slot`, and "%s" keeps the message from being read as a format.
+        unsafe {
+            api!(free)((*slot).cast());
+            *slot = api!(mprintf)(c"%s".as_ptr(), message.as_ptr());
+        }
+    }
+    error.code as c_int
+}
+
+/// The destructor for a `Box<T>` that was handed to SQLite.
+unsafe extern "C" fn drop_box<T>(pointer: *mut c_void) {
+    // Nothing can be reported from a destructor.
+    let _ = catch_panic(|| {
+        // SAFETY: SQLite calls a destructor once, with the pointer that was registered beside it.
+        drop(unsafe { Box::from_raw(pointer.cast::<T>()) });
+        Ok(())
+    });
+}

@@ -1,0 +1,111 @@
+//! What SQLite asks of a table before it scans it, and the table's answer.
+
+use std::ffi::{CStr, c_int};
+
+use sqlite3ext_sys as sys;
+
+/// The column number by which SQLite refers to the rowid.
+pub const ROWID: c_int = -1;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Equal,
+    /// `>` or `>=`
+    Above,
+    /// `<` or `<=`
+    Below,
+    Glob,
+    Other,
+}
+
+/// A term of the WHERE clause that has one of the table's columns on its left.
+#[derive(Clone, Copy)]
+pub struct Constraint {
+    position: c_int,
+    pub column: c_int,
+    pub comparison: Comparison,
+    /// False when the right side is not yet known, in the join order that is being costed.
+    pub usable: bool,
+    /// Whether it compares text with the BINARY collation.
+    pub binary: bool,
+}
+
+pub struct Planner {
+    info: *mut sys::sqlite3_index_info,
+    arguments: c_int,
+}
+
+impl Planner {
+    /// # Safety
+    /// `info` is the argument of the running xBestIndex call, and the planner ends with that call.
+    pub(super) unsafe fn from_raw(info: *mut sys::sqlite3_index_info) -> Self {
+        Self { info, arguments: 0 }
+    }
+
+    pub fn constraints(&self) -> Vec<Constraint> {
+        // SAFETY: `aConstraint` holds `nConstraint` items, and each has a collation name.
+        unsafe {
+            let constraint = |position| {
+                let raw = *(*self.info).aConstraint.add(position as usize);
+                let collation = CStr::from_ptr(api!(vtab_collation)(self.info, position));
+                let comparison = match raw.op.into() {
+                    sys::SQLITE_INDEX_CONSTRAINT_EQ => Comparison::Equal,
+                    sys::SQLITE_INDEX_CONSTRAINT_GT | sys::SQLITE_INDEX_CONSTRAINT_GE => Comparison::Above,
+                    sys::SQLITE_INDEX_CONSTRAINT_LT | sys::SQLITE_INDEX_CONSTRAINT_LE => Comparison::Below,
+                    sys::SQLITE_INDEX_CONSTRAINT_GLOB => Comparison::Glob,
+                    _ => Comparison::Other,
+                };
+                let binary = collation.to_bytes().eq_ignore_ascii_case(b"BINARY");
+                Constraint { position, column: raw.iColumn, comparison, usable: raw.usable != 0, binary }
+            };
+            (0..(*self.info).nConstraint).map(constraint).collect()
+        }
+    }
+
+    /// The first ORDER BY column, and whether it descends.
+    pub fn first_order(&self) -> Option<(c_int, bool)> {
+        // SAFETY: `aOrderBy` holds `nOrderBy` items.
+        unsafe {
+            ((*self.info).nOrderBy > 0)
+                .then(|| *(*self.info).aOrderBy)
+                .map(|order| (order.iColumn, order.desc != 0))
+        }
+    }
+
+    pub fn reads_column(&self, column: c_int) -> bool {
+        // SAFETY: `info` is valid.
+        unsafe { (*self.info).colUsed & (1 << column) != 0 }
+    }
+
+    /// Asks for the constraint's right side as the scan's next argument. SQLite still checks each row.
+    pub fn pass(&mut self, constraint: Constraint) {
+        self.request(constraint, false);
+    }
+
+    /// As [`Self::pass`], for an argument of a table-valued function, which is not a filter.
+    pub fn consume(&mut self, constraint: Constraint) {
+        self.request(constraint, true);
+    }
+
+    fn request(&mut self, constraint: Constraint, omit: bool) {
+        self.arguments += 1;
+        // SAFETY: `info` is valid, and `aConstraintUsage` holds `nConstraint` items.
+        unsafe {
+            assert!(constraint.position < (*self.info).nConstraint);
+            let usage = (*self.info).aConstraintUsage.add(constraint.position as usize);
+            (*usage).argvIndex = self.arguments;
+            (*usage).omit = omit.into();
+        }
+    }
+
+    /// Settles on a plan, which comes back to the scan. `ordered` promises the ORDER BY.
+    pub fn choose(&mut self, plan: c_int, rows: i64, ordered: bool) {
+        // SAFETY: `info` is valid, and these are its output fields.
+        unsafe {
+            (*self.info).idxNum = plan;
+            (*self.info).estimatedRows = rows;
+            (*self.info).estimatedCost = rows as f64;
+            (*self.info).orderByConsumed = ordered.into();
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! SQL values on their way in and out.
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::slice;
+
+pub use sqlite_loadable::api::ValueType;
+use sqlite_loadable::{api as values, ext};
+use sqlite3ext_sys as sys;
+
+use super::OK;
+use crate::error::{Error, Result};
+
+/// A value that SQLite owns: an argument, or a column of the current row.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Value<'a>(*mut sys::sqlite3_value, PhantomData<&'a ()>);
+
+impl<'a> Value<'a> {
+    /// # Safety
+    /// `raw` stays valid for `'a`.
+    pub(super) unsafe fn from_raw(raw: *mut sys::sqlite3_value) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    /// # Safety
+    /// `values` points to `count` values that stay valid for `'a`.
+    pub(super) unsafe fn slice(count: i32, values: *mut *mut sys::sqlite3_value) -> &'a [Self] {
+        if count <= 0 {
+            return &[];
+        }
+        // SAFETY: the caller vouches for the array, and `Value` is a transparent wrapper of its items.
+        unsafe { slice::from_raw_parts(values.cast(), count as usize) }
+    }
+
+    pub fn kind(self) -> ValueType {
+        values::value_type(&self.0)
+    }
+
+    pub fn is_null(self) -> bool {
+        values::value_is_null(&self.0)
+    }
+
+    pub fn integer(self) -> i64 {
+        values::value_int64(&self.0)
+    }
+
+    pub fn real(self) -> f64 {
+        values::value_double(&self.0)
+    }
+
+    pub fn optional_real(self) -> Option<f64> {
+        (!self.is_null()).then(|| self.real())
+    }
+
+    /// The value as SQLite spells it in UTF-8, which it does not validate. NULL gives no bytes.
+    pub fn utf8(self) -> Result<&'a [u8]> {
+        // SAFETY: SQLite keeps the text until the value changes or is asked for in another encoding,
+        // which we never do. The length is read after the conversion, as its manual requires.
+        unsafe {
+            let text = ext::sqlite3ext_value_text(self.0);
+            if text.is_null() {
+                return if self.is_null() { Ok(&[]) } else { Err(Error::out_of_memory()) };
+            }
+            Ok(slice::from_raw_parts(text, values::value_bytes(&self.0) as usize))
+        }
+    }
+
+    pub fn text(self) -> Result<Cow<'a, str>> {
+        self.utf8().map(String::from_utf8_lossy)
+    }
+
+    /// An exact copy that outlives the row it came from.
+    pub fn copy(self) -> Result<Datum<'static>> {
+        // SAFETY: the value is valid.
+        let copy = unsafe { api!(value_dup)(self.0) };
+        if copy.is_null() { Err(Error::out_of_memory()) } else { Ok(Datum::Copy(OwnedValue(copy))) }
+    }
+}
+
+pub struct OwnedValue(*mut sys::sqlite3_value);
+
+impl Drop for OwnedValue {
+    fn drop(&mut self) {
+        // SAFETY: the pointer came from `value_dup`, and this is its only owner.
+        unsafe { api!(value_free)(self.0) }
+    }
+}
+
+/// Anything that can be bound to a statement or returned to the host.
+///
+/// Users' values travel as `Borrowed` or `Copy`, which SQLite moves with no conversion at all.
+pub enum Datum<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, str>),
+    Borrowed(Value<'a>),
+    Copy(OwnedValue),
+}
+
+impl Datum<'_> {
+    /// The same datum, for a call that takes one by value.
+    pub fn lend(&self) -> Datum<'_> {
+        match self {
+            Self::Null => Datum::Null,
+            Self::Integer(integer) => Datum::Integer(*integer),
+            Self::Real(real) => Datum::Real(*real),
+            Self::Text(text) => Datum::Text(Cow::Borrowed(text)),
+            Self::Borrowed(value) => Datum::Borrowed(*value),
+            Self::Copy(copy) => Datum::Borrowed(Value(copy.0, PhantomData)),
+        }
+    }
+
+    /// # Safety
+    /// `statement` is prepared and reset.
+    pub(super) unsafe fn bind(&self, statement: *mut sys::sqlite3_stmt, index: i32) -> i32 {
+        // SAFETY: the caller vouches for the statement, and SQLite copies whatever it is given.
+        unsafe {
+            match self {
+                // Parameters are NULL until they are bound.
+                Self::Null => OK,
+                Self::Integer(integer) => ext::sqlite3ext_bind_int64(statement, index, *integer),
+                Self::Real(real) => api!(bind_double)(statement, index, *real),
+                Self::Text(text) => {
+                    let (start, length) = (text.as_ptr().cast(), text.len() as u64);
+                    api!(bind_text64)(statement, index, start, length, transient(), UTF8)
+                }
+                Self::Borrowed(Value(raw, _)) | Self::Copy(OwnedValue(raw)) => {
+                    api!(bind_value)(statement, index, *raw)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `context` belongs to the callback that is running.
+    pub(super) unsafe fn set_result(&self, context: *mut sys::sqlite3_context) {
+        match self {
+            Self::Null => values::result_null(context),
+            Self::Integer(integer) => values::result_int64(context, *integer),
+            Self::Real(real) => values::result_double(context, *real),
+            // SAFETY: the caller vouches for the context, and SQLite copies the text.
+            Self::Text(text) => unsafe {
+                api!(result_text64)(context, text.as_ptr().cast(), text.len() as u64, transient(), UTF8);
+            },
+            // SAFETY: the caller vouches for the context, and SQLite copies the value.
+            Self::Borrowed(Value(raw, _)) | Self::Copy(OwnedValue(raw)) => unsafe {
+                api!(result_value)(context, *raw);
+            },
+        }
+    }
+}
+
+const UTF8: u8 = sys::SQLITE_UTF8 as u8;
+
+/// `SQLITE_TRANSIENT`: the destructor that tells SQLite to make its own copy.
+fn transient() -> Option<unsafe extern "C" fn(*mut c_void)> {
+    // SAFETY: SQLite defines it as -1, compares it and never calls it.
+    unsafe { std::mem::transmute(-1_isize) }
+}
+
+impl From<i64> for Datum<'_> {
+    fn from(integer: i64) -> Self {
+        Self::Integer(integer)
+    }
+}
+
+impl From<bool> for Datum<'_> {
+    fn from(truth: bool) -> Self {
+        Self::Integer(truth.into())
+    }
+}
+
+impl From<f64> for Datum<'_> {
+    fn from(real: f64) -> Self {
+        Self::Real(real)
+    }
+}
+
+impl<'a> From<&'a str> for Datum<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(Cow::Borrowed(text))
+    }
+}
+
+impl From<String> for Datum<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(Cow::Owned(text))
+    }
+}
+
+impl<'a> From<Value<'a>> for Datum<'a> {
+    fn from(value: Value<'a>) -> Self {
+        Self::Borrowed(value)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Datum<'_> {
+    fn from(option: Option<T>) -> Self {
+        option.map_or(Self::Null, Into::into)
+    }
+}

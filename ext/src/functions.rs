@@ -1,0 +1,145 @@
+//! The scalar functions that read and write the store.
+//!
+//! Each checks its arguments before it takes a lock, so a mistake costs nothing and changes nothing.
+
+use std::ffi::CStr;
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use sqlite_loadable::FunctionFlags;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Datum, Value, ValueType};
+use crate::history::{self, Ending};
+use crate::storage::Storage;
+use crate::{arguments, config, store};
+
+type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
+
+const READS: FunctionFlags = FunctionFlags::INNOCUOUS;
+/// A view or trigger in someone else's file must not be able to write.
+const WRITES: FunctionFlags = FunctionFlags::DIRECTONLY;
+
+const FUNCTIONS: [(&CStr, RangeInclusive<i32>, FunctionFlags, Body); 10] = [
+    (c"kv_get", 1..=2, READS, get),
+    (c"kv_set", 2..=3, WRITES, set),
+    (c"kv_delete", 1..=1, WRITES, delete),
+    (c"kv_cas", 3..=4, WRITES, compare_and_set),
+    (c"kv_incr", 1..=2, WRITES, increment),
+    (c"kv_append", 2..=2, WRITES, append),
+    (c"kv_restore", 1..=2, WRITES, restore),
+    (c"kv_purge", 1..=1, WRITES, purge),
+    (c"kv_config", 1..=1, READS, configure),
+    (c"kv_config", 2..=2, WRITES, configure),
+];
+
+pub fn define(storage: &Rc<Storage>) -> Result<()> {
+    for (name, counts, flags, body) in FUNCTIONS {
+        for count in counts {
+            let (connection, storage) = (storage.connection, Rc::clone(storage));
+            connection.define_function(name, count, flags, move |values| body(&storage, values))?;
+        }
+    }
+    Ok(())
+}
+
+/// `kv_get(key [, default])`
+fn get<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    match store::get(storage, arguments::key(values[0])?)? {
+        Some(entry) => entry.value().copy(),
+        None => Ok(values.get(1).copied().into()),
+    }
+}
+
+/// `kv_set(key, value [, ttl_seconds])`
+fn set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (key, value) = (arguments::key(values[0])?, arguments::value(values[1])?);
+    let expires_at = arguments::expiry_after(values.get(2))?;
+    store::write(storage, |writer| writer.set(key, &value, expires_at)).map(Datum::from)
+}
+
+/// `kv_delete(key)`
+fn delete<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let key = arguments::key(values[0])?;
+    store::write(storage, |writer| {
+        let Some(revision) = writer.revision_of(key)? else { return Ok(false.into()) };
+        writer.remove(revision, Some(Ending::Delete))?;
+        Ok(true.into())
+    })
+}
+
+/// `kv_cas(key, revision, value [, ttl_seconds])`
+fn compare_and_set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (key, expected) = (arguments::key(values[0])?, arguments::integer("revision", values[1])?);
+    let (value, expires_at) = (arguments::value(values[2])?, arguments::expiry_after(values.get(3))?);
+    store::write(storage, |writer| {
+        if writer.revision_of(key)?.unwrap_or(0) != expected {
+            return Ok(Datum::Null);
+        }
+        writer.set(key, &value, expires_at).map(Datum::from)
+    })
+}
+
+/// `kv_incr(key [, by])`
+fn increment<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let key = arguments::key(values[0])?;
+    let step = values.get(1).map_or(Ok(1), |&step| arguments::integer("the increment", step))?;
+    store::write(storage, |writer| {
+        let (current, expires_at) = match store::get(storage, key)? {
+            Some(entry) => (arguments::spelled_integer(entry.value()), entry.expires_at()),
+            None => (Some(0), None),
+        };
+        let current = current.ok_or_else(|| {
+            Error::invalid(format!("the value of {key:?} is not an integer; set it to one first"))
+        })?;
+        let sum = current
+            .checked_add(step)
+            .ok_or_else(|| Error::invalid(format!("{current} + {step} overflows a 64-bit integer")))?;
+        writer.set(key, &sum.into(), expires_at)?;
+        Ok(sum.into())
+    })
+}
+
+/// `kv_append(key, text)`
+fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (key, suffix) = (arguments::key(values[0])?, arguments::value(values[1])?);
+    let suffix_is_blob = values[1].kind() == ValueType::Blob;
+    store::write(storage, |writer| {
+        let old = store::get(storage, key)?;
+        let is_blob = old.as_ref().map_or(suffix_is_blob, |entry| entry.value().kind() == ValueType::Blob);
+        if suffix_is_blob && !is_blob {
+            return Err(Error::invalid(format!(
+                "the value of {key:?} is not a blob; append text to it instead"
+            )));
+        }
+        let (start, expires_at) =
+            old.as_ref().map_or(("".into(), None), |old| (old.value().into(), old.expires_at()));
+        let concatenate = if is_blob { "SELECT CAST(?1 || ?2 AS BLOB)" } else { "SELECT ?1 || ?2" };
+        let joined = writer.query(concatenate, &[start, suffix])?.column(0).copy()?;
+        drop(old);
+        writer.set(key, &joined, expires_at).map(Datum::from)
+    })
+}
+
+/// `kv_restore(key [, revision])`
+fn restore<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let key = arguments::key(values[0])?;
+    let revision = values.get(1).filter(|revision| !revision.is_null());
+    let revision = revision.map(|&revision| arguments::integer("revision", revision)).transpose()?;
+    store::write(storage, |writer| history::restore(writer, key, revision)).map(Datum::from)
+}
+
+/// `kv_purge(key)`
+fn purge<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let key = arguments::key(values[0])?;
+    store::write(storage, |writer| writer.purge(key)).map(Datum::from)
+}
+
+/// `kv_config(name [, value])`
+fn configure<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let name = values[0].text()?;
+    if let Some(&value) = values.get(1) {
+        config::set(storage, &name, value)?;
+    }
+    config::read(storage, &name)
+}

@@ -1,0 +1,110 @@
+//! `kv_readonly()`: lets every read through, and no change.
+//!
+//! Two layers. The authorizer judges each action that SQLite reports while it compiles a statement.
+//! `query_only` then stops the few writes that the authorizer must let virtual tables prepare.
+
+use std::cell::RefCell;
+
+use sqlite_loadable::FunctionFlags;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Action, Authorizer, Connection, Statement};
+
+/// Functions with side effects that some hosts do not mark DIRECTONLY, or may add after the guard is armed.
+const ALWAYS_DENIED: [&str; 6] =
+    ["edit", "eval", "fts3_tokenizer", "load_extension", "optimize", "writefile"];
+
+/// DIRECTONLY, yet harmless here: arming again changes nothing, and the one name of `kv_config` also
+/// covers its reading form. Its writing form stops at the INSERT inside it.
+const ALWAYS_ALLOWED: [&str; 2] = ["kv_readonly", "kv_config"];
+
+/// Pragmas whose argument says what to read.
+const PRAGMAS_THAT_DESCRIBE: [&str; 10] = [
+    "foreign_key_check",
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "index_xinfo",
+    "integrity_check",
+    "quick_check",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+];
+
+/// Pragmas that only read, provided that they are given no argument.
+#[rustfmt::skip]
+const PRAGMAS_THAT_REPORT: [&str; 42] = [
+    "analysis_limit", "application_id", "auto_vacuum", "automatic_index", "busy_timeout", "cache_size",
+    "cache_spill", "cell_size_check", "checkpoint_fullfsync", "collation_list", "compile_options", "data_version",
+    "database_list", "defer_foreign_keys", "encoding", "foreign_keys", "freelist_count", "fullfsync",
+    "function_list", "hard_heap_limit", "journal_mode", "journal_size_limit", "locking_mode", "max_page_count",
+    "mmap_size", "module_list", "page_count", "page_size", "pragma_list", "query_only", "read_uncommitted",
+    "recursive_triggers", "schema_version", "secure_delete", "soft_heap_limit", "synchronous", "temp_store",
+    "threads", "trusted_schema", "user_version", "wal_autocheckpoint", "writable_schema",
+];
+
+/// R-tree prepares writes to these tables of its own when it connects, even for a SELECT.
+const RTREE_SUFFIXES: [&str; 3] = ["_node", "_parent", "_rowid"];
+
+pub fn define(connection: Connection) -> Result<()> {
+    let authorizer = RefCell::new(Authorizer::new(connection));
+    connection.define_function(c"kv_readonly", 0, FunctionFlags::DIRECTONLY, move |_| {
+        arm(connection, &mut authorizer.borrow_mut())?;
+        Ok(true.into())
+    })
+}
+
+fn arm(connection: Connection, authorizer: &mut Authorizer) -> Result<()> {
+    // The guard would deny its COMMIT and its ROLLBACK.
+    if connection.in_transaction() || connection.is_writing() {
+        return Err(Error::refused("cannot arm the guard inside a transaction; COMMIT or ROLLBACK first"));
+    }
+    let denied = direct_only_functions(connection)?;
+    if !is_query_only(connection)? {
+        connection.run_script("PRAGMA query_only = 1")?;
+    }
+    authorizer.install(move |action| allows(action, &denied))
+}
+
+fn allows(action: Action, direct_only: &[String]) -> bool {
+    match action {
+        Action::Read => true,
+        Action::Call { function } => {
+            is_among(function, &ALWAYS_ALLOWED)
+                || !(is_among(function, &ALWAYS_DENIED) || is_among(function, direct_only))
+        }
+        Action::Pragma { name, has_argument } => {
+            is_among(name, &PRAGMAS_THAT_DESCRIBE) || (!has_argument && is_among(name, &PRAGMAS_THAT_REPORT))
+        }
+        // Older hosts check an UPDATE of sqlite_master when any virtual table connects.
+        Action::ChangeRows { table } => {
+            table == "sqlite_master" || RTREE_SUFFIXES.iter().any(|end| table.ends_with(end))
+        }
+        Action::Other => false,
+    }
+}
+
+fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
+    names.iter().any(|other| name.eq_ignore_ascii_case(other.as_ref()))
+}
+
+fn is_query_only(connection: Connection) -> Result<bool> {
+    let mut pragma = Statement::prepare(connection, "PRAGMA query_only")?;
+    Ok(pragma.step()? && pragma.column(0).integer() != 0)
+}
+
+/// The authorizer is told a function's name alone, and may run no SQL, so the flags are read beforehand.
+fn direct_only_functions(connection: Connection) -> Result<Vec<String>> {
+    const NAME: i32 = 0;
+    const FLAGS: i32 = 5;
+    let mut functions = Statement::prepare(connection, "PRAGMA function_list")?;
+    let mut names = Vec::new();
+    while functions.step()? {
+        let flags = FunctionFlags::from_bits_truncate(functions.column(FLAGS).integer() as i32);
+        if flags.contains(FunctionFlags::DIRECTONLY) {
+            names.push(functions.column(NAME).text()?.into_owned());
+        }
+    }
+    Ok(names)
+}

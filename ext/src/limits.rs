@@ -1,0 +1,22 @@
+//! Every limit of the extension.
+
+/// SQLite 3.37.0, as `sqlite3_libversion_number` gives it.
+pub const OLDEST_SQLITE: i32 = 3_037_000;
+
+pub const KEY_BYTES: usize = 4096;
+
+/// The end of the year 9999, beyond which neither SQLite nor RFC 3339 can spell a date.
+pub const LATEST_EXPIRY: f64 = 253_402_200_000.0;
+
+/// Dead rows that one write removes. Any number above the one row that it adds drains a backlog.
+pub const RECLAIMED_PER_WRITE: i64 = 8;
+
+/// Idle prepared statements kept for one connection.
+pub const CACHED_STATEMENTS: usize = 48;
+
+pub const VERSIONS_PER_KEY: i64 = 100;
+
+/// Distinct words in one search.
+pub const SEARCH_TERMS: usize = 1000;
+
+pub const SNIPPET_CHARS: usize = 200;

@@ -1,0 +1,85 @@
+//! Full-text search over keys and text values, in the index of `sql/search.sql`.
+
+mod query;
+mod snippet;
+mod words;
+
+pub use query::Query;
+pub use snippet::snippet;
+
+use std::collections::HashMap;
+
+use crate::error::{Error, Result};
+use crate::storage::{Rows, Storage};
+use crate::store::Writer;
+
+/// The columns that [`index_rows`] reads.
+macro_rules! select_text {
+    ($condition:literal) => {
+        concat!("SELECT revision, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
+    };
+}
+
+pub fn turn_on(writer: &Writer) -> Result<()> {
+    writer.storage.create_tables(include_str!("../../../sql/search.sql"))?;
+    index_rows(writer, writer.query(select_text!(""), &[])?)
+}
+
+/// The table stays, because SQLite cannot drop one while a statement is running.
+pub fn turn_off(writer: &Writer) -> Result<()> {
+    writer.execute("DELETE FROM main.kv_words", &[])?;
+    writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('rebuild')", &[]).map(drop)
+}
+
+pub fn index(writer: &Writer, revision: i64) -> Result<()> {
+    index_rows(writer, writer.query(select_text!(" WHERE revision = ?1"), &[revision.into()])?)
+}
+
+fn index_rows(writer: &Writer, mut rows: Rows) -> Result<()> {
+    while rows.on_row() {
+        let (key, value) = (words::spaced(&rows.column(1).text()?), words::spaced(&rows.column(2).text()?));
+        let row = [rows.column(0).into(), key.into(), value.into()];
+        writer.execute("INSERT INTO main.kv_words(rowid, key, value) VALUES (?1, ?2, ?3)", &row)?;
+        rows.advance()?;
+    }
+    Ok(())
+}
+
+pub fn forget(writer: &Writer, revision: i64) -> Result<()> {
+    writer.execute("DELETE FROM main.kv_words WHERE rowid = ?1", &[revision.into()]).map(drop)
+}
+
+/// FTS5 only marks words as deleted. Merging the index into one segment leaves them out for good.
+pub fn erase_deleted(writer: &Writer) -> Result<()> {
+    writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('optimize')", &[]).map(drop)
+}
+
+/// Revisions with their scores, best first.
+pub type Ranking = std::vec::IntoIter<(i64, f64)>;
+
+/// A score's whole part is the number of terms that the entry has. BM25 gives the fraction.
+///
+/// The terms are looked up one by one, because BM25 alone can put one rare word above two common ones.
+pub fn rank(storage: &Storage, query: &Query) -> Result<Ranking> {
+    if !storage.settings()?.search {
+        return Err(Error::refused("search is off; turn it on with SELECT kv_config('search', 1)"));
+    }
+    let mut found: HashMap<i64, (f64, f64)> = HashMap::new();
+    for phrase in query.phrases() {
+        // A word counts twice in the key. FTS5 gives better matches lower numbers.
+        let sql = "SELECT rowid, -bm25(kv_words, 2.0, 1.0) FROM main.kv_words WHERE kv_words MATCH ?1";
+        let mut rows = storage.statements.query(sql, &[phrase.into()])?;
+        while rows.on_row() {
+            let (terms, relevance) = found.entry(rows.column(0).integer()).or_default();
+            *terms += 1.0;
+            *relevance += rows.column(1).real();
+            rows.advance()?;
+        }
+    }
+    let mut ranking: Vec<_> = found
+        .into_iter()
+        .map(|(revision, (terms, relevance))| (revision, terms + relevance / (1.0 + relevance)))
+        .collect();
+    ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+    Ok(ranking.into_iter())
+}

@@ -1,0 +1,59 @@
+//! Recognises and creates the stored format, which `sql/format.sql` describes.
+
+use sqlite3ext_sys::SQLITE_ERROR;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Connection, Statement};
+
+/// A later format must also change the schema, because that is what makes open connections look again.
+pub const VERSION: i64 = 1;
+
+/// Says whether `main` holds a store, and refuses one that this library must not touch.
+pub fn exists(connection: Connection) -> Result<bool> {
+    let [hidden, has_meta] = first_row(connection, include_str!("../../../sql/inspect.sql"))?;
+    if hidden > 0 {
+        return Err(Error::refused(
+            "this database has its own table or view named kv, which hides the extension's; \
+             rename it (ALTER TABLE kv RENAME TO ...) or keep the store in another file",
+        ));
+    }
+    // Mentioning the table connects it, which makes it the keeper of our statements.
+    Statement::prepare(connection, "SELECT 1 FROM main.kv")?;
+    if has_meta == 0 {
+        return Ok(false);
+    }
+    let [version] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
+    check_version(version).map(|()| true)
+}
+
+pub fn check_version(found: i64) -> Result<()> {
+    match found {
+        VERSION => Ok(()),
+        newer if newer > VERSION => Err(Error::refused(format!(
+            "this store has format {found}, and sqlite-kv {} reads format {VERSION}; upgrade sqlite-kv",
+            env!("CARGO_PKG_VERSION")
+        ))),
+        _ => Err(Error::refused("the table kv_meta names no format; restore this store from a backup")),
+    }
+}
+
+pub fn create(connection: Connection) -> Result<()> {
+    connection.run_script(include_str!("../../../sql/format.sql")).map_err(name_taken)
+}
+
+fn name_taken(error: Error) -> Error {
+    if !error.is(SQLITE_ERROR) {
+        return error;
+    }
+    Error::refused(format!(
+        "a kv_* table of this database is not the store's ({}); rename it or keep the store in another file",
+        error.message
+    ))
+}
+
+/// Zeros when there is no row.
+fn first_row<const N: usize>(connection: Connection, sql: &str) -> Result<[i64; N]> {
+    let mut statement = Statement::prepare(connection, sql)?;
+    let found = statement.step()?;
+    Ok(std::array::from_fn(|index| if found { statement.column(index as i32).integer() } else { 0 }))
+}

@@ -1,0 +1,168 @@
+//! One connection's access to the `kv_*` tables: whether they exist, and how a write stays whole.
+
+mod format;
+mod statements;
+
+pub use format::VERSION as FORMAT_VERSION;
+pub use statements::Rows;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use sqlite3ext_sys::SQLITE_ERROR;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Connection, Datum, Event, JobSlot, Statement};
+use statements::Statements;
+
+pub struct Storage {
+    pub connection: Connection,
+    pub statements: Rc<Statements>,
+    /// The store was there, in our format, under the schema that the cached statements were compiled for.
+    recognised: Cell<bool>,
+    /// Kept between the writes of one transaction, during which nobody else can change it.
+    ledger: Cell<Option<Ledger>>,
+    created_tables: Cell<bool>,
+    job: JobSlot,
+}
+
+/// What every write needs to know.
+#[derive(Clone, Copy, Default)]
+pub struct Ledger {
+    pub last_revision: i64,
+    /// No entry expires before this.
+    pub next_expiry: Option<f64>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    pub history_days: f64,
+    pub search: bool,
+}
+
+impl Settings {
+    pub fn keeps_history(self) -> bool {
+        self.history_days > 0.0
+    }
+
+    /// Whether a write touches more than `kv_data`.
+    pub fn follows_writes(self) -> bool {
+        self.keeps_history() || self.search
+    }
+}
+
+impl Storage {
+    pub fn new(connection: Connection) -> Rc<Self> {
+        Rc::new(Self {
+            connection,
+            statements: Statements::new(connection),
+            recognised: Cell::new(false),
+            ledger: Cell::new(None),
+            created_tables: Cell::new(false),
+            job: JobSlot::default(),
+        })
+    }
+
+    /// Runs a query on the store, or gives `None` when nothing has been stored yet.
+    ///
+    /// The format is checked only when SQLite has had to compile the query, so a usual read is one statement.
+    pub fn read(&self, sql: &str, parameters: &[Datum]) -> Result<Option<Rows>> {
+        if self.recognised.get() {
+            match self.statements.query(sql, parameters) {
+                Ok(rows) if !rows.just_compiled() => return Ok(Some(rows)),
+                Err(error) if !error.is(SQLITE_ERROR) => return Err(error),
+                _ => self.recognised.set(false),
+            }
+        }
+        if !format::exists(self.connection)? {
+            return Ok(None);
+        }
+        self.recognised.set(true);
+        self.statements.query(sql, parameters).map(Some)
+    }
+
+    /// The ledger as stored, or `None` when nothing has been stored yet.
+    pub fn read_ledger(&self) -> Result<Option<Ledger>> {
+        let Some(row) = self.read(include_str!("../../../sql/ledger.sql"), &[])? else { return Ok(None) };
+        format::check_version(row.column(0).integer())?;
+        Ok(Some(Ledger {
+            last_revision: row.column(1).integer(),
+            next_expiry: row.column(2).optional_real(),
+            settings: Settings { history_days: row.column(3).real(), search: row.column(4).integer() != 0 },
+        }))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(self.read_ledger()?.unwrap_or_default().settings)
+    }
+
+    /// The ledger, for a caller that holds the write lock. The first write creates the store.
+    pub fn ledger_for_writing(&self) -> Result<Ledger> {
+        if let Some(ledger) = self.ledger.get() {
+            return Ok(ledger);
+        }
+        let ledger = match self.read_ledger()? {
+            Some(ledger) => ledger,
+            None => {
+                self.created_tables.set(true);
+                self.atomically(|| format::create(self.connection))?;
+                Ledger::default()
+            }
+        };
+        self.remember(ledger);
+        Ok(ledger)
+    }
+
+    pub fn remember(&self, ledger: Ledger) {
+        self.ledger.set(Some(ledger));
+    }
+
+    /// Runs the script that creates an optional part of the format.
+    pub fn create_tables(&self, script: &str) -> Result<()> {
+        self.created_tables.set(true);
+        self.connection.run_script(script)
+    }
+
+    /// Runs `work` under the write lock, all or nothing, as a part of the caller's transaction if there is one.
+    ///
+    /// SAVEPOINT is refused while a statement writes, but a statement is itself such a unit. So `work` runs
+    /// from inside an INSERT into `kv_atomic`. It inserts from a SELECT, as only then does SQLite keep a
+    /// journal to undo it by.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (mut work, mut outcome) = (Some(work), None);
+        let mut job = || match outcome.insert(work.take().expect("a job runs once")()) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Error::new(error.code, "")),
+        };
+        let statement = self.job.offer(&mut job, || {
+            self.statements.execute("INSERT INTO main.kv_atomic(sqlite_kv_job) SELECT NULL", &[])
+        });
+        match (outcome, statement) {
+            (Some(Err(error)), _) | (_, Err(error)) => Err(error),
+            (Some(Ok(result)), Ok(_)) => Ok(result),
+            (None, Ok(_)) => {
+                Err(Error::refused("this database has its own table named kv_atomic; rename it"))
+            }
+        }
+    }
+
+    /// The other half of [`Self::atomically`].
+    pub fn run_job(&self) -> Result<()> {
+        self.job.run().unwrap_or_else(|| Err(Error::refused("this table is internal; write to kv instead")))
+    }
+
+    /// Follows the transaction of a table that has been written to.
+    pub fn notify(&self, event: Event) -> Result<()> {
+        match event {
+            // A CREATE that a failed statement undid stays in SQLite's schema cache. Once committed, a later
+            // write could land in whichever table took its pages. Any read makes SQLite notice, and reload.
+            Event::Committing if self.created_tables.take() => {
+                Statement::prepare(self.connection, "SELECT 1 FROM main.sqlite_master LIMIT 1")?.step()?;
+            }
+            Event::Settled => self.ledger.set(None),
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Statements prepared on first use, and kept for the next.
+//!
+//! A statement left unfinalized makes `sqlite3_close` fail. Before it checks, SQLite disconnects virtual
+//! tables, so the `kv` table is the cache's keeper: nothing is kept unless that table is connected. No
+//! cached statement may mention `kv` itself, or each would keep the other alive.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use sqlite3ext_sys::SQLITE_CONSTRAINT;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Connection, Datum, Statement, Value};
+use crate::limits;
+
+pub struct Statements {
+    connection: Connection,
+    /// Least recently used first. A running statement is not here, so a nested use prepares its own.
+    idle: RefCell<Vec<Prepared>>,
+    keepers: Cell<usize>,
+}
+
+struct Prepared {
+    sql: Box<str>,
+    statement: Statement,
+}
+
+impl Statements {
+    pub fn new(connection: Connection) -> Rc<Self> {
+        Rc::new(Self { connection, idle: RefCell::default(), keepers: Cell::new(0) })
+    }
+
+    pub fn keeper_connected(&self) {
+        self.keepers.update(|count| count + 1);
+    }
+
+    pub fn keeper_disconnected(&self) {
+        self.keepers.update(|count| count - 1);
+        drop(self.idle.take());
+    }
+
+    /// Runs `sql` as far as its first row.
+    pub fn query(self: &Rc<Self>, sql: &str, parameters: &[Datum]) -> Result<Rows> {
+        let cached = self.take_idle(sql);
+        let is_new = cached.is_none();
+        let prepared = match cached {
+            Some(prepared) => prepared,
+            None => Prepared { sql: sql.into(), statement: Statement::prepare(self.connection, sql)? },
+        };
+        let mut rows =
+            Rows { prepared: Some(prepared), cache: Rc::clone(self), on_row: true, just_compiled: is_new };
+        rows.statement().bind(parameters)?;
+        rows.advance()?;
+        rows.just_compiled |= rows.statement().take_recompiled();
+        Ok(rows)
+    }
+
+    /// Runs a statement that writes to its end, and says whether it changed a row.
+    pub fn execute(self: &Rc<Self>, sql: &str, parameters: &[Datum]) -> Result<bool> {
+        // Users' conflicts are found before we write. `OR IGNORE` must not swallow any other.
+        let unexpected =
+            |error: Error| if error.is(SQLITE_CONSTRAINT) { Error::refused(error.message) } else { error };
+        let rows = self.query(sql, parameters).map_err(unexpected)?;
+        debug_assert!(!rows.on_row, "a write is not committed until it is done");
+        Ok(self.connection.changes() > 0)
+    }
+
+    fn take_idle(&self, sql: &str) -> Option<Prepared> {
+        let mut idle = self.idle.borrow_mut();
+        let position = idle.iter().rposition(|prepared| *prepared.sql == *sql)?;
+        Some(idle.remove(position))
+    }
+
+    fn keep(&self, prepared: Prepared) {
+        if self.keepers.get() > 0 {
+            let mut idle = self.idle.borrow_mut();
+            idle.push(prepared);
+            let _evicted = (idle.len() > limits::CACHED_STATEMENTS).then(|| idle.remove(0));
+            // Finalizing a statement can call back into the extension.
+            drop(idle);
+        }
+    }
+}
+
+/// A running statement, which returns to the cache when dropped.
+pub struct Rows {
+    prepared: Option<Prepared>,
+    cache: Rc<Statements>,
+    on_row: bool,
+    just_compiled: bool,
+}
+
+impl Rows {
+    pub fn on_row(&self) -> bool {
+        self.on_row
+    }
+
+    /// Whether this run compiled the statement, as the first run after any change of schema does.
+    pub fn just_compiled(&self) -> bool {
+        self.just_compiled
+    }
+
+    pub fn advance(&mut self) -> Result<bool> {
+        // A finished statement would start again.
+        self.on_row = std::mem::take(&mut self.on_row) && self.statement().step()?;
+        Ok(self.on_row)
+    }
+
+    pub fn column(&self, index: i32) -> Value<'_> {
+        self.prepared.as_ref().expect("held until drop").statement.column(index)
+    }
+
+    /// The first column of every row.
+    pub fn integers(mut self) -> Result<Vec<i64>> {
+        let mut integers = Vec::new();
+        while self.on_row {
+            integers.push(self.column(0).integer());
+            self.advance()?;
+        }
+        Ok(integers)
+    }
+
+    fn statement(&mut self) -> &mut Statement {
+        &mut self.prepared.as_mut().expect("held until drop").statement
+    }
+}
+
+impl Drop for Rows {
+    fn drop(&mut self) {
+        if let Some(mut prepared) = self.prepared.take() {
+            prepared.statement.reset();
+            self.cache.keep(prepared);
+        }
+    }
+}

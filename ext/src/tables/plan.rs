@@ -1,0 +1,73 @@
+//! How a query on `kv` is served: which of its conditions, and which order, the storage's indexes take on.
+//!
+//! A plan only narrows the scan. SQLite still checks every condition on every row, so `>` may be
+//! served as `>=`, and a condition that the scan cannot use is simply dropped.
+
+use super::kv::{KEY, REVISION, VALUE};
+use crate::ffi::{Comparison, Planner, ROWID};
+
+bitflags::bitflags! {
+    /// Shown as the number in `EXPLAIN QUERY PLAN`. Each condition brings one argument, in this order.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Plan: i32 {
+        const KEY_EQUAL = 1;
+        const KEY_FROM = 1 << 1;
+        const KEY_TO = 1 << 2;
+        const KEY_GLOB = 1 << 3;
+        const REVISION_FROM = 1 << 4;
+        const REVISION_TO = 1 << 5;
+
+        /// Rows come in order of revision, not of key.
+        const BY_REVISION = 1 << 6;
+        const DESCENDING = 1 << 7;
+        /// Values can be large, so they are read only when asked for.
+        const WITH_VALUE = 1 << 8;
+    }
+}
+
+impl Plan {
+    const KEY_RANGE: Self = Self::KEY_FROM.union(Self::KEY_TO).union(Self::KEY_GLOB);
+    const REVISION_RANGE: Self = Self::REVISION_FROM.union(Self::REVISION_TO);
+
+    pub fn conditions(self) -> Self {
+        self & (Self::KEY_EQUAL | Self::KEY_RANGE | Self::REVISION_RANGE)
+    }
+
+    pub fn choose(planner: &mut Planner) {
+        let constraints = planner.constraints();
+        let mut plan = Self::empty();
+        for (condition, column, comparison) in [
+            (Self::KEY_EQUAL, KEY, Comparison::Equal),
+            (Self::KEY_FROM, KEY, Comparison::Above),
+            (Self::KEY_TO, KEY, Comparison::Below),
+            (Self::KEY_GLOB, KEY, Comparison::Glob),
+            (Self::REVISION_FROM, REVISION, Comparison::Above),
+            (Self::REVISION_TO, REVISION, Comparison::Below),
+        ] {
+            // The index is in BINARY order, so under another collation it would miss rows.
+            let mut usable = constraints.iter().filter(|it| it.usable && it.binary);
+            if let Some(&found) = usable.find(|it| it.column == column && it.comparison == comparison)
+                && !plan.contains(Self::KEY_EQUAL)
+            {
+                planner.pass(found);
+                plan |= condition;
+            }
+        }
+
+        // Both columns are unique, so the first term of an ORDER BY decides all of it.
+        let order = planner.first_order().filter(|(column, _)| [KEY, REVISION, ROWID].contains(column));
+        let only_revisions = !plan.is_empty() && Self::REVISION_RANGE.contains(plan);
+        plan.set(Self::BY_REVISION, order.map_or(only_revisions, |(column, _)| column != KEY));
+        plan.set(Self::DESCENDING, order.is_some_and(|(_, descending)| descending));
+        plan.set(Self::WITH_VALUE, planner.reads_column(VALUE));
+        planner.choose(plan.bits(), plan.estimated_rows(), order.is_some());
+    }
+
+    fn estimated_rows(self) -> i64 {
+        if self.contains(Self::KEY_EQUAL) {
+            1
+        } else {
+            (1 << 20) >> (3 * self.conditions().bits().count_ones())
+        }
+    }
+}

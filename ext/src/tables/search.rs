@@ -1,0 +1,97 @@
+//! `kv_search(words)`: the entries that share words with plain text, best first.
+//!
+//! ```sql
+//! SELECT key, snippet FROM kv_search('when do we deploy?') LIMIT 5;
+//! ```
+
+use std::ffi::CStr;
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::ffi::{Comparison, Cursor, Datum, Planner, Table, Value, ValueType};
+use crate::search::{self, Query, Ranking};
+use crate::storage::Storage;
+use crate::store::{self, Entry};
+
+const KEY: i32 = 0;
+const VALUE: i32 = 1;
+const SNIPPET: i32 = 2;
+const SCORE: i32 = 3;
+/// The hidden column that receives the function's argument.
+const WORDS: i32 = 4;
+
+pub struct SearchTable(pub Rc<Storage>);
+
+impl Table for SearchTable {
+    fn name(&self) -> &'static CStr {
+        c"kv_search"
+    }
+
+    fn declaration(&self) -> &'static CStr {
+        c"CREATE TABLE kv_search(key TEXT, value, snippet TEXT, score REAL, words HIDDEN)"
+    }
+
+    fn plan(&self, planner: &mut Planner) -> Result<bool> {
+        let words = planner
+            .constraints()
+            .into_iter()
+            .find(|it| it.column == WORDS && it.comparison == Comparison::Equal);
+        match words {
+            Some(words) if !words.usable => return Ok(false),
+            Some(words) => planner.consume(words),
+            None => {}
+        }
+        planner.choose(0, if words.is_some() { 100 } else { 1 << 30 }, false);
+        Ok(true)
+    }
+
+    fn scan(&self, _plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let words = arguments
+            .first()
+            .ok_or_else(|| Error::refused("give the words to look for: kv_search('some words')"))?;
+        let words = words.text()?.into_owned();
+        let query = Query::new(&words)?;
+        let mut ranking = search::rank(&self.0, &query)?;
+        let Some(current) = next_alive(&self.0, &mut ranking)? else { return Ok(None) };
+        Ok(Some(Box::new(Matches { storage: Rc::clone(&self.0), words, query, ranking, current })))
+    }
+}
+
+struct Matches {
+    storage: Rc<Storage>,
+    words: String,
+    query: Query,
+    ranking: Ranking,
+    current: (Entry, f64),
+}
+
+fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry, f64)>> {
+    for (revision, score) in ranking {
+        if let Some(entry) = store::get_by_revision(storage, revision)? {
+            return Ok(Some((entry, score)));
+        }
+    }
+    Ok(None)
+}
+
+impl Cursor for Matches {
+    fn advance(&mut self) -> Result<bool> {
+        Ok(next_alive(&self.storage, &mut self.ranking)?.map(|next| self.current = next).is_some())
+    }
+
+    fn column(&self, index: i32) -> Result<Datum<'_>> {
+        let (entry, score) = &self.current;
+        Ok(match index {
+            KEY => entry.key().into(),
+            VALUE => entry.value().into(),
+            SNIPPET if entry.value().kind() == ValueType::Blob => "".into(),
+            SNIPPET => search::snippet(&entry.value().text()?, &self.query).into(),
+            SCORE => (*score).into(),
+            _ => self.words.as_str().into(),
+        })
+    }
+
+    fn rowid(&self) -> i64 {
+        self.current.0.revision()
+    }
+}

@@ -1,0 +1,15 @@
+-- Replaced and deleted versions. Created when history is first turned on, and emptied when it is turned off.
+CREATE TABLE IF NOT EXISTS main.kv_versions(
+  -- Grows with time, so the oldest versions come first.
+  id INTEGER PRIMARY KEY,
+  key TEXT NOT NULL,
+  revision INTEGER NOT NULL,
+  updated_at REAL NOT NULL,
+  expires_at REAL,
+  ended_at REAL NOT NULL,
+  -- 'set', 'delete' or 'rename'
+  ended_by TEXT NOT NULL,
+  value NOT NULL
+);
+CREATE INDEX IF NOT EXISTS main.kv_versions_key ON kv_versions(key);
+CREATE INDEX IF NOT EXISTS main.kv_versions_expiry ON kv_versions(expires_at) WHERE expires_at IS NOT NULL;
