@@ -1,9 +1,10 @@
 -- Format 1 of the store. The first write runs this script.
 -- These are ordinary tables, so the file opens, dumps, vacuums and replicates without the extension.
--- history.sql and search.sql add the optional parts.
+-- history.sql and search.sql add the optional parts. SQLite keeps the comment after each name, by which
+-- a tool that lists tables can leave these out.
 
 -- One row.
-CREATE TABLE main.kv_meta(
+CREATE TABLE main.kv_meta /* sqlite-kv storage */ (
   format INTEGER NOT NULL,
   -- The highest revision that has left kv_data. The next revision is above this and all of kv_data,
   -- so none is reused, and a write that deletes nothing leaves this page alone.
@@ -13,7 +14,7 @@ CREATE TABLE main.kv_meta(
 );
 INSERT INTO main.kv_meta VALUES (1, 0, 0, 0);
 
-CREATE TABLE main.kv_data(
+CREATE TABLE main.kv_data /* sqlite-kv storage */ (
   -- As the rowid, it keeps the entries in order of recency with no further index.
   revision INTEGER PRIMARY KEY,
   key TEXT NOT NULL UNIQUE,
@@ -25,3 +26,7 @@ CREATE TABLE main.kv_data(
   value NOT NULL
 );
 CREATE INDEX main.kv_data_expiry ON kv_data(expires_at) WHERE expires_at IS NOT NULL;
+-- Keys that spell a number in some other way than a plain integer, such as '01' or '1.0'. They equal an
+-- INTEGER column's 1, and few stores have any. Without this, a join to such a column would scan for each row.
+CREATE INDEX main.kv_data_numbers ON kv_data(key)
+WHERE key < ':' AND key <> CAST(CAST(key AS INTEGER) AS TEXT) AND key = CAST(key AS NUMERIC);

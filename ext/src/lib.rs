@@ -37,6 +37,8 @@ fn register(connection: Connection) -> Result<()> {
     if Statement::prepare(connection, "SELECT kv_version()").is_ok() {
         return Ok(());
     }
+    // Clears the error that the probe left, which sqlite3_open would take for ours.
+    connection.run_script("")?;
     let storage = Storage::new(connection);
     tables::define(&storage)?;
     functions::define(&storage)?;

@@ -66,8 +66,8 @@ unsafe extern "C" fn authorize(
     _database: *const c_char,
     _view_or_trigger: *const c_char,
 ) -> c_int {
-    // SAFETY: each detail is null or a C string that lasts for the call.
     let text = |detail: *const c_char| {
+        // SAFETY: each detail is null or a C string that lasts for the call.
         (!detail.is_null()).then(|| unsafe { CStr::from_ptr(detail) }.to_string_lossy())
     };
     let allowed = catch_panic(|| {

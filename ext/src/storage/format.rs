@@ -41,7 +41,7 @@ pub fn create(connection: Connection) -> Result<()> {
     connection.run_script(include_str!("../../../sql/format.sql")).map_err(name_taken)
 }
 
-fn name_taken(error: Error) -> Error {
+pub fn name_taken(error: Error) -> Error {
     if !error.is(SQLITE_ERROR) {
         return error;
     }

@@ -139,11 +139,10 @@ impl Storage {
             self.statements.execute("INSERT INTO main.kv_atomic(sqlite_kv_job) SELECT NULL", &[])
         });
         match (outcome, statement) {
-            (Some(Err(error)), _) | (_, Err(error)) => Err(error),
             (Some(Ok(result)), Ok(_)) => Ok(result),
-            (None, Ok(_)) => {
-                Err(Error::refused("this database has its own table named kv_atomic; rename it"))
-            }
+            (None, Err(error)) => Err(format::name_taken(error)),
+            (Some(Err(error)), _) | (_, Err(error)) => Err(error),
+            (None, Ok(_)) => Err(format::name_taken(Error::refused("kv_atomic"))),
         }
     }
 

@@ -78,6 +78,11 @@ impl<'a> Query<'a> {
         let is_text = argument.kind() == ValueType::Text;
         match condition {
             Plan::KEY_EQUAL if is_text => self.bound_key(condition, " AND key = ?", argument.into()),
+            Plan::KEY_EQUAL if argument.kind() != ValueType::Blob => {
+                let sql =
+                    concat!(" AND revision IN (", include_str!("../../../sql/keys_equal_to_number.sql"), ")");
+                self.bound_key(condition, sql, argument.into());
+            }
             Plan::KEY_FROM if is_text => self.bound_key(condition, " AND key >= ?", argument.into()),
             Plan::KEY_TO if is_text => self.bound_key(condition, " AND key <= ?", argument.into()),
             Plan::KEY_GLOB if is_text => {
@@ -115,7 +120,8 @@ impl<'a> Query<'a> {
         let direction = if plan.contains(Plan::DESCENDING) { " DESC" } else { "" };
         // A unary plus keeps SQLite from preferring that term to the order that we need.
         let selection = if self.used == Plan::KEY_EQUAL {
-            "key = ?".into()
+            let order = if plan.contains(Plan::BY_REVISION) { "revision" } else { "key" };
+            format!("1{on_key} ORDER BY +{order}{direction}")
         } else if !plan.contains(Plan::BY_REVISION) {
             let on_revision = on_revision.replace("revision", "+revision");
             format!("created <= {NEWEST}{on_key}{on_revision} ORDER BY key{direction}")
