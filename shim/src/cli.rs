@@ -1,0 +1,75 @@
+//! The command line as typed. `settings` resolves it.
+
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::{Args, Parser, Subcommand};
+
+/// Durable memory and safe SQL for AI clients, over MCP.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs queries for the server that started it.
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// SQLite files to answer questions about. They are only read. The first is the default
+    #[arg(value_name = "[NAME=]DATABASE", env = "SQLITE_KV_DATABASE", value_parser = NonEmptyStringValueParser::new())]
+    pub databases: Vec<String>,
+
+    /// The one file that the server writes [default: sqlite-kv/store.db in your data folder]
+    #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", value_parser = NonEmptyStringValueParser::new())]
+    pub db: Option<String>,
+
+    /// Offer no tool that writes
+    #[arg(long, env = "SQLITE_KV_READ_ONLY", value_parser = BoolishValueParser::new())]
+    pub read_only: bool,
+
+    /// Load the kv extension from this file, in place of the built-in one
+    #[arg(long, value_name = "LIBKV", env = "SQLITE_KV_EXTENSION")]
+    pub extension: Option<PathBuf>,
+
+    /// Another SQLite extension that a DATABASE needs; may be repeated
+    #[arg(long, value_name = "LIBRARY", env = "SQLITE_KV_LOAD")]
+    pub load: Vec<PathBuf>,
+
+    /// How long one query may take
+    #[arg(long, value_name = "SECONDS", env = "SQLITE_KV_TIMEOUT", default_value_t = DEFAULT_TIMEOUT, value_parser = seconds)]
+    pub timeout: f64,
+
+    /// The largest result, in bytes of JSON
+    #[arg(long, value_name = "N", env = "SQLITE_KV_MAX_BYTES", default_value_t = DEFAULT_MAX_BYTES,
+          value_parser = clap::value_parser!(u32).range(500..=8_000_000))]
+    pub max_bytes: u32,
+}
+
+pub const DEFAULT_TIMEOUT: f64 = 30.0;
+pub const DEFAULT_MAX_BYTES: u32 = 32_000;
+
+impl Cli {
+    /// Also takes `-db`, as the Go server spells it.
+    pub fn read() -> Self {
+        Self::parse_from(std::env::args_os().map(|argument| match argument.to_str() {
+            Some(flag) if flag == "-db" || flag.starts_with("-db=") => format!("-{flag}").into(),
+            _ => argument,
+        }))
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.001..=86_400.0).contains(seconds))
+        .ok_or("give seconds, from 0.001 to 86400")
+}

@@ -1,0 +1,50 @@
+//! JSON schemas from Rust types, kept plain enough for every client.
+//!
+//! Some clients reject `$ref`, arrays of types and unsigned formats, so none of those is left.
+
+use rmcp::model::JsonObject;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::Value;
+
+pub fn of_arguments<T: JsonSchema>() -> JsonObject {
+    generate::<T>(SchemaSettings::draft2020_12().for_deserialize())
+}
+
+pub fn of_result<T: JsonSchema>() -> JsonObject {
+    let mut schema = generate::<T>(SchemaSettings::draft2020_12().for_serialize());
+    schema.remove("description");
+    schema
+}
+
+fn generate<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
+    let settings = settings.with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema =
+        settings.with_transform(RecursiveTransform(simplify)).into_generator().into_root_schema_for::<T>();
+    std::mem::take(schema.ensure_object())
+}
+
+/// An optional field is one that may be left out, so its schema need not also allow null.
+fn simplify(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.retain(|keyword, _| !matches!(keyword.as_str(), "title" | "format" | "default" | "minimum"));
+    if let Some(Value::Array(types)) = schema.get("type") {
+        schema.insert("type".into(), types[0].clone());
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    let optional =
+        schema.get("anyOf").and_then(Value::as_array).and_then(|choices| match choices.as_slice() {
+            [Value::Object(inner), null] if null["type"] == "null" => Some(inner.clone()),
+            _ => None,
+        });
+    if let Some(inner) = optional {
+        schema.remove("anyOf");
+        schema.extend(inner);
+    }
+}

@@ -1,0 +1,57 @@
+//! The life of the server: start, serve until told to stop, and finish the writes under way.
+
+use std::sync::Arc;
+
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::failure::{Result, failure};
+use crate::mcp;
+use crate::server::Server;
+use crate::settings::Settings;
+
+pub fn run(settings: Settings) -> Result<()> {
+    start_logging()?;
+    let server = Arc::new(Server::start(settings)?);
+    // One thread starts the calls in the order in which they arrive. Whatever can block runs elsewhere.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        tokio::spawn(stop_on_signal(Arc::clone(&server))?);
+        mcp::serve_stdio(Arc::clone(&server)).await
+    });
+    server.store.stop();
+    // A read of a terminal's stdin cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Libraries log what callers send, so they are silent unless `SQLITE_KV_LOG` asks.
+fn start_logging() -> Result<()> {
+    let filter = std::env::var("SQLITE_KV_LOG").unwrap_or_else(|_| "sqlite_kv_mcp=info".into());
+    let filter: Targets =
+        filter.parse().map_err(|error| failure!("SQLITE_KV_LOG: {error}; try warn or debug"))?;
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(filter).init();
+    Ok(())
+}
+
+/// Listens from the moment it is called, so that an early signal is not fatal.
+fn stop_on_signal(server: Arc<Server>) -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        // Once handled, a limit on file size fails a write, as a full disk does, and does not kill us.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        server.stopping.cancel();
+    })
+}

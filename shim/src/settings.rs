@@ -1,0 +1,60 @@
+//! The options, resolved: paths are absolute, and mistakes are found before anything is created.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::cli::Options;
+use crate::extensions::Extensions;
+use crate::failure::{Result, fail};
+use crate::store::Location;
+use crate::{paths, query};
+
+pub struct Settings {
+    pub databases: Vec<Database>,
+    pub store: Location,
+    pub read_only: bool,
+    pub extensions: Extensions,
+    pub timeout: Duration,
+    pub max_bytes: usize,
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl Settings {
+    pub fn resolve(options: &Options) -> Result<Self> {
+        let (store, store_is_read_only) = Location::parse(options.db.as_deref())?;
+        Ok(Self {
+            databases: databases(&options.databases)?,
+            store,
+            read_only: options.read_only || store_is_read_only,
+            extensions: Extensions {
+                kv: options.extension.as_ref().map(paths::resolve).transpose()?,
+                others: options.load.iter().map(paths::resolve).collect::<Result<_>>()?,
+            },
+            timeout: Duration::from_secs_f64(options.timeout),
+            max_bytes: options.max_bytes as usize,
+        })
+    }
+}
+
+fn databases(arguments: &[String]) -> Result<Vec<Database>> {
+    let mut databases: Vec<Database> = Vec::new();
+    for argument in arguments {
+        let named = argument.split_once('=').filter(|(name, _)| {
+            !name.is_empty() && !name.contains(std::path::is_separator) && !Path::new(argument).exists()
+        });
+        let path = paths::resolve(named.map_or(argument.as_str(), |(_, path)| path))?;
+        query::check_file(&path)?;
+        let name = named
+            .map_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy(), |(name, _)| name.into());
+        if databases.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&name)) {
+            fail!("two databases are named {name:?}; name one yourself, as in other={}", path.display());
+        }
+        databases.push(Database { name: name.into_owned(), path });
+    }
+    Ok(databases)
+}

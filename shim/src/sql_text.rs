@@ -1,0 +1,68 @@
+//! SQL as text: its tokens, and the quoting of names and values.
+
+use std::ops::Range;
+
+use sqlite3_parser::lexer::Scanner;
+pub use sqlite3_parser::lexer::sql::TokenType;
+use sqlite3_parser::lexer::sql::Tokenizer;
+
+use crate::failure::{Result, fail};
+use crate::limits;
+
+/// A caller's SQL, fit to be prepared. Models often wrap theirs in a code block.
+pub fn statement(given: &str) -> Result<String> {
+    let sql = fenced(given).filter(|_| given.trim_start().starts_with("```")).unwrap_or(given);
+    if sql.len() > limits::SQL_BYTES {
+        fail!(
+            "the SQL has {} bytes, and the limit is {}; pass long values in params",
+            sql.len(),
+            limits::SQL_BYTES
+        );
+    }
+    if sql.contains('\0') {
+        fail!("the SQL holds a NUL character, where SQLite would stop reading; pass such text in params");
+    }
+    Ok(sql.to_owned())
+}
+
+/// Where each token stands, without spaces and comments, as far as the first that SQLite would reject.
+pub fn tokens(sql: &str) -> impl Iterator<Item = (Range<usize>, TokenType)> {
+    let mut scanner = Scanner::new(Tokenizer::new());
+    std::iter::from_fn(move || {
+        let (start, token, end) = scanner.scan(sql.as_bytes()).ok()?;
+        Some((start..end, token?.1))
+    })
+}
+
+/// A name or a string without its quotes.
+pub fn unquoted(token: &str) -> String {
+    match token.as_bytes() {
+        [b'[', .., b']'] => token[1..token.len() - 1].to_owned(),
+        [first @ (b'"' | b'`' | b'\''), .., last] if first == last => {
+            let quote = &token[..1];
+            token[1..token.len() - 1].replace(&quote.repeat(2), quote)
+        }
+        _ => token.to_owned(),
+    }
+}
+
+/// A name as it must be written in SQL: quoted unless it is a plain word.
+pub fn identifier(name: &str) -> String {
+    let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_word && tokens(name).next() == Some((0..name.len(), TokenType::TK_ID)) {
+        return name.to_owned();
+    }
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub fn string_literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// The contents of the first Markdown code block, if there is one. Its closing fence may be missing.
+pub fn fenced(text: &str) -> Option<&str> {
+    let block = text.split("```").nth(1)?;
+    let language =
+        block.split_whitespace().next().filter(|word| word.to_ascii_lowercase().starts_with("sql"));
+    Some(language.and_then(|word| block.strip_prefix(word)).unwrap_or(block).trim())
+}

@@ -1,0 +1,100 @@
+//! Group commit: the calls that are waiting share one transaction, and so one sync.
+
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+use crate::failure::{Failure, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Reads one entry, so it can share a transaction without holding up the commit.
+    Lookup,
+    /// Runs alone, outside any transaction.
+    Scan,
+    Write,
+}
+
+/// A store call, with its result type hidden.
+pub trait Job: Send {
+    fn access(&self) -> Access;
+    /// Does the work and keeps the outcome. It may be asked again, after a rollback.
+    fn run(&mut self, connection: &Connection) -> Result<()>;
+    /// Replaces the outcome.
+    fn fail(&mut self, failure: Failure);
+    fn reply(self: Box<Self>);
+}
+
+pub struct Call<T, Work> {
+    pub access: Access,
+    pub work: Work,
+    pub outcome: Option<Result<T>>,
+    pub caller: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, Work: FnMut(&Connection) -> Result<T> + Send> Job for Call<T, Work> {
+    fn access(&self) -> Access {
+        self.access
+    }
+
+    fn run(&mut self, connection: &Connection) -> Result<()> {
+        self.outcome.insert((self.work)(connection)).as_ref().map(drop).map_err(Failure::clone)
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.outcome = Some(Err(failure));
+    }
+
+    fn reply(self: Box<Self>) {
+        if let Some(outcome) = self.outcome {
+            // A caller that has cancelled no longer listens.
+            let _ = self.caller.send(outcome);
+        }
+    }
+}
+
+/// Runs the jobs in order. Once this returns, the outcome of each is final and on the disk.
+pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
+    if jobs.iter().all(|job| job.access() != Access::Write) {
+        jobs.iter_mut().for_each(|job| drop(job.run(connection)));
+        return;
+    }
+    let Err(failure) = run_in_transaction(connection, jobs) else { return };
+    if !connection.is_autocommit()
+        && let Err(failure) = execute(connection, "ROLLBACK")
+    {
+        tracing::error!("cannot roll back: {failure}");
+    }
+    // One write may have sunk the rest, by filling the disk. A lock stops all alike, and was waited for once.
+    let retry_alone = jobs.len() > 1 && !failure.is_locked;
+    for job in jobs {
+        if retry_alone || job.access() != Access::Write {
+            run(connection, std::slice::from_mut(job));
+        } else {
+            job.fail(failure.clone());
+        }
+    }
+}
+
+fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+    execute(connection, "BEGIN IMMEDIATE")?;
+    if let [only] = jobs {
+        only.run(connection)?;
+    } else {
+        for job in jobs {
+            execute(connection, "SAVEPOINT call")?;
+            match job.run(connection) {
+                // SQLite has given up the whole transaction.
+                Err(failure) if connection.is_autocommit() => return Err(failure),
+                Err(_) => execute(connection, "ROLLBACK TO call")?,
+                Ok(()) => {}
+            }
+            execute(connection, "RELEASE call")?;
+        }
+    }
+    execute(connection, "COMMIT")
+}
+
+fn execute(connection: &Connection, sql: &str) -> Result<()> {
+    connection.prepare_cached(sql)?.execute([])?;
+    Ok(())
+}
