@@ -1,0 +1,53 @@
+use crate::support::guard_cases::{ALLOWED, FIXTURE, REFUSED};
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has};
+
+#[test]
+fn reads_pass_and_changes_are_refused() {
+    let folder = Folder::new();
+    Host::open(folder.join("a.db")).run(FIXTURE);
+    let before = folder.snapshot();
+    let guarded = || {
+        let host = Host::open(folder.join("a.db"));
+        host.run("SELECT kv_readonly()");
+        host
+    };
+    for sql in ALLOWED {
+        assert_ne!(guarded().run(sql), "", "{sql}");
+    }
+    for sql in REFUSED {
+        let host = guarded();
+        host.error(&sql.replace("'other.db'", &format!("'{}'", folder.join("other.db").display())));
+        assert_eq!(host.run("PRAGMA query_only"), "1");
+        host.close();
+    }
+    assert_eq!(folder.snapshot(), before);
+}
+
+#[test]
+fn statements_prepared_earlier_are_guarded_too() {
+    let host = Host::memory();
+    let mut write = host.prepare("SELECT kv_set('a', 1)").unwrap();
+    write.query_one([], |_| Ok(())).unwrap();
+    host.run("SELECT kv_readonly()");
+    assert_has(&write.query_one([], |_| Ok(())).unwrap_err().to_string(), "not authorized");
+}
+
+#[test]
+fn a_hosts_own_direct_only_function_is_denied() {
+    use rusqlite::functions::FunctionFlags;
+    let host = Host::memory();
+    host.create_scalar_function("launch", 0, FunctionFlags::SQLITE_DIRECTONLY, |_| Ok(1)).unwrap();
+    host.create_scalar_function("harmless", 0, FunctionFlags::empty(), |_| Ok(1)).unwrap();
+    assert_eq!(host.run("SELECT kv_readonly(); SELECT harmless()"), "1; 1");
+    assert_has(&host.error("SELECT launch()"), "not authorized");
+}
+
+#[test]
+fn arming_is_refused_inside_a_transaction() {
+    let host = Host::memory();
+    host.run("CREATE TABLE t(a)");
+    assert_has(&host.error("INSERT INTO t SELECT kv_readonly()"), "inside a transaction");
+    assert_has(&host.error("BEGIN; SELECT kv_readonly()"), "inside a transaction");
+    assert_eq!(host.run("SELECT kv_set('a', 1); COMMIT"), "1");
+}

@@ -1,0 +1,92 @@
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has, pause};
+
+#[test]
+fn a_bare_store_has_neither_history_nor_search_and_says_how_to_get_them() {
+    let host = Host::memory();
+    host.run("SELECT kv_set('a', 1)");
+    assert_eq!(host.run("SELECT name FROM sqlite_master WHERE type = 'table'"), "kv_meta; kv_data");
+    assert_has(&host.error("SELECT * FROM kv_history"), "kv_config('history_days', 30)");
+    assert_has(&host.error("SELECT kv_restore('a')"), "kv_config('history_days', 30)");
+    assert_has(&host.error("SELECT * FROM kv_search('a')"), "kv_config('search', 1)");
+    assert_eq!(host.run("SELECT kv_purge('a'), kv_purge('a')"), "1|0");
+}
+
+#[test]
+fn versions_are_listed_newest_first_and_restored() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', 'one'), kv_set('b', 'other'); UPDATE kv SET value = 'two' WHERE key = 'a'; DELETE FROM kv");
+    assert_eq!(host.run("SELECT value, revision, ended_by FROM kv_history('a')"), "two|3|delete; one|1|set");
+    assert_eq!(host.run("SELECT count(*) FROM kv_history WHERE ended_at >= updated_at"), "3");
+    assert_eq!(host.run("SELECT h.value FROM (SELECT 'b' AS k), kv_history(k) AS h"), "other");
+    assert_eq!(
+        host.run("SELECT kv_restore('a'), kv_get('a'), kv_restore('a', 1), kv_get('a')"),
+        "4|two|5|one"
+    );
+    assert_has(&host.error("SELECT kv_restore('a', 2)"), "history has no revision 2 of \"a\"");
+}
+
+#[test]
+fn a_restored_version_keeps_its_expiry_and_a_new_expiry_is_no_version() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('token', 'secret'); UPDATE kv SET expires_at = 4e9");
+    assert_eq!(host.run("SELECT count(*) FROM kv_history"), "0");
+    host.run("SELECT kv_delete('token'), kv_restore('token')");
+    assert_eq!(host.run("SELECT expires_at FROM kv"), "4000000000.0");
+}
+
+#[test]
+fn history_is_bounded_by_count_and_by_age() {
+    let host = Host::remembering();
+    host.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150) SELECT kv_incr('n') FROM n");
+    assert_eq!(host.run("SELECT count(*), min(value), max(value) FROM kv_versions"), "100|50|149");
+    host.run("SELECT kv_config('history_days', 0.01 / 86400)");
+    pause(20);
+    assert_eq!(host.run("SELECT count(*) FROM kv_history"), "0");
+    host.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20) SELECT kv_set(i, i) FROM n");
+    assert_eq!(host.run("SELECT count(*) FROM kv_versions"), "0");
+}
+
+#[test]
+fn turning_a_setting_off_empties_its_table() {
+    let host = Host::remembering();
+    host.run(
+        "SELECT kv_set('a', 'one'), kv_set('a', 'two'), kv_config('history_days', 0), kv_config('search', 0)",
+    );
+    assert_eq!(host.run("SELECT count(*) FROM kv_versions UNION ALL SELECT count(*) FROM kv_words"), "0; 0");
+    host.run("SELECT kv_set('a', 'three'), kv_config('search', 1)");
+    assert_eq!(host.run("SELECT key FROM kv_search('three'); SELECT key FROM kv_search('two')"), "a");
+}
+
+#[test]
+fn a_purge_leaves_no_trace_in_the_file() {
+    for earlier in ["", "SELECT kv_delete('zzhiddenkey');", "SELECT kv_config('search', 0);"] {
+        let folder = Folder::new();
+        let host = Host::open(folder.join("a.db"));
+        host.run(&format!(
+            "PRAGMA secure_delete = ON;
+             SELECT kv_config('history_days', 1), kv_config('search', 1), kv_set('other', 'stays');
+             BEGIN; SELECT kv_set('zzhiddenkey', 'qqhunter1'), kv_set('zzhiddenkey', 'xxhunter2'); COMMIT; {earlier}"
+        ));
+        assert_eq!(host.run("SELECT kv_purge('zzhiddenkey'); SELECT * FROM kv"), "1; other|stays");
+        let bytes = String::from_utf8_lossy(&std::fs::read(folder.join("a.db")).unwrap()).into_owned();
+        assert!(!bytes.contains("hunter") && !bytes.contains("hiddenkey"), "after {earlier:?}");
+    }
+}
+
+#[test]
+fn the_file_stops_growing() {
+    let rewritten = "kv_set('key' || (i % 5), hex(randomblob(20)) || ' some common words')";
+    let short_lived = "kv_set(hex(randomblob(8)), hex(randomblob(20)), 1e-6)";
+    for write in [rewritten, short_lived] {
+        let host = Host::remembering();
+        let pages_after = |writes: u32| -> u32 {
+            host.run(&format!(
+                "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {writes}) SELECT count({write}) FROM n"
+            ));
+            host.run("PRAGMA page_count").parse().unwrap()
+        };
+        let (early, late) = (pages_after(4_000), pages_after(16_000));
+        assert!(late <= early + early / 4, "{write}: from {early} to {late} pages");
+    }
+}

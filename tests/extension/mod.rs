@@ -1,0 +1,10 @@
+//! The library, loaded into the SQLite that rusqlite bundles. `outside/` loads it into other hosts.
+
+mod functions;
+mod guard;
+mod history;
+mod loading;
+mod model;
+mod search;
+mod table;
+mod traps;

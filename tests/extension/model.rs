@@ -1,0 +1,132 @@
+//! Random writes, against a simple model of the entries and their history.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use crate::support::host::Host;
+use crate::support::random_sql::pick;
+use crate::support::scaled;
+
+const KEYS: [&str; 4] = ["k1", "k2", "k3", "k4"];
+const WORDS: [&str; 5] = ["red", "green", "blue", "black", "white"];
+
+#[derive(Clone, Default)]
+struct Model {
+    entries: BTreeMap<&'static str, String>,
+    /// Oldest first.
+    history: Vec<(&'static str, String, &'static str)>,
+}
+
+impl Model {
+    fn end(&mut self, key: &'static str, how: &'static str) -> Option<String> {
+        let value = self.entries.remove(key)?;
+        self.history.push((key, value.clone(), how));
+        Some(value)
+    }
+
+    fn set(&mut self, key: &'static str, value: String) {
+        self.end(key, "set");
+        self.entries.insert(key, value);
+    }
+
+    /// Applies a random write, and gives its SQL and whether that is to succeed.
+    fn write(&mut self, random: &mut Rng) -> (String, bool) {
+        let (key, other, word) = (pick(random, &KEYS), pick(random, &KEYS), pick(random, &WORDS));
+        let sql = match random.u8(..10) {
+            0..=2 => {
+                self.set(key, word.into());
+                let (function, statement) = (
+                    format!("SELECT kv_set('{key}', '{word}')"),
+                    format!("REPLACE INTO kv VALUES ('{key}', '{word}')"),
+                );
+                if random.bool() { function } else { statement }
+            }
+            3 => {
+                self.set(key, format!("{} {word}", self.entries.get(key).map_or("", String::as_str)));
+                format!("SELECT kv_append('{key}', ' {word}')")
+            }
+            4 => {
+                self.end(key, "delete");
+                if random.bool() {
+                    format!("SELECT kv_delete('{key}')")
+                } else {
+                    format!("DELETE FROM kv WHERE key = '{key}'")
+                }
+            }
+            5 | 6 => {
+                let latest =
+                    self.history.iter().rfind(|version| version.0 == key).map(|version| version.1.clone());
+                return (
+                    format!("SELECT kv_restore('{key}')"),
+                    latest.map(|value| self.set(key, value)).is_some(),
+                );
+            }
+            7 => {
+                self.entries.remove(key);
+                self.history.retain(|version| version.0 != key);
+                format!("SELECT kv_purge('{key}')")
+            }
+            8 => {
+                if let Some(value) = self.entries.get(key).filter(|_| key != other).cloned() {
+                    self.set(other, value);
+                    self.end(key, "rename");
+                }
+                format!("UPDATE OR REPLACE kv SET key = '{other}' WHERE key = '{key}'")
+            }
+            _ => {
+                self.entries.remove(key);
+                format!("UPDATE kv SET expires_at = 1 WHERE key = '{key}'")
+            }
+        };
+        (sql, true)
+    }
+
+    #[track_caller]
+    fn assert_matches(&self, host: &Host, context: &str) {
+        let joined = |lines: Vec<String>| lines.join("; ");
+        let entries = self.entries.iter().map(|(key, value)| format!("{key}|{value}"));
+        assert_eq!(host.run("SELECT * FROM kv"), joined(entries.collect()), "{context}");
+        let history = self.history.iter().rev().map(|(key, value, how)| format!("{key}|{value}|{how}"));
+        assert_eq!(
+            host.run("SELECT key, value, ended_by FROM kv_history"),
+            joined(history.collect()),
+            "{context}"
+        );
+        for word in WORDS.iter().chain(&KEYS) {
+            let holders = self.entries.iter().filter(|(key, value)| *key == word || value.contains(word));
+            let found = host.run(&format!("SELECT key FROM kv_search('{word}') ORDER BY key"));
+            assert_eq!(found, joined(holders.map(|(key, _)| key.to_string()).collect()), "{context}");
+        }
+        assert_eq!(
+            host.run("SELECT rowid FROM kv_words"),
+            host.run("SELECT revision FROM kv_data ORDER BY 1"),
+            "{context}"
+        );
+    }
+}
+
+#[test]
+fn entries_history_and_search_agree_with_the_model() {
+    for seed in 0..scaled(20) as u64 {
+        let (host, mut random) = (Host::remembering(), Rng::with_seed(seed));
+        let (mut model, mut savepoints) = (Model::default(), Vec::new());
+        for step in 0..150 {
+            let (sql, succeeds) = match random.u8(..12) {
+                0 => {
+                    savepoints.push(model.clone());
+                    ("SAVEPOINT s".into(), true)
+                }
+                1 => ("RELEASE s".into(), savepoints.pop().is_some()),
+                2 => {
+                    ("ROLLBACK TO s; RELEASE s".into(), savepoints.pop().map(|saved| model = saved).is_some())
+                }
+                _ => model.write(&mut random),
+            };
+            let context = format!("seed {seed}, step {step}: {sql}");
+            assert_eq!(host.attempt(&sql).is_ok(), succeeds, "{context}");
+            model.assert_matches(&host, &context);
+        }
+        assert_eq!(host.run("PRAGMA integrity_check"), "ok");
+    }
+}

@@ -1,0 +1,91 @@
+use fastrand::Rng;
+
+use crate::support::assert_has;
+use crate::support::host::Host;
+use crate::support::random_sql::pick;
+
+fn keys(host: &Host, words: &str) -> Vec<String> {
+    let mut search = host.prepare("SELECT key, snippet FROM kv_search(?1)").unwrap();
+    search.query_map([words], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+#[test]
+fn the_note_that_a_person_means_comes_first() {
+    let host = Host::memory();
+    host.run(
+        "INSERT INTO kv VALUES
+           ('ops/release', 'Deployments happen on Fridays'), ('chat', 'When do we eat? When do we sleep?'),
+           ('db_host_name', 'alpha'), ('me', 'favourite colour is blue'), ('sky', 'blue blue blue'),
+           ('band', 'Motörhead played in Łódź, on the Straße'), ('rule', 'Don''t run multi-agent jobs'),
+           ('trip', '来週東京に行きます'), ('pet', '私の猫は黒い'), ('ship', 'デプロイは金曜日です'), ('seoul', '서울에서 만나요'),
+           ('thai', 'ฉันชอบกินข้าวผัด'), ('ru', 'Привет, МИР'), ('logic', 'this is not that, a:b'), ('count', 42);
+         SELECT kv_config('search', 1)",
+    );
+    for (words, key) in [
+        ("when do we deploy?", "ops/release"),
+        ("host", "db_host_name"),
+        ("DB_HOST_NAME", "db_host_name"),
+        ("blue colours", "me"),
+        ("motorhead", "band"),
+        ("Moto\u{308}rhead", "band"),
+        ("lodz strasse", "band"),
+        ("don't multi-agent", "rule"),
+        ("東京", "trip"),
+        ("猫", "pet"),
+        ("猫の名前は？", "pet"),
+        ("いつﾃﾞﾌﾟﾛｲしますか", "ship"),
+        ("서울", "seoul"),
+        ("ข้าวผัด", "thai"),
+        ("мир", "ru"),
+        ("NOT", "logic"),
+        ("a:b", "logic"),
+        ("when do we", "chat"),
+        ("count", "count"),
+    ] {
+        assert_eq!(keys(&host, words).first().map(String::as_str), Some(key), "{words}");
+    }
+    assert_eq!(keys(&host, "when do we deploy?").len(), 1);
+    assert!(keys(&host, "京都").is_empty());
+}
+
+#[test]
+fn more_of_the_words_beat_one_rare_word() {
+    let host = Host::remembering();
+    host.run(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30) INSERT INTO kv SELECT i, 'red green' FROM n;
+         SELECT kv_set('rare', 'zebra zebra zebra')",
+    );
+    assert_eq!(keys(&host, "zebra red green").last().unwrap(), "rare");
+    assert_eq!(host.run("SELECT DISTINCT CAST(score AS INTEGER) FROM kv_search('zebra red green')"), "2; 1");
+}
+
+#[test]
+fn no_input_is_syntax() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', printf('%.300c', 'é') || ' NEAR 猫 x' || printf('%.300c', '猫'))");
+    let pieces = [
+        "\"", "'", "*", "^", "(", ")", ":", "-", "+", "{", " ", "NEAR", "AND", "OR", "x", "\0", "猫",
+        "\u{301}", "＂", "½", "🦀",
+    ];
+    let mut random = Rng::with_seed(1);
+    let found = (0..2000).filter(|_| {
+        let words: String = (0..random.usize(..6)).map(|_| pick(&mut random, &pieces)).collect();
+        !keys(&host, &words).is_empty()
+    });
+    assert!(found.count() > 100);
+    assert_eq!(host.run("SELECT * FROM kv_search(NULL)"), "");
+    assert_has(&host.error("SELECT * FROM kv_search"), "kv_search('some words')");
+}
+
+#[test]
+fn a_snippet_shows_the_passage_that_matched() {
+    let host = Host::remembering();
+    let filler = "lorem ipsum ".repeat(100);
+    host.run(&format!("SELECT kv_set('doc', 'backup {filler} The Backups run NIGHTLY. {filler}')"));
+    let snippet = host.run("SELECT snippet FROM kv_search('nightly backup')");
+    assert_has(&snippet, "The Backups run NIGHTLY.");
+    assert!(
+        snippet.starts_with('…') && snippet.ends_with('…') && snippet.chars().count() <= 202,
+        "{snippet}"
+    );
+}

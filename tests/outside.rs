@@ -1,0 +1,11 @@
+//! The product in other people's programs: old and new SQLite hosts, other languages, official MCP clients.
+//! `.ci/install` provides them, and `cargo test --test outside` runs these.
+
+mod support;
+
+mod outside {
+    mod cli;
+    mod clients;
+    mod languages;
+    mod tools;
+}

@@ -1,0 +1,174 @@
+//! No acknowledged write is lost, whatever goes wrong. `TEST_SCALE=10` runs these at ten times the size.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use serde_json::json;
+
+use crate::support::client::{Client, command, text, tool_outcome};
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has, pause, scaled};
+
+#[track_caller]
+fn assert_sound(folder: &Folder) {
+    let host = Host::open(folder.join("store.db"));
+    assert_eq!(host.run("PRAGMA integrity_check"), "ok");
+    assert_eq!(host.run("SELECT count(*) FROM kv_words"), host.run("SELECT count(*) FROM kv_data"));
+}
+
+#[test]
+fn killing_the_server_in_the_middle_of_writes_loses_none_that_it_acknowledged() {
+    let (folder, mut random) = (Folder::new(), Rng::with_seed(9));
+    let (mut acknowledged, mut cut_off) = (BTreeSet::new(), 0);
+    for round in 0..scaled(100) {
+        let mut client = Client::start(&folder, &[]);
+        let mut sent = Vec::new();
+        for number in 0..30 {
+            let key = format!("{round}/{number}");
+            sent.push((
+                client.send_call("kv_set", json!({"key": key, "value": format!("{key} ").repeat(200)})),
+                key,
+            ));
+            std::thread::sleep(std::time::Duration::from_micros(random.u64(..200)));
+        }
+        std::thread::sleep(std::time::Duration::from_micros(random.u64(..3000)));
+        client.process.kill().unwrap();
+        let replies = client.remaining();
+        for (id, key) in sent {
+            match replies.iter().find(|reply| reply["id"] == id) {
+                Some(reply) => assert!(tool_outcome(reply).is_ok() && acknowledged.insert(key)),
+                None => cut_off += 1,
+            }
+        }
+    }
+    let host = Host::open(folder.join("store.db"));
+    let whole = host.run("SELECT key FROM kv WHERE value = replace(printf('%.200c', 'x'), 'x', key || ' ')");
+    let stored: BTreeSet<String> = whole.split("; ").map(str::to_owned).collect();
+    println!("{} writes acknowledged, {cut_off} cut off, {} stored", acknowledged.len(), stored.len());
+    assert!(acknowledged.is_subset(&stored) && cut_off > 0);
+    assert_eq!(host.run("SELECT count(*) FROM kv"), stored.len().to_string(), "no write is half there");
+    assert_sound(&folder);
+}
+
+#[test]
+fn eight_servers_create_one_store_and_share_it() {
+    let (folder, rounds) = (Folder::new(), scaled(20));
+    let servers: Vec<Client> =
+        (0..8).map(|_| Client::spawn(command(&folder, &["--db", "store.db"]))).collect();
+    std::thread::scope(|scope| {
+        for (server, mut client) in servers.into_iter().enumerate() {
+            let folder = &folder;
+            scope.spawn(move || {
+                client.initialize();
+                let host = Host::open(folder.join("store.db"));
+                host.run("PRAGMA busy_timeout = 60000");
+                let burst: Vec<u64> = (0..rounds)
+                    .map(|_| {
+                        client.send_call("kv_set", json!({"key": "log", "value": server, "append": true}))
+                    })
+                    .collect();
+                for id in burst {
+                    client.outcome(id).unwrap();
+                    host.run("SELECT kv_incr('counted')");
+                    increment_by_compare_and_set(&mut client);
+                }
+            });
+        }
+    });
+    let mut client = Client::start(&folder, &[]);
+    let log = client.get("log");
+    assert!((0..8).all(|server| text(&log).matches(&server.to_string()).count() == rounds));
+    assert_eq!(
+        (client.get("counted"), client.get("compared")),
+        (json!(8 * rounds), json!((8 * rounds).to_string()))
+    );
+    assert_sound(&folder);
+}
+
+fn increment_by_compare_and_set(client: &mut Client) {
+    loop {
+        let entry = client.call("kv_get", json!({"key": "compared"}));
+        let next = text(&entry["value"]).parse().unwrap_or(0) + 1;
+        match client
+            .attempt("kv_set", json!({"key": "compared", "value": next, "if_revision": entry["revision"]}))
+        {
+            Ok(_) => return,
+            Err(message) => assert_has(&message, "the current revision is"),
+        }
+    }
+}
+
+#[test]
+fn waiting_writes_share_a_commit_and_a_failing_one_spares_its_neighbours() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    let rival = Host::open(folder.join("store.db"));
+    rival.run("PRAGMA wal_checkpoint(TRUNCATE); BEGIN IMMEDIATE");
+    let sent: Vec<u64> = (0..60)
+        .map(|key| {
+            client.send_call("kv_set", json!({"key": key, "value": "v", "if_revision": key % 2 * 999}))
+        })
+        .collect();
+    client.result("ping", json!({}));
+    pause(1000);
+    rival.run("COMMIT");
+    for (key, id) in sent.into_iter().enumerate() {
+        assert_eq!(client.outcome(id).is_ok(), key % 2 == 0);
+    }
+    assert_eq!(rival.run("SELECT count(*) FROM kv"), "30");
+    let frames: usize = rival.run("PRAGMA wal_checkpoint").split('|').nth(1).unwrap().parse().unwrap();
+    assert!(frames < 60, "thirty commits would write two pages each, and these wrote {frames}");
+}
+
+#[test]
+fn a_lock_held_past_the_wait_fails_the_write_clearly_and_nothing_else() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("a", "before");
+    let rival = Host::open(folder.join("store.db"));
+    rival.run("BEGIN IMMEDIATE");
+    let (write, read) = (
+        client.send_call("kv_set", json!({"key": "a", "value": "never"})),
+        client.send_call("kv_get", json!({"key": "a"})),
+    );
+    assert_has(&client.outcome(write).unwrap_err(), "held its lock for over 5 s");
+    assert_eq!(client.outcome(read).unwrap()["value"], "before");
+    rival.run("ROLLBACK");
+    assert_eq!(client.set("a", "after")["replaced"], true);
+    assert_sound(&folder);
+}
+
+/// A limit on file size makes writes fail as a full disk does, and needs no privilege.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_fails_the_writes_that_do_not_fit_and_then_clears() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    let server = Pid::from_raw(client.process.id() as i32);
+    let allow = |bytes| prlimit(server, Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
+    let mut kept = Vec::new();
+    for round in 0..scaled(5) {
+        allow(Some(folder.join("store.db-wal").metadata().unwrap().len() + 200_000));
+        let writes = [("first", 10), ("huge", 1 << 20), ("last", 10)].map(|(name, bytes)| {
+            let key = format!("{round}/{name}");
+            (client.send_call("kv_set", json!({"key": key, "value": "x".repeat(bytes)})), key)
+        });
+        for (id, key) in writes {
+            match client.outcome(id) {
+                Ok(_) => kept.push(key),
+                Err(message) => {
+                    assert!(key.ends_with("huge") && message.contains("disk"), "{key}: {message}")
+                }
+            }
+        }
+        allow(None);
+        client.set(&format!("{round}/later"), "room again");
+        kept.push(format!("{round}/later"));
+    }
+    assert!(kept.len() < scaled(5) * 4, "the limit was never reached");
+    kept.sort();
+    client.process.kill().unwrap();
+    assert_eq!(Host::open(folder.join("store.db")).run("SELECT key FROM kv"), kept.join("; "));
+    assert_sound(&folder);
+}

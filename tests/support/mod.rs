@@ -1,0 +1,80 @@
+//! What the tests share.
+
+// Each of the two test programs uses a part of it.
+#![allow(dead_code)]
+
+pub mod client;
+pub mod guard_cases;
+pub mod host;
+pub mod random_sql;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub const SERVER: &str = env!("CARGO_BIN_EXE_sqlite-kv-mcp");
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The shared library, which cargo builds beside the test program.
+pub fn library() -> PathBuf {
+    use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+    std::env::current_exe().unwrap().with_file_name(format!("{DLL_PREFIX}kv{DLL_SUFFIX}"))
+}
+
+/// A folder that goes when the test ends.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.path().join(name)
+    }
+
+    /// Makes an SQLite file without the extension.
+    pub fn database(&self, name: &str, script: &str) -> PathBuf {
+        rusqlite::Connection::open(self.join(name)).unwrap().execute_batch(script).unwrap();
+        self.join(name)
+    }
+
+    /// Every file, with its bytes.
+    pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let paths = std::fs::read_dir(self.path()).unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.is_file()).map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    }
+}
+
+/// Long enough that only a hang reaches it, even on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !condition() {
+        assert!(Instant::now() < deadline, "the condition never held");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn pause(milliseconds: u64) {
+    std::thread::sleep(Duration::from_millis(milliseconds));
+}
+
+/// `TEST_SCALE=10` makes the random and fault tests ten times as large.
+pub fn scaled(size: usize) -> usize {
+    size * std::env::var("TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in {text:?}");
+}
