@@ -6,25 +6,25 @@
 -- One row.
 CREATE TABLE main.kv_meta /* sqlite-kv storage */ (
   format INTEGER NOT NULL,
-  -- The highest revision that has left kv_data. The next revision is above this and all of kv_data,
+  -- The last revision at the time of the last delete. The next revision is above this and all of kv_data,
   -- so none is reused, and a write that deletes nothing leaves this page alone.
-  retired_revision INTEGER NOT NULL,
+  revision_floor INTEGER NOT NULL,
   history_days NUMERIC NOT NULL,
   search INTEGER NOT NULL
 );
 INSERT INTO main.kv_meta VALUES (1, 0, 0, 0);
 
 CREATE TABLE main.kv_data /* sqlite-kv storage */ (
-  -- As the rowid, it keeps the entries in order of recency with no further index.
-  revision INTEGER PRIMARY KEY,
-  key TEXT NOT NULL UNIQUE,
   -- The revision at which the key appeared. By it, a scan leaves out the keys added since it began.
-  created INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY,
+  key TEXT NOT NULL UNIQUE,
+  revision INTEGER NOT NULL,
   updated_at REAL NOT NULL,
   expires_at REAL,
   -- No type, so that nothing is converted; last, so that other columns are read without it.
   value NOT NULL
 );
+CREATE INDEX main.kv_data_revision ON kv_data(revision);
 CREATE INDEX main.kv_data_expiry ON kv_data(expires_at) WHERE expires_at IS NOT NULL;
 -- Keys that spell a number in some other way than a plain integer, such as '01' or '1.0'. They equal an
 -- INTEGER column's 1, and few stores have any. Without this, a join to such a column would scan for each row.

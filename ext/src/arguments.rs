@@ -11,7 +11,7 @@ pub fn key(argument: Value<'_>) -> Result<&str> {
         ValueType::Blob => return Err(Error::invalid("key must be text, not a blob; use hex() or CAST")),
         _ => {}
     }
-    match argument.utf8()? {
+    match argument.bytes()? {
         [] => Err(Error::invalid("key must not be empty")),
         bytes if bytes.len() > limits::KEY_BYTES => Err(Error::invalid(format!(
             "key must be at most {} bytes, and this one has {}; put long text in the value",

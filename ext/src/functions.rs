@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::ffi::{Datum, Value, ValueType};
 use crate::history::{self, Ending};
 use crate::storage::Storage;
-use crate::{arguments, config, store};
+use crate::store::{self, Entry};
+use crate::{arguments, config};
 
 type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
 
@@ -62,8 +63,8 @@ fn set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 fn delete<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
     store::write(storage, |writer| {
-        let Some(revision) = writer.revision_of(key)? else { return Ok(false.into()) };
-        writer.remove(revision, Some(Ending::Delete))?;
+        let Some(row) = writer.find(key)? else { return Ok(false.into()) };
+        writer.remove(row.id, Some(Ending::Delete))?;
         Ok(true.into())
     })
 }
@@ -73,7 +74,7 @@ fn compare_and_set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<
     let (key, expected) = (arguments::key(values[0])?, arguments::integer("revision", values[1])?);
     let (value, expires_at) = (arguments::value(values[2])?, arguments::expiry_after(values.get(3))?);
     store::write(storage, |writer| {
-        if writer.revision_of(key)?.unwrap_or(0) != expected {
+        if writer.find(key)?.map_or(0, |row| row.revision) != expected {
             return Ok(Datum::Null);
         }
         writer.set(key, &value, expires_at).map(Datum::from)
@@ -102,21 +103,27 @@ fn increment<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 
 /// `kv_append(key, text)`
 fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
-    let (key, suffix) = (arguments::key(values[0])?, arguments::value(values[1])?);
-    let suffix_is_blob = values[1].kind() == ValueType::Blob;
+    let (key, suffix) = (arguments::key(values[0])?, values[1]);
+    arguments::value(suffix)?;
     store::write(storage, |writer| {
         let old = store::get(storage, key)?;
-        let is_blob = old.as_ref().map_or(suffix_is_blob, |entry| entry.value().kind() == ValueType::Blob);
-        if suffix_is_blob && !is_blob {
-            return Err(Error::invalid(format!(
-                "the value of {key:?} is not a blob; append text to it instead"
-            )));
-        }
-        let (start, expires_at) =
-            old.as_ref().map_or(("".into(), None), |old| (old.value().into(), old.expires_at()));
-        let concatenate = if is_blob { "SELECT CAST(?1 || ?2 AS BLOB)" } else { "SELECT ?1 || ?2" };
-        let joined = writer.query(concatenate, &[start, suffix])?.column(0).copy()?;
-        drop(old);
+        let start = old.as_ref().map(Entry::value);
+        let joined = match (start.unwrap_or(suffix).kind(), suffix.kind()) {
+            // In a UTF-16 database, `||` would cut a blob to an even length.
+            (ValueType::Blob, _) => {
+                Datum::Blob([start.map_or(Ok(&[][..]), Value::bytes)?, suffix.bytes()?].concat())
+            }
+            (_, ValueType::Blob) => {
+                return Err(Error::invalid(format!(
+                    "the value of {key:?} is not a blob; append text to it instead"
+                )));
+            }
+            _ => writer
+                .query("SELECT coalesce(?1, '') || ?2", &[start.into(), suffix.into()])?
+                .column(0)
+                .copy()?,
+        };
+        let expires_at = old.and_then(|old| old.expires_at());
         writer.set(key, &joined, expires_at).map(Datum::from)
     })
 }

@@ -33,15 +33,14 @@ pub fn turn_off(writer: &Writer) -> Result<()> {
 }
 
 /// Copies an entry into history, and drops its key's versions beyond the limit.
-pub fn record(writer: &Writer, revision: i64, ending: Ending) -> Result<()> {
+pub fn record(writer: &Writer, id: i64, ending: Ending) -> Result<()> {
     let copy = "INSERT OR FAIL INTO main.kv_versions
                 SELECT NULL, key, revision, updated_at, expires_at, ?2, ?3, value
-                FROM main.kv_data WHERE revision = ?1";
-    writer.execute(copy, &[revision.into(), writer.now.into(), ending.name().into()])?;
-    let surplus =
-        "SELECT id FROM main.kv_versions WHERE key = (SELECT key FROM main.kv_data WHERE revision = ?1)
+                FROM main.kv_data WHERE id = ?1";
+    writer.execute(copy, &[id.into(), writer.now.into(), ending.name().into()])?;
+    let surplus = "SELECT id FROM main.kv_versions WHERE key = (SELECT key FROM main.kv_data WHERE id = ?1)
                    ORDER BY id DESC LIMIT -1 OFFSET ?2";
-    delete(writer, writer.query(surplus, &[revision.into(), limits::VERSIONS_PER_KEY.into()])?)
+    delete(writer, writer.query(surplus, &[id.into(), limits::VERSIONS_PER_KEY.into()])?)
 }
 
 /// Drops a few versions that have expired or grown too old.

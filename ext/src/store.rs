@@ -9,7 +9,10 @@ use crate::{clock, limits, search};
 /// The columns that [`Entry`] reads.
 macro_rules! select_entry {
     ($condition:literal) => {
-        concat!("SELECT revision, expires_at, value, key, updated_at FROM main.kv_data WHERE ", $condition)
+        concat!(
+            "SELECT revision, expires_at, value, key, updated_at, id FROM main.kv_data WHERE ",
+            $condition
+        )
     };
 }
 
@@ -37,6 +40,10 @@ impl Entry {
         self.0.column(4).real()
     }
 
+    pub fn id(&self) -> i64 {
+        self.0.column(5).integer()
+    }
+
     fn if_alive(rows: Option<Rows>) -> Option<Self> {
         rows.filter(Rows::on_row).map(Self).filter(|entry| !clock::has_expired(entry.expires_at()))
     }
@@ -46,8 +53,8 @@ pub fn get(storage: &Storage, key: &str) -> Result<Option<Entry>> {
     storage.read(select_entry!("key = ?1"), &[key.into()]).map(Entry::if_alive)
 }
 
-pub fn get_by_revision(storage: &Storage, revision: i64) -> Result<Option<Entry>> {
-    storage.read(select_entry!("revision = ?1"), &[revision.into()]).map(Entry::if_alive)
+pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
+    storage.read(select_entry!("id = ?1"), &[id.into()]).map(Entry::if_alive)
 }
 
 /// Runs a function's write as one unit.
@@ -94,9 +101,9 @@ impl<'a> Writer<'a> {
         self.storage.statements.query(sql, parameters)
     }
 
-    /// The revision of the key, if it is present.
-    pub fn revision_of(&self, key: &str) -> Result<Option<i64>> {
-        Ok(self.row_of(key)?.filter(|row| row.alive).map(|row| row.revision))
+    /// The key's row, if the key is present.
+    pub fn find(&self, key: &str) -> Result<Option<Row>> {
+        Ok(self.row_of(key)?.filter(|row| row.alive))
     }
 
     /// Stores the value whether or not the key is present, and returns its revision.
@@ -112,30 +119,31 @@ impl<'a> Writer<'a> {
     /// Stores the value only if the key is absent, and says whether it did.
     pub fn insert(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
         let sql = "INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)";
-        if self.put(sql, key, value, expires_at)? {
+        if self.put(sql, None, key, value, expires_at)? {
             return Ok(true);
         }
         // The row in the way may be an expired one.
-        let absent = self.revision_of(key)?.is_none();
+        let absent = self.find(key)?.is_none();
         if absent {
             self.set(key, value, expires_at)?;
         }
         Ok(absent)
     }
 
-    /// Deletes a row. With an `ending`, history keeps it.
-    pub fn remove(&self, revision: i64, ending: Option<Ending>) -> Result<()> {
-        self.retire(revision, ending)?;
-        let revision = [revision.into()];
-        self.execute("UPDATE main.kv_meta SET retired_revision = ?1 WHERE retired_revision < ?1", &revision)?;
-        self.execute("DELETE FROM main.kv_data WHERE revision = ?1", &revision).map(drop)
+    /// Deletes a row, if it is still there. With an `ending`, history keeps it.
+    pub fn remove(&self, id: i64, ending: Option<Ending>) -> Result<()> {
+        self.retire(id, ending)?;
+        // Saved first, in case this row is the one that shows how far the revisions have come.
+        let last = [self.ledger.last_revision.into()];
+        self.execute("UPDATE main.kv_meta SET revision_floor = ?1 WHERE revision_floor < ?1", &last)?;
+        self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()]).map(drop)
     }
 
     /// Erases every trace of the key, and says whether it had a value or a history.
     pub fn purge(&self, key: &str) -> Result<bool> {
         let row = self.row_of(key)?;
         if let Some(row) = row {
-            self.remove(row.revision, None)?;
+            self.remove(row.id, None)?;
         }
         let had_history = self.settings().keeps_history() && history::erase(self, key)?;
         if self.settings().search {
@@ -151,17 +159,23 @@ impl<'a> Writer<'a> {
         expires_at: Option<f64>,
         ending: Option<Ending>,
     ) -> Result<i64> {
-        if self.settings().follows_writes()
-            && let Some(old) = self.row_of(key)?
-        {
-            self.retire(old.revision, ending.filter(|_| old.alive))?;
+        let old = if self.settings().follows_writes() { self.row_of(key)? } else { None };
+        if let Some(old) = old {
+            self.retire(old.id, ending.filter(|_| old.alive))?;
         }
-        self.put(include_str!("../../sql/upsert.sql"), key, value, expires_at)?;
+        self.put(include_str!("../../sql/upsert.sql"), old, key, value, expires_at)?;
         Ok(self.ledger.last_revision)
     }
 
     /// Writes a row at the next revision with `sql`, and says whether that took place.
-    fn put(&mut self, sql: &str, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
+    fn put(
+        &mut self,
+        sql: &str,
+        old: Option<Row>,
+        key: &str,
+        value: &Datum,
+        expires_at: Option<f64>,
+    ) -> Result<bool> {
         let revision = self.ledger.last_revision + 1;
         if !self
             .execute(sql, &[revision.into(), key.into(), self.now.into(), expires_at.into(), value.lend()])?
@@ -172,37 +186,38 @@ impl<'a> Writer<'a> {
         self.ledger.next_expiry = self.ledger.next_expiry.into_iter().chain(expires_at).reduce(f64::min);
         self.storage.remember(self.ledger);
         if self.settings().search {
-            search::index(self, revision)?;
+            search::index(self, old.map_or(revision, |old| old.id))?;
         }
         Ok(true)
     }
 
-    /// Takes a row that is about to go out of the search index, and with an `ending`, into history.
-    fn retire(&self, revision: i64, ending: Option<Ending>) -> Result<()> {
+    /// Takes a row that is about to change or go out of the search index, and with an `ending`, into history.
+    fn retire(&self, id: i64, ending: Option<Ending>) -> Result<()> {
         if let Some(ending) = ending
             && self.settings().keeps_history()
         {
-            history::record(self, revision, ending)?;
+            history::record(self, id, ending)?;
         }
         if self.settings().search {
-            search::forget(self, revision)?;
+            search::forget(self, id)?;
         }
         Ok(())
     }
 
     fn row_of(&self, key: &str) -> Result<Option<Row>> {
         let row =
-            self.query("SELECT revision, expires_at FROM main.kv_data WHERE key = ?1", &[key.into()])?;
+            self.query("SELECT id, revision, expires_at FROM main.kv_data WHERE key = ?1", &[key.into()])?;
         Ok(row.on_row().then(|| Row {
-            revision: row.column(0).integer(),
-            alive: !clock::has_expired(row.column(1).optional_real()),
+            id: row.column(0).integer(),
+            revision: row.column(1).integer(),
+            alive: !clock::has_expired(row.column(2).optional_real()),
         }))
     }
 
     fn reclaim_expired(&mut self) -> Result<()> {
-        let sql = "SELECT revision FROM main.kv_data WHERE expires_at <= ?1 LIMIT +?2";
-        for revision in self.query(sql, &[self.now.into(), limits::RECLAIMED_PER_WRITE.into()])?.integers()? {
-            self.remove(revision, None)?;
+        let sql = "SELECT id FROM main.kv_data WHERE expires_at <= ?1 LIMIT +?2";
+        for id in self.query(sql, &[self.now.into(), limits::RECLAIMED_PER_WRITE.into()])?.integers()? {
+            self.remove(id, None)?;
         }
         self.ledger.next_expiry = self.storage.read_ledger()?.and_then(|stored| stored.next_expiry);
         self.storage.remember(self.ledger);
@@ -211,7 +226,8 @@ impl<'a> Writer<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Row {
-    revision: i64,
+pub struct Row {
+    pub id: i64,
+    pub revision: i64,
     alive: bool,
 }

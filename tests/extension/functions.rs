@@ -167,3 +167,9 @@ fn the_last_insert_rowid_is_left_alone() {
         assert_eq!(host.last_insert_rowid(), 777, "{sql}");
     }
 }
+
+#[test]
+fn appending_to_a_blob_keeps_every_byte_in_a_utf16_database() {
+    let sql = "PRAGMA encoding = 'UTF-16le'; SELECT kv_append('b', x''), kv_append('b', x'01'), kv_append('b', x'0203'), kv_get('b')";
+    assert_eq!(Host::memory().run(sql), "1|2|3|x'010203'");
+}

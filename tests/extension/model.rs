@@ -100,7 +100,7 @@ impl Model {
         }
         assert_eq!(
             host.run("SELECT rowid FROM kv_words"),
-            host.run("SELECT revision FROM kv_data ORDER BY 1"),
+            host.run("SELECT id FROM kv_data ORDER BY 1"),
             "{context}"
         );
     }

@@ -47,6 +47,8 @@ fn conditions_on_the_key_and_revision_use_an_index() {
         ("ORDER BY key LIMIT 3", 3),
         ("ORDER BY key DESC LIMIT 3", 3),
         ("WHERE revision > 8995", 5),
+        ("WHERE revision = 7", 1),
+        ("WHERE rowid IN (7, 8)", 2),
         ("ORDER BY revision DESC LIMIT 4", 4),
         ("WHERE key GLOB '512*' ORDER BY revision DESC", 10),
     ] {

@@ -120,3 +120,22 @@ fn search_follows_writes_in_a_distrustful_host() {
     );
     assert_eq!(host.run("SELECT key FROM kv_search('word')"), "a");
 }
+
+#[test]
+fn a_row_keeps_its_identity_when_it_is_written() {
+    let host = Host::memory();
+    host.run("INSERT INTO kv VALUES ('a/1', 0); CREATE TABLE t(n); INSERT INTO t VALUES (10), (30)");
+    assert_eq!(host.run("SELECT kv_incr(key) FROM kv WHERE key GLOB 'a/*' OR key = 'a/1'"), "1");
+    assert_eq!(host.run("UPDATE kv SET value = kv_incr(key) * 100; SELECT value FROM kv"), "200");
+    assert_eq!(host.run("UPDATE kv SET value = n FROM t; SELECT value FROM kv"), "30");
+    assert_eq!(host.run("DELETE FROM kv WHERE kv_append(key, 'x'); SELECT count(*) FROM kv"), "0");
+}
+
+#[test]
+fn a_write_is_stepped_to_its_end_even_when_it_returns_a_row() {
+    let host = Host::memory();
+    assert_eq!(
+        host.run("PRAGMA count_changes = 1; SELECT kv_set('a', 1), kv_cas('a', 0, 2), kv_get('a')"),
+        "1|NULL|1"
+    );
+}

@@ -133,6 +133,7 @@ fn bad_arguments_are_explained_and_lose_nothing() {
         ("kv_set", json!({"key": "k", "value": "v", "ttl_seconds": -1}), "above zero"),
         ("kv_set", json!({"key": "k", "value": "v".repeat((1 << 20) + 1)}), "the limit is 1 MiB"),
         ("kv_set", json!({"key": "k", "value": "v".repeat(1 << 20), "append": true}), "the limit is 1 MiB"),
+        ("kv_set", json!({"key": "k", "value": {"id": 1.2345678901234568e22}}), "send value as text"),
         ("kv_list", json!({"limit": "many"}), "limit must be a whole number"),
         ("kv_list", json!({"limit": 0}), "at least 1"),
         ("kv_list", json!({"cursor": "made up"}), "not a cursor"),

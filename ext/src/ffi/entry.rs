@@ -16,6 +16,9 @@ use crate::limits;
 /// SQLite calls this itself. Load the shared library with sqlite3_load_extension(), or link it and call
 /// `sqlite3_auto_extension((void (*)(void))sqlite3_kv_init)` before opening connections.
 ///
+/// Like FTS5, the extension keeps prepared statements and finalizes them itself in sqlite3_close(). Do not
+/// finalize the ones that sqlite3_next_stmt() finds.
+///
 /// # Safety
 /// The arguments are those that SQLite passes to an extension's entry point.
 /// A NULL `api` gives SQLITE_MISUSE, because the library reaches SQLite only through that table.

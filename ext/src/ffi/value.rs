@@ -54,21 +54,26 @@ impl<'a> Value<'a> {
         (!self.is_null()).then(|| self.real())
     }
 
-    /// The value as SQLite spells it in UTF-8, which it does not validate. NULL gives no bytes.
-    pub fn utf8(self) -> Result<&'a [u8]> {
-        // SAFETY: SQLite keeps the text until the value changes or is asked for in another encoding,
-        // which we never do. The length is read after the conversion, as its manual requires.
+    /// A blob's bytes, or any other value as SQLite spells it in UTF-8, which it does not validate.
+    pub fn bytes(self) -> Result<&'a [u8]> {
+        // SAFETY: SQLite keeps the bytes until the value changes or is asked for in another form, and each
+        // kind is only ever asked for in one. The length is read afterwards, as its manual requires.
         unsafe {
-            let text = ext::sqlite3ext_value_text(self.0);
-            if text.is_null() {
-                return if self.is_null() { Ok(&[]) } else { Err(Error::out_of_memory()) };
+            let start = match self.kind() {
+                ValueType::Null => return Ok(&[]),
+                ValueType::Blob if values::value_bytes(&self.0) == 0 => return Ok(&[]),
+                ValueType::Blob => ext::sqlite3ext_value_blob(self.0).cast(),
+                _ => ext::sqlite3ext_value_text(self.0),
+            };
+            if start.is_null() {
+                return Err(Error::out_of_memory());
             }
-            Ok(slice::from_raw_parts(text, values::value_bytes(&self.0) as usize))
+            Ok(slice::from_raw_parts(start, values::value_bytes(&self.0) as usize))
         }
     }
 
     pub fn text(self) -> Result<Cow<'a, str>> {
-        self.utf8().map(String::from_utf8_lossy)
+        self.bytes().map(String::from_utf8_lossy)
     }
 
     /// An exact copy that outlives the row it came from.
@@ -96,6 +101,7 @@ pub enum Datum<'a> {
     Integer(i64),
     Real(f64),
     Text(Cow<'a, str>),
+    Blob(Vec<u8>),
     Borrowed(Value<'a>),
     Copy(OwnedValue),
 }
@@ -108,6 +114,7 @@ impl Datum<'_> {
             Self::Integer(integer) => Datum::Integer(*integer),
             Self::Real(real) => Datum::Real(*real),
             Self::Text(text) => Datum::Text(Cow::Borrowed(text)),
+            Self::Blob(bytes) => Datum::Blob(bytes.clone()),
             Self::Borrowed(value) => Datum::Borrowed(*value),
             Self::Copy(copy) => Datum::Borrowed(Value(copy.0, PhantomData)),
         }
@@ -127,6 +134,13 @@ impl Datum<'_> {
                     let (start, length) = (text.as_ptr().cast(), text.len() as u64);
                     api!(bind_text64)(statement, index, start, length, transient(), UTF8)
                 }
+                Self::Blob(bytes) => api!(bind_blob64)(
+                    statement,
+                    index,
+                    bytes.as_ptr().cast(),
+                    bytes.len() as u64,
+                    transient(),
+                ),
                 Self::Borrowed(Value(raw, _)) | Self::Copy(OwnedValue(raw)) => {
                     api!(bind_value)(statement, index, *raw)
                 }
@@ -144,6 +158,10 @@ impl Datum<'_> {
             // SAFETY: the caller vouches for the context, and SQLite copies the text.
             Self::Text(text) => unsafe {
                 api!(result_text64)(context, text.as_ptr().cast(), text.len() as u64, transient(), UTF8);
+            },
+            // SAFETY: the caller vouches for the context, and SQLite copies the bytes.
+            Self::Blob(bytes) => unsafe {
+                api!(result_blob64)(context, bytes.as_ptr().cast(), bytes.len() as u64, transient());
             },
             // SAFETY: the caller vouches for the context, and SQLite copies the value.
             Self::Borrowed(Value(raw, _)) | Self::Copy(OwnedValue(raw)) => unsafe {

@@ -16,7 +16,7 @@ use crate::store::Writer;
 /// The columns that [`index_rows`] reads.
 macro_rules! select_text {
     ($condition:literal) => {
-        concat!("SELECT revision, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
+        concat!("SELECT id, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
     };
 }
 
@@ -31,8 +31,8 @@ pub fn turn_off(writer: &Writer) -> Result<()> {
     writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('rebuild')", &[]).map(drop)
 }
 
-pub fn index(writer: &Writer, revision: i64) -> Result<()> {
-    index_rows(writer, writer.query(select_text!(" WHERE revision = ?1"), &[revision.into()])?)
+pub fn index(writer: &Writer, id: i64) -> Result<()> {
+    index_rows(writer, writer.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
 }
 
 fn index_rows(writer: &Writer, mut rows: Rows) -> Result<()> {
@@ -45,8 +45,8 @@ fn index_rows(writer: &Writer, mut rows: Rows) -> Result<()> {
     Ok(())
 }
 
-pub fn forget(writer: &Writer, revision: i64) -> Result<()> {
-    writer.execute("DELETE FROM main.kv_words WHERE rowid = ?1", &[revision.into()]).map(drop)
+pub fn forget(writer: &Writer, id: i64) -> Result<()> {
+    writer.execute("DELETE FROM main.kv_words WHERE rowid = ?1", &[id.into()]).map(drop)
 }
 
 /// FTS5 only marks words as deleted. Merging the index into one segment leaves them out for good.
@@ -54,7 +54,7 @@ pub fn erase_deleted(writer: &Writer) -> Result<()> {
     writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('optimize')", &[]).map(drop)
 }
 
-/// Revisions with their scores, best first.
+/// Ids with their scores, best first.
 pub type Ranking = std::vec::IntoIter<(i64, f64)>;
 
 /// A score's whole part is the number of terms that the entry has. BM25 gives the fraction.
@@ -78,7 +78,7 @@ pub fn rank(storage: &Storage, query: &Query) -> Result<Ranking> {
     }
     let mut ranking: Vec<_> = found
         .into_iter()
-        .map(|(revision, (terms, relevance))| (revision, terms + relevance / (1.0 + relevance)))
+        .map(|(id, (terms, relevance))| (id, terms + relevance / (1.0 + relevance)))
         .collect();
     ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
     Ok(ranking.into_iter())

@@ -60,8 +60,9 @@ impl Statements {
         // Users' conflicts are found before we write. `OR IGNORE` must not swallow any other.
         let unexpected =
             |error: Error| if error.is(SQLITE_CONSTRAINT) { Error::refused(error.message) } else { error };
-        let rows = self.query(sql, parameters).map_err(unexpected)?;
-        debug_assert!(!rows.on_row, "a write is not committed until it is done");
+        let mut rows = self.query(sql, parameters).map_err(unexpected)?;
+        // Under `PRAGMA count_changes` a row comes first, before the commit that can still fail.
+        while rows.advance().map_err(unexpected)? {}
         Ok(self.connection.changes() > 0)
     }
 

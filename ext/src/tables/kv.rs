@@ -33,7 +33,7 @@ impl Table for KvTable {
         c"kv"
     }
 
-    /// It has a rowid, the revision. Without one, `UPDATE OR REPLACE` of keys would lose rows.
+    /// It has a rowid, the storage's id. Without one, `UPDATE OR REPLACE` of keys would lose rows.
     fn declaration(&self) -> &'static CStr {
         c"CREATE TABLE kv(key TEXT, value, revision INTEGER HIDDEN, updated_at REAL HIDDEN, expires_at REAL HIDDEN)"
     }
@@ -88,29 +88,34 @@ fn insert(writer: &mut Writer, row: NewRow) -> Result<()> {
     Ok(())
 }
 
-fn update(writer: &mut Writer, revision: i64, row: NewRow) -> Result<()> {
+fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
     // An earlier row of this statement may have replaced this one.
-    let Some(old) = store::get_by_revision(writer.storage, revision)? else { return Ok(()) };
+    let Some(old) = store::get_by_id(writer.storage, id)? else { return Ok(()) };
     let (key, value, expires_at) = writable_columns(row)?;
-    if [row.rowid, column(row, REVISION)].map(Value::integer) != [revision; 2]
-        || column(row, UPDATED_AT).real() != old.updated_at()
-    {
+    // SQLite passes on the columns as it read them, and this statement may have written the row since.
+    let is_as_read = match column(row, REVISION).integer() {
+        current if current == old.revision() => column(row, UPDATED_AT).real() == old.updated_at(),
+        earlier => (id..old.revision()).contains(&earlier),
+    };
+    if !is_as_read || row.rowid.integer() != id {
         return Err(not_writable());
     }
-    let same_key = old.key().utf8()? == key.as_bytes();
+    let same_key = old.key().bytes()? == key.as_bytes();
     let same_value = writer.settings().keeps_history() && is_identical(writer, old.value(), &value)?;
     drop(old);
 
-    if !same_key {
-        if !row.replace && writer.revision_of(key)?.is_some() {
-            return Err(Error::duplicate_key());
+    match (same_key, same_value) {
+        (true, true) => writer.set_expiry(key, &value, expires_at).map(drop),
+        (true, false) => writer.set(key, &value, expires_at).map(drop),
+        (false, _) => {
+            match writer.find(key)? {
+                Some(displaced) if row.replace => writer.remove(displaced.id, Some(Ending::Set))?,
+                Some(_) => return Err(Error::duplicate_key()),
+                None => {}
+            }
+            writer.set(key, &value, expires_at)?;
+            writer.remove(id, Some(Ending::Rename))
         }
-        writer.set(key, &value, expires_at)?;
-        writer.remove(revision, Some(Ending::Rename))
-    } else if same_value {
-        writer.set_expiry(key, &value, expires_at).map(drop)
-    } else {
-        writer.set(key, &value, expires_at).map(drop)
     }
 }
 

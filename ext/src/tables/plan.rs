@@ -11,26 +11,29 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
     pub struct Plan: i32 {
         const KEY_EQUAL = 1;
-        const KEY_FROM = 1 << 1;
-        const KEY_TO = 1 << 2;
-        const KEY_GLOB = 1 << 3;
-        const REVISION_FROM = 1 << 4;
-        const REVISION_TO = 1 << 5;
+        const ROWID_EQUAL = 1 << 1;
+        const REVISION_EQUAL = 1 << 2;
+        const KEY_FROM = 1 << 3;
+        const KEY_TO = 1 << 4;
+        const KEY_GLOB = 1 << 5;
+        const REVISION_FROM = 1 << 6;
+        const REVISION_TO = 1 << 7;
 
         /// Rows come in order of revision, not of key.
-        const BY_REVISION = 1 << 6;
-        const DESCENDING = 1 << 7;
+        const BY_REVISION = 1 << 8;
+        const DESCENDING = 1 << 9;
         /// Values can be large, so they are read only when asked for.
-        const WITH_VALUE = 1 << 8;
+        const WITH_VALUE = 1 << 10;
     }
 }
 
 impl Plan {
+    pub const EQUAL: Self = Self::KEY_EQUAL.union(Self::ROWID_EQUAL).union(Self::REVISION_EQUAL);
     const KEY_RANGE: Self = Self::KEY_FROM.union(Self::KEY_TO).union(Self::KEY_GLOB);
     const REVISION_RANGE: Self = Self::REVISION_FROM.union(Self::REVISION_TO);
 
     pub fn conditions(self) -> Self {
-        self & (Self::KEY_EQUAL | Self::KEY_RANGE | Self::REVISION_RANGE)
+        self & (Self::EQUAL | Self::KEY_RANGE | Self::REVISION_RANGE)
     }
 
     pub fn choose(planner: &mut Planner) {
@@ -38,6 +41,8 @@ impl Plan {
         let mut plan = Self::empty();
         for (condition, column, comparison) in [
             (Self::KEY_EQUAL, KEY, Comparison::Equal),
+            (Self::ROWID_EQUAL, ROWID, Comparison::Equal),
+            (Self::REVISION_EQUAL, REVISION, Comparison::Equal),
             (Self::KEY_FROM, KEY, Comparison::Above),
             (Self::KEY_TO, KEY, Comparison::Below),
             (Self::KEY_GLOB, KEY, Comparison::Glob),
@@ -47,7 +52,7 @@ impl Plan {
             // The index is in BINARY order, so under another collation it would miss rows.
             let mut usable = constraints.iter().filter(|it| it.usable && it.binary);
             if let Some(&found) = usable.find(|it| it.column == column && it.comparison == comparison)
-                && !plan.contains(Self::KEY_EQUAL)
+                && !plan.intersects(Self::EQUAL)
             {
                 planner.pass(found);
                 plan |= condition;
@@ -55,7 +60,7 @@ impl Plan {
         }
 
         // Both columns are unique, so the first term of an ORDER BY decides all of it.
-        let order = planner.first_order().filter(|(column, _)| [KEY, REVISION, ROWID].contains(column));
+        let order = planner.first_order().filter(|(column, _)| [KEY, REVISION].contains(column));
         let only_revisions = !plan.is_empty() && Self::REVISION_RANGE.contains(plan);
         plan.set(Self::BY_REVISION, order.map_or(only_revisions, |(column, _)| column != KEY));
         plan.set(Self::DESCENDING, order.is_some_and(|(_, descending)| descending));
@@ -64,7 +69,7 @@ impl Plan {
     }
 
     fn estimated_rows(self) -> i64 {
-        if self.contains(Self::KEY_EQUAL) {
+        if self.intersects(Self::EQUAL) {
             1
         } else {
             (1 << 20) >> (3 * self.conditions().bits().count_ones())

@@ -66,8 +66,8 @@ struct Matches {
 }
 
 fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry, f64)>> {
-    for (revision, score) in ranking {
-        if let Some(entry) = store::get_by_revision(storage, revision)? {
+    for (id, score) in ranking {
+        if let Some(entry) = store::get_by_id(storage, id)? {
             return Ok(Some((entry, score)));
         }
     }
@@ -92,6 +92,6 @@ impl Cursor for Matches {
     }
 
     fn rowid(&self) -> i64 {
-        self.current.0.revision()
+        self.current.0.id()
     }
 }

@@ -26,6 +26,9 @@ pub fn read<T: DeserializeOwned>(tool: &Tool, given: JsonObject) -> Result<T> {
         if value.is_null() || (kind != "string" && value == "") {
             continue;
         }
+        if kind == "string" && was_rounded(&value) {
+            fail!("{name} holds a number too large to keep exactly; send {name} as text");
+        }
         let converted = convert(&name, value, kind).map_err(|value| {
             let wanted = match kind {
                 "integer" => "a whole number, not negative",
@@ -46,6 +49,18 @@ pub fn read<T: DeserializeOwned>(tool: &Tool, given: JsonObject) -> Result<T> {
         fail!("{missing} is missing or null; {} needs it", tool.name);
     }
     Ok(serde_json::from_value(arguments.into())?)
+}
+
+/// An integer beyond 64 bits has already been read as the nearest float.
+fn was_rounded(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|real| real.abs() >= i64::MAX as f64)
+        }
+        Value::Array(items) => items.iter().any(was_rounded),
+        Value::Object(fields) => fields.values().any(was_rounded),
+        _ => false,
+    }
 }
 
 /// Gives the value back if it cannot be read as `kind`.

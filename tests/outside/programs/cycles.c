@@ -19,8 +19,25 @@ static void cycle(const char *library) {
   assert(sqlite3_close(db) == SQLITE_OK);
 }
 
+static void nothing(sqlite3_context *context, int count, sqlite3_value **values) {
+  (void)context, (void)count, (void)values;
+}
+
+/* The load fails half way, since a function cannot be replaced under a running statement. */
+static void fail_to_load(const char *library) {
+  sqlite3 *db;
+  char *sql = sqlite3_mprintf("SELECT load_extension(%Q)", library);
+  assert(sqlite3_open(":memory:", &db) == SQLITE_OK);
+  assert(sqlite3_enable_load_extension(db, 1) == SQLITE_OK);
+  assert(sqlite3_create_function(db, "kv_delete", 1, SQLITE_UTF8, NULL, nothing, NULL, NULL) == SQLITE_OK);
+  assert(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_ERROR);
+  assert(sqlite3_close(db) == SQLITE_OK);
+  sqlite3_free(sql);
+}
+
 int main(int argc, char **argv) {
   assert(argc == 3);
+  fail_to_load(argv[1]);
   int cycles = atoi(argv[2]);
   for (int warming = 0; warming < cycles / 50; warming++) cycle(argv[1]);
   size_t before = mallinfo2().uordblks;
