@@ -16,7 +16,7 @@ const EXACT_INTEGER: u64 = 1 << 53;
 /// The most that a marked object takes, apart from its `value`.
 pub const MARKING_BYTES: usize = 50;
 
-#[derive(Serialize, Deserialize, Clone, Debug)]
+#[derive(Serialize, Deserialize, Clone, PartialEq, Eq, Hash)]
 #[serde(transparent)]
 pub struct Cell(Value);
 
@@ -28,6 +28,10 @@ impl Cell {
     /// With text cut to fit `bytes` of JSON, and a blob to a short prefix.
     pub fn within(value: ValueRef, bytes: usize) -> Self {
         Self::new(value, bytes, limits::BLOB_PREFIX_BYTES.min(bytes.saturating_sub(MARKING_BYTES) / 2))
+    }
+
+    pub fn is_null_or_zero(&self) -> bool {
+        self.0.is_null() || self.0.as_f64() == Some(0.0)
     }
 
     fn new(value: ValueRef, text_bytes: usize, blob_bytes: usize) -> Self {

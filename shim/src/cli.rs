@@ -52,6 +52,14 @@ pub struct Options {
     #[arg(long, value_name = "N", env = "SQLITE_KV_MAX_BYTES", default_value_t = DEFAULT_MAX_BYTES,
           value_parser = clap::value_parser!(u32).range(500..=8_000_000))]
     pub max_bytes: u32,
+
+    /// An OpenAI-compatible endpoint that writes SQL for questions; its key goes in SQLITE_KV_MODEL_KEY
+    #[arg(long, value_name = "URL", env = "SQLITE_KV_MODEL_URL", requires = "model", hide_env_values = true)]
+    pub model_url: Option<String>,
+
+    /// The model to ask there
+    #[arg(long, value_name = "NAME", env = "SQLITE_KV_MODEL", requires = "model_url")]
+    pub model: Option<String>,
 }
 
 pub const DEFAULT_TIMEOUT: f64 = 30.0;

@@ -41,3 +41,9 @@ pub const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 /// After stdin closes, a query has this long to answer a client that is still reading.
 pub const LAST_ANSWERS: Duration = Duration::from_millis(750);
+
+pub const QUESTION_BYTES: usize = 10_000;
+
+pub const MODEL_TRIES: usize = 3;
+
+pub const MODEL_REPLY_BYTES: usize = MIB;

@@ -3,6 +3,7 @@
 //! `mcp` maps each tool, prompt and resource onto plain SQL. SQL of our own runs on the one connection in
 //! `store`. SQL from a caller runs in the worker processes of `query`.
 
+mod analysis;
 mod budget;
 mod cell;
 mod cli;
@@ -11,6 +12,7 @@ mod extensions;
 mod failure;
 mod limits;
 mod mcp;
+mod model;
 mod paths;
 mod query;
 mod serve;

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::extensions::Extensions;
 use crate::failure::{Result, fail};
-use crate::query::{Pool, Request, Task, Watcher};
+use crate::query::{Checked, Pool, Request, Task, Watcher};
 use crate::settings::{Database, Settings};
 use crate::store::Store;
 
@@ -52,46 +52,51 @@ impl Server {
         Database { name: "store".into(), path: self.store.path().to_owned() }
     }
 
-    /// Runs a task in a worker, within the deadline.
+    /// The DATABASEs, or with none given, the store.
+    pub fn databases(&self) -> Vec<Database> {
+        let given = &self.settings.databases;
+        if given.is_empty() { vec![self.store_as_database()] } else { given.clone() }
+    }
+
+    /// Runs a task in a worker, within the deadline and the budget of bytes.
     pub async fn query<Answer: DeserializeOwned>(
         &self,
         database: &Database,
         task: Task,
+        budget: usize,
         deadline: Instant,
         watcher: Watcher<'_>,
-    ) -> Result<Answer> {
+    ) -> Result<Checked<Answer>> {
         let request = Request {
             database: database.path.clone(),
             extensions: self.settings.extensions.clone(),
-            budget: self.settings.max_bytes,
+            budget,
             task,
         };
-        let answer = timeout_at(deadline, self.run_giving_way(&request, watcher));
-        match self.stopping.run_until_cancelled(answer).await {
-            Some(Ok(outcome)) => outcome,
-            Some(Err(_)) => fail!(
+        timeout_at(deadline, self.run_giving_way(&request, deadline, watcher)).await.unwrap_or_else(|_| {
+            fail!(
                 "the query was stopped at the time limit of {} s; narrow it with WHERE or LIMIT, \
                  and check that each join and recursion has a condition",
                 self.settings.timeout.as_secs_f64()
-            ),
-            None => fail!("the query was stopped, because the server is shutting down"),
-        }
+            )
+        })
     }
 
     /// No query may fail a write. One that stands in the way of a commit is killed, and starts again after it.
     async fn run_giving_way<Answer: DeserializeOwned>(
         &self,
         request: &Request,
+        deadline: Instant,
         watcher: Watcher<'_>,
-    ) -> Result<Answer> {
+    ) -> Result<Checked<Answer>> {
         if !self.store_paths.contains(&request.database) {
-            return self.pool.run(request, watcher).await;
+            return self.pool.run(request, deadline, watcher).await;
         }
         let can_block = self.store.readers_block_writes();
         loop {
             self.store.settled().await?;
             tokio::select! {
-                outcome = self.pool.run(request, watcher) => return outcome,
+                outcome = self.pool.run(request, deadline, watcher) => return outcome,
                 () = self.store_blocked.notified(), if can_block => {}
             }
         }

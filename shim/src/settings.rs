@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::cli::Options;
 use crate::extensions::Extensions;
 use crate::failure::{Result, fail};
+use crate::model::Model;
 use crate::store::Location;
 use crate::{paths, query};
 
@@ -16,6 +17,7 @@ pub struct Settings {
     pub extensions: Extensions,
     pub timeout: Duration,
     pub max_bytes: usize,
+    pub model: Option<Model>,
 }
 
 #[derive(Clone)]
@@ -37,6 +39,12 @@ impl Settings {
             },
             timeout: Duration::from_secs_f64(options.timeout),
             max_bytes: options.max_bytes as usize,
+            model: options
+                .model_url
+                .as_ref()
+                .zip(options.model.as_ref())
+                .map(|(url, name)| Model::new(url, name))
+                .transpose()?,
         })
     }
 }

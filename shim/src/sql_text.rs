@@ -6,8 +6,11 @@ use sqlite3_parser::lexer::Scanner;
 pub use sqlite3_parser::lexer::sql::TokenType;
 use sqlite3_parser::lexer::sql::Tokenizer;
 
+use crate::cell::plain;
 use crate::failure::{Result, fail};
 use crate::limits;
+use crate::text::shortened;
+use rusqlite::types::Value;
 
 /// A caller's SQL, fit to be prepared. Models often wrap theirs in a code block.
 pub fn statement(given: &str) -> Result<String> {
@@ -57,6 +60,52 @@ pub fn identifier(name: &str) -> String {
 
 pub fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+/// A value as an SQL literal.
+pub fn literal(value: &Value) -> String {
+    match value {
+        Value::Text(text) => string_literal(text),
+        Value::Blob(bytes) => format!("x'{}'", hex::encode(bytes)),
+        Value::Real(real) if real.is_infinite() => format!("{}e999", real.signum()),
+        other => plain(other.into()).into(),
+    }
+}
+
+/// As [`literal`], with long text cut for a reader.
+pub fn shown(value: &Value, chars: usize) -> String {
+    match value {
+        Value::Text(text) => string_literal(&shortened(text, chars)),
+        Value::Blob(_) => "a blob".into(),
+        other => literal(other),
+    }
+}
+
+/// `sql` with the tokens for which `replace` gives other text replaced.
+pub fn rewritten(sql: &str, mut replace: impl FnMut(&str, TokenType) -> Option<String>) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for (span, kind) in tokens(sql) {
+        if let Some(replacement) = replace(&sql[span.clone()], kind) {
+            result.extend([&sql[copied..span.start], &replacement]);
+            copied = span.end;
+        }
+    }
+    result + &sql[copied..]
+}
+
+/// Whether two statements differ at most in spacing, comments, the case of words and a final semicolon.
+pub fn is_same(a: &str, b: &str) -> bool {
+    let words = |sql: &str| -> Vec<String> {
+        let tokens = tokens(sql).filter(|(_, kind)| *kind != TokenType::TK_SEMI);
+        tokens
+            .map(
+                |(span, kind)| {
+                    if kind == TokenType::TK_STRING { sql[span].into() } else { sql[span].to_lowercase() }
+                },
+            )
+            .collect()
+    };
+    words(a) == words(b)
 }
 
 /// The contents of the first Markdown code block, if there is one. Its closing fence may be missing.

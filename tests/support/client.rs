@@ -165,6 +165,16 @@ impl Client {
         self.call("kv_get", json!({"key": key}))["value"].clone()
     }
 
+    #[track_caller]
+    pub fn query(&mut self, sql: &str) -> Value {
+        self.attempt("query_database", json!({"sql": sql})).unwrap_or_else(|error| panic!("{sql}: {error}"))
+    }
+
+    #[track_caller]
+    pub fn query_error(&mut self, sql: &str) -> String {
+        self.error("query_database", json!({"sql": sql}))
+    }
+
     pub fn tool_names(&mut self) -> Vec<String> {
         let tools = self.result("tools/list", json!({}));
         items(&tools["tools"]).iter().map(|tool| text(&tool["name"]).to_owned()).collect()

@@ -7,6 +7,7 @@ pub mod client;
 pub mod guard_cases;
 pub mod host;
 pub mod random_sql;
+pub mod shop;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -11,7 +11,7 @@ use super::tools::Registered;
 use crate::budget::{Budget, fitted};
 use crate::failure::{Result, fail, failure};
 use crate::limits;
-use crate::query::Task;
+use crate::query::{Checked, Task};
 use crate::server::Server;
 use crate::settings::Database;
 
@@ -35,12 +35,27 @@ impl<'a> Call<'a> {
         *self.status.lock().unwrap_or_else(PoisonError::into_inner) = status;
     }
 
-    /// Runs a task in a worker.
-    pub async fn query<Answer: DeserializeOwned>(&self, database: &Database, task: Task) -> Result<Answer> {
-        let deadline = Instant::now() + self.server.settings.timeout;
-        self.server
-            .query(database, task, deadline, &|rows| self.report(format!(", {rows} rows so far")))
-            .await
+    /// One deadline covers all that a call does.
+    pub fn deadline(&self) -> Instant {
+        self.began + self.server.settings.timeout
+    }
+
+    /// Runs a task in a worker. Its answer may take the budget of a result, less `reserved` bytes.
+    pub async fn query<Answer: DeserializeOwned>(
+        &self,
+        database: &Database,
+        task: Task,
+        reserved: usize,
+    ) -> Result<Checked<Answer>> {
+        let budget = self.server.settings.max_bytes.saturating_sub(reserved);
+        let watcher = |rows| self.report(format!(", {rows} rows so far"));
+        self.unless_stopping(self.server.query(database, task, budget, self.deadline(), &watcher)).await
+    }
+
+    /// For work that may be long. Store calls are short, and are left to finish.
+    pub async fn unless_stopping<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = self.server.stopping.run_until_cancelled(work).await;
+        outcome.unwrap_or_else(|| fail!("the call was stopped, because the server is shutting down"))
     }
 
     pub async fn run(&self, tool: &Registered, arguments: JsonObject, context: &Context) -> CallToolResult {

@@ -42,10 +42,7 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
             "the query needs more than its {} MiB of memory ({brief}); build smaller values, or fewer at once",
             limits::QUERY_MEMORY / limits::MIB
         ),
-        _ if matches!(code, ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly)
-            || message.starts_with("not authorized")
-            || message.ends_with("may not be modified") =>
-        {
+        _ if is_refusal(&error) => {
             failure!(
                 "refused, as this tool is read-only ({brief}); send one SELECT, and change the store with its own tools"
             )
@@ -55,6 +52,24 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
             failure!("{brief}{position}.{}", advice(connection, sql, message, offset))
         }
         _ => error.into(),
+    }
+}
+
+/// Whether the guard, or SQLite for its own tables, has refused a change.
+pub fn is_refusal(error: &Error) -> bool {
+    let message = error.to_string();
+    matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly)
+    ) || message.starts_with("not authorized")
+        || message.contains(" may not be modified")
+}
+
+/// For SQL that we wrote, in which a position would mean nothing to the caller.
+pub fn without_position(error: Error) -> Error {
+    match error {
+        Error::SqlInputError { error, msg, .. } => Error::SqliteFailure(error, Some(msg)),
+        other => other,
     }
 }
 

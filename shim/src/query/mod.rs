@@ -11,17 +11,19 @@ mod page;
 mod pool;
 mod reader;
 mod statement;
+mod tasks;
 pub mod worker;
 
 pub use file::check_file;
 pub use page::{Page, Params, Query};
 pub use pool::{Pool, Watcher};
+pub use tasks::{Explained, Restated};
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use crate::analysis::schema::Notes;
 use crate::extensions::Extensions;
 
 #[derive(Serialize, Deserialize)]
@@ -37,11 +39,29 @@ pub struct Request {
 pub enum Task {
     /// Answered by a [`Page`].
     Rows(Query),
+    /// Answered by a [`Restated`] page, and then checked.
+    CheckedRows { query: Query, question: Option<String> },
+    /// Answered by an [`Explained`] statement, and then checked.
+    Explain { sql: String },
+    /// Answered by an `Overview`.
+    Schema { tables: Vec<String>, question: Option<String>, notes: Notes },
+    /// Answered by a `Context`.
+    Context { question: String, notes: Notes },
 }
 
+/// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Warnings`.
 #[derive(Serialize, Deserialize)]
-enum Reply<Answer = Value> {
-    Running { rows: u64 },
-    Done(Answer),
+enum Reply<Answer = ()> {
+    Running {
+        rows: u64,
+    },
     Failed(String),
+    Answer(Answer),
+    /// Sent apart, so that the answer survives a check that has to be killed.
+    Warnings(Vec<String>),
+}
+
+pub struct Checked<Answer> {
+    pub answer: Answer,
+    pub warnings: Vec<String>,
 }

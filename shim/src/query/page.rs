@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Row, Statement};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -56,59 +56,72 @@ pub struct Page {
     pub next_cursor: Option<String>,
 }
 
-pub fn read(connection: &Connection, query: &Query, budget: usize, progress: &AtomicU64) -> Result<Page> {
-    let cursors = Cursors::of((connection.path(), query.sql.trim(), serde_json::to_string(&query.params)?));
-    let resume: Option<(u64, u64)> = cursors.read(query.cursor.as_deref())?;
-
-    let mut statement = statement::prepare(connection, &query.sql)?;
-    statement::bind(&mut statement, query.params.as_ref())?;
-    let mut rows = statement.raw_query();
-    let explain = |error| diagnose::explain(connection, &query.sql, error);
-    let mut sent = Sent { count: 0, hasher: DefaultHasher::new(), progress };
-
-    if let Some((count, hash)) = resume {
-        while sent.count < count
-            && let Some(row) = rows.next().map_err(explain)?
-        {
-            sent.add(&values(row));
-        }
-        if (sent.count, sent.hasher.finish()) != (count, hash) {
-            fail!(
-                "the rows already sent have changed, so the next page could skip or repeat some; \
-                 start again without the cursor (and without random() or 'now' in the results)"
-            );
-        }
-    }
-
-    let mut page = Page { columns: Vec::new(), rows: Vec::new(), next_cursor: None };
-    let mut budget = Budget::new(budget);
-    budget.spend(CURSOR_BYTES);
-    while let Some(row) = rows.next().map_err(explain)? {
-        // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
-        if page.rows.is_empty() {
-            page.columns = column_names(row.as_ref(), &mut budget)?;
-        }
-        let values = values(row);
-        let cells = match page.rows.len() {
-            0 => Some(cut_to_fit(&values, budget.left())?),
-            count if count < query.limit => whole(&values, budget.left()),
-            _ => None,
-        };
-        let Some(cells) = cells.filter(|cells| budget.take(cells)) else {
-            page.next_cursor = Some(cursors.write(&(sent.count, sent.hasher.finish())));
-            break;
-        };
-        sent.add(&values);
-        page.rows.push(cells);
-    }
-    drop(rows);
-    if page.rows.is_empty() {
-        page.columns = column_names(&statement, &mut budget)?;
-    }
-    Ok(page)
+pub struct Prepared<'a> {
+    connection: &'a Connection,
+    query: &'a Query,
+    statement: Statement<'a>,
 }
 
-fn column_names(statement: &rusqlite::Statement, budget: &mut Budget) -> Result<Vec<String>> {
+pub fn prepare<'a>(connection: &'a Connection, query: &'a Query) -> Result<Prepared<'a>> {
+    let mut statement = statement::prepare(connection, &query.sql)?;
+    statement::bind(&mut statement, query.params.as_ref())?;
+    Ok(Prepared { connection, query, statement })
+}
+
+impl Prepared<'_> {
+    pub fn read(self, budget: usize, progress: &AtomicU64) -> Result<Page> {
+        let Self { connection, query, mut statement } = self;
+        let cursors =
+            Cursors::of((connection.path(), query.sql.trim(), serde_json::to_string(&query.params)?));
+        let resume: Option<(u64, u64)> = cursors.read(query.cursor.as_deref())?;
+        let mut rows = statement.raw_query();
+        let explain = |error| diagnose::explain(connection, &query.sql, error);
+        let mut sent = Sent { count: 0, hasher: DefaultHasher::new(), progress };
+
+        if let Some((count, hash)) = resume {
+            while sent.count < count
+                && let Some(row) = rows.next().map_err(explain)?
+            {
+                sent.add(&values(row));
+            }
+            if (sent.count, sent.hasher.finish()) != (count, hash) {
+                fail!(
+                    "the rows already sent have changed, so the next page could skip or repeat some; \
+                 start again without the cursor (and without random() or 'now' in the results)"
+                );
+            }
+        }
+
+        let mut page = Page { columns: Vec::new(), rows: Vec::new(), next_cursor: None };
+        let mut budget = Budget::new(budget);
+        budget.spend(CURSOR_BYTES);
+        while let Some(row) = rows.next().map_err(explain)? {
+            // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
+            if page.rows.is_empty() {
+                page.columns = column_names(row.as_ref(), &mut budget)?;
+            }
+            let values = values(row);
+            let cells = match page.rows.len() {
+                0 => Some(cut_to_fit(&values, budget.left())?),
+                count if count < query.limit => whole(&values, budget.left()),
+                _ => None,
+            };
+            let Some(cells) = cells.filter(|cells| budget.take(cells)) else {
+                page.next_cursor = Some(cursors.write(&(sent.count, sent.hasher.finish())));
+                break;
+            };
+            sent.add(&values);
+            page.rows.push(cells);
+        }
+        drop(rows);
+        if page.rows.is_empty() {
+            page.columns = column_names(&statement, &mut budget)?;
+        }
+        Ok(page)
+    }
+}
+
+fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String>> {
     let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
     if !budget.take(&names) {
         fail!(

@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
-use super::{Reply, Request};
+use super::{Checked, Reply, Request};
+use crate::analysis::checks::CHECKING_TIME;
 use crate::failure::{Context, Result, fail, failure};
 use crate::limits;
 
 /// A worker that has run for this long may have grown, and a new one costs little in comparison.
-const RETIRE_AFTER: Duration = Duration::from_millis(500);
+const RETIRE_AFTER: Duration = Duration::from_millis(300);
 
 /// Hears how many rows the query has gone through.
 pub type Watcher<'a> = &'a (dyn Fn(u64) + Sync);
@@ -35,8 +37,9 @@ impl Pool {
     pub async fn run<Answer: DeserializeOwned>(
         &self,
         request: &Request,
+        deadline: Instant,
         watcher: Watcher<'_>,
-    ) -> Result<Answer> {
+    ) -> Result<Checked<Answer>> {
         let _turn = self.turns.acquire().await.expect("the semaphore is never closed");
         let mut worker = self.take_idle().map_or_else(Worker::start, Ok)?;
         let began = Instant::now();
@@ -44,12 +47,19 @@ impl Pool {
         let outcome = loop {
             match worker.receive().await? {
                 Reply::Running { rows } => watcher(rows),
-                Reply::Done(answer) => break Ok(answer),
                 Reply::Failed(message) => break Err(failure!("{message}")),
+                Reply::Warnings(_) => unreachable!("warnings follow an answer"),
+                Reply::Answer(answer) => {
+                    let patience = deadline.min(Instant::now() + 2 * CHECKING_TIME);
+                    match timeout_at(patience, worker.receive_warnings()).await {
+                        Ok(Ok(warnings)) => break Ok(Checked { answer, warnings }),
+                        _ => return Ok(Checked { answer, warnings: Vec::new() }),
+                    }
+                }
             }
         };
-        // A failed worker may be on its way out.
-        if outcome.is_ok() && began.elapsed() < RETIRE_AFTER {
+        // This also lets go of a worker that is exiting over its temporary files, which take longer to fill.
+        if began.elapsed() < RETIRE_AFTER {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
         }
         outcome
@@ -87,6 +97,14 @@ impl Worker {
         let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');
         self.requests.write_all(&line).await.context("the query's process has stopped; try again")
+    }
+
+    async fn receive_warnings(&mut self) -> Result<Vec<String>> {
+        loop {
+            if let Reply::<()>::Warnings(warnings) = self.receive().await? {
+                return Ok(warnings);
+            }
+        }
     }
 
     async fn receive<Answer: DeserializeOwned>(&mut self) -> Result<Reply<Answer>> {

@@ -1,12 +1,14 @@
 //! Prepares a caller's SQL, and binds its parameters.
 
+use std::collections::HashMap;
+
 use rusqlite::{Connection, Statement};
 use serde_json::Value;
 
 use super::{Params, diagnose};
 use crate::cell;
 use crate::failure::{Result, fail};
-use crate::sql_text::{TokenType, tokens, unquoted};
+use crate::sql_text::{TokenType, literal, rewritten, unquoted};
 
 pub fn prepare<'c>(connection: &'c Connection, sql: &str) -> Result<Statement<'c>> {
     let prepare =
@@ -20,20 +22,35 @@ pub fn prepare<'c>(connection: &'c Connection, sql: &str) -> Result<Statement<'c
 /// SQLite reads `"nmae"` as a string when there is no such column, but never so `` `nmae` ``.
 /// Turning that reading off for the connection would break the old views that rely on it.
 fn with_strict_names(sql: &str) -> String {
-    let (mut strict, mut copied) = (String::new(), 0);
-    for (span, kind) in tokens(sql) {
-        if kind == TokenType::TK_ID && sql[span.clone()].starts_with('"') {
-            // Spaces make up for undoubled quotes, so that error positions stay true.
-            let name = format!("`{}`", unquoted(&sql[span.clone()]).replace('`', "``"));
-            strict.extend([
-                &sql[copied..span.start],
-                &name,
-                &" ".repeat(span.len().saturating_sub(name.len())),
-            ]);
-            copied = span.end;
+    rewritten(sql, |token, kind| {
+        // Spaces make up for undoubled quotes, so that error positions stay true.
+        let name = || format!("`{}`", unquoted(token).replace('`', "``"));
+        (kind == TokenType::TK_ID && token.starts_with('"'))
+            .then(name)
+            .map(|name| format!("{name}{}", " ".repeat(token.len().saturating_sub(name.len()))))
+    })
+}
+
+/// The SQL with each parameter's value written in, so that it can be explained and checked.
+pub fn with_values(sql: &str, params: Option<&Params>) -> String {
+    let Some(params) = params else { return sql.to_owned() };
+    // SQLite gives a `?` or a new name the number after the highest so far.
+    let (mut highest, mut numbers) = (0_usize, HashMap::new());
+    rewritten(sql, |token, kind| {
+        if kind != TokenType::TK_VARIABLE {
+            return None;
         }
-    }
-    strict + &sql[copied..]
+        let number = match token.strip_prefix('?') {
+            Some(digits) => digits.parse().unwrap_or(highest + 1),
+            None => *numbers.entry(token.to_owned()).or_insert(highest + 1),
+        };
+        highest = highest.max(number);
+        let value = match params {
+            Params::Positional(values) => values.get(number.checked_sub(1)?),
+            Params::Named(values) => values.get(token).or_else(|| values.get(&token[1..])),
+        };
+        Some(format!("({})", literal(&cell::parameter(value?))))
+    })
 }
 
 /// Every parameter must be given, since SQLite would take a missing one for NULL.

@@ -2,14 +2,13 @@
 
 use std::io::{self, BufRead, Write};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 
-use super::reader::Reader;
-use super::{Reply, Request, Task, bounds, page};
+use super::reader::{Reader, Shelf};
+use super::{Reply, Request, bounds, tasks};
 use crate::failure::Result;
 use crate::limits;
 
@@ -19,12 +18,11 @@ const STACK_BYTES: usize = 32 * limits::MIB;
 const WATCH_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-struct Worker {
-    /// Locked for as long as a task runs.
-    reader: Mutex<Reader>,
+pub(super) struct Worker {
+    shelf: Shelf,
     /// From a request until its last reply. Changed only while stdout is locked.
     running: AtomicBool,
-    rows: AtomicU64,
+    pub rows: AtomicU64,
 }
 
 /// Serves requests until the server closes our stdin, or dies.
@@ -38,34 +36,27 @@ pub fn run() -> Result<()> {
 
 impl Worker {
     fn serve(&'static self, watchdog: &Thread) -> Result<()> {
+        let mut reader = Reader::default();
         for line in io::stdin().lock().lines() {
             let request: Request = serde_json::from_str(&line?)?;
-            let mut reader = self.reader();
+            reader.begin_call(&self.shelf);
             self.rows.store(0, Ordering::Relaxed);
             self.running.store(true, Ordering::Release);
             watchdog.unpark();
-            if let Err(failure) = self.answer(&mut reader, &request) {
-                self.finish(&Reply::<()>::Failed(failure.message));
-            }
+            let last = match tasks::run(&mut reader, &request, self) {
+                Ok(warnings) => Reply::<()>::Warnings(warnings),
+                Err(failure) => Reply::Failed(failure.message),
+            };
+            reader.end_call(&self.shelf);
+            let mut stdout = io::stdout().lock();
+            self.running.store(false, Ordering::Release);
+            send(&mut stdout, &last);
         }
         Ok(())
     }
 
-    fn answer(&self, reader: &mut Reader, request: &Request) -> Result<()> {
-        match &request.task {
-            Task::Rows(query) => {
-                let page = reader
-                    .read(request, |connection| page::read(connection, query, request.budget, &self.rows))?;
-                self.finish(&Reply::Done(page));
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(&self, reply: &Reply<impl Serialize>) {
-        let mut stdout = io::stdout().lock();
-        self.running.store(false, Ordering::Release);
-        send(&mut stdout, reply);
+    pub fn answer(&self, answer: &impl Serialize) {
+        send(&mut io::stdout().lock(), &Reply::Answer(answer));
     }
 
     /// Reports progress, enforces the limit on temporary files, and closes an idle connection.
@@ -82,14 +73,10 @@ impl Worker {
                 continue;
             }
             drop(stdout);
-            if self.reader.try_lock().is_ok_and(|mut reader| reader.close_if_idle(Instant::now())) {
+            if self.shelf.close_if_idle() {
                 thread::park();
             }
         }
-    }
-
-    fn reader(&self) -> MutexGuard<'_, Reader> {
-        self.reader.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

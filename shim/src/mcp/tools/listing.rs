@@ -110,6 +110,20 @@ pub fn keys_from(connection: &Connection, prefix: &str, count: usize) -> Result<
     Ok(select.query_map([prefix, prefix], |row| row.get(0))?.take(count).collect::<rusqlite::Result<_>>()?)
 }
 
+/// Shows `visit` each entry under `prefix`: the rest of its key, and its value as text.
+pub fn for_each_under(
+    connection: &Connection,
+    prefix: &str,
+    mut visit: impl FnMut(&str, &str),
+) -> Result<()> {
+    let mut select = connection.prepare_cached(concat!("SELECT key, value FROM kv WHERE ", keys_from!()))?;
+    let mut rows = select.query([prefix, prefix])?;
+    while let Some(row) = rows.next()? {
+        visit(&cell::plain(row.get_ref(0)?)[prefix.len()..], &cell::plain(row.get_ref(1)?));
+    }
+    Ok(())
+}
+
 /// Find entries by the words in their keys and values, best first. Use it when you do not know the key.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

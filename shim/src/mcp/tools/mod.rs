@@ -1,9 +1,12 @@
 //! The tools. Each is a struct of its arguments, whose doc comments are what the model reads.
 
+mod databases;
 mod entries;
 mod history;
+mod lessons;
 mod listing;
 mod paging;
+mod questions;
 mod rows;
 
 pub use entries::within_limit;
@@ -33,6 +36,9 @@ static TOOLS: LazyLock<Vec<Registered>> = LazyLock::new(|| {
         register::<history::History>(),
         register::<history::Restore>(),
         register::<rows::QueryStore>(),
+        register::<databases::GetSchema>(),
+        register::<questions::QueryDatabase>(),
+        register::<databases::ExplainSql>(),
     ]
 });
 

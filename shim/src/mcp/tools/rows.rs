@@ -27,7 +27,7 @@ impl Tool for QueryStore {
 
     async fn run(self, call: &Call<'_>) -> Result<Page> {
         let query = query(&self.sql, self.params, self.limit, self.cursor)?;
-        call.query(&call.server.store_as_database(), Task::Rows(query)).await
+        Ok(call.query(&call.server.store_as_database(), Task::Rows(query), 0).await?.answer)
     }
 }
 

@@ -1,0 +1,87 @@
+//! What the result itself gives away.
+
+use std::collections::HashSet;
+
+use super::{Site, keys};
+use crate::analysis::parse::tree::*;
+use crate::analysis::words::{plain_words, stems};
+use crate::cell::Cell;
+
+/// What the checks need to know about a page of a result.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub(super) is_empty: bool,
+    /// One row, in which every cell is 0 or NULL.
+    pub(super) is_only_zero: bool,
+    /// How many rows there are, if this page has them all.
+    pub(super) all_rows: Option<usize>,
+    rows: usize,
+    distinct_rows: usize,
+}
+
+impl Outcome {
+    pub fn of(rows: &[Vec<Cell>], is_first: bool, is_last: bool) -> Self {
+        Self {
+            is_empty: is_first && rows.is_empty(),
+            is_only_zero: is_first && matches!(rows, [only] if only.iter().all(Cell::is_null_or_zero)),
+            all_rows: (is_first && is_last).then_some(rows.len()),
+            rows: rows.len(),
+            distinct_rows: rows.iter().collect::<HashSet<_>>().len(),
+        }
+    }
+}
+
+pub fn nothing_found(site: &Site) -> Option<String> {
+    let outcome = site.outcome.filter(|_| !site.core.from.is_empty())?;
+    let what = match () {
+        () if outcome.is_empty => "The query returned no rows",
+        () if outcome.is_only_zero && site.core.aggregates() => {
+            "The result is only 0 or NULL, as it is when no row matches"
+        }
+        () => return None,
+    };
+    Some(format!(
+        "{what}. If some were expected, drop one condition or join at a time to find the one that excludes them."
+    ))
+}
+
+pub fn repeated_rows(site: &Site) -> Option<String> {
+    let Outcome { rows, distinct_rows, .. } = site.outcome.filter(|it| it.distinct_rows < it.rows)?;
+    let shown: Vec<usize> =
+        site.core.outputs.iter().flat_map(|it| it.expr.columns()).map(|column| column.source.id).collect();
+    let wants_each_once = |word: &String| matches!(&**word, "different" | "distinct" | "unique");
+    let asks_for_distinct =
+        site.question.is_some_and(|question| plain_words(question).iter().any(wants_each_once));
+    let by_join =
+        site.core.from.len() > 1 && !site.core.aggregates() && !keys::repeats_none_of(site.core, &shown);
+    let is_chance = distinct_rows * 10 > rows * 9 || !site.select.order.is_empty();
+    let is_suspect =
+        !shown.is_empty() && (asks_for_distinct || by_join || (!is_chance && lists_things(site)));
+    is_suspect.then(|| {
+        format!(
+            "Only {distinct_rows} of these {rows} rows are different{}. \
+             Add DISTINCT if each should appear once, or a column that tells them apart.",
+            if by_join { ", as a join repeats them" } else { "" }
+        )
+    })
+}
+
+/// One column reads as a list of things, each expected once. Several columns, or one attribute of the table
+/// that the question is about, describe that table's rows, which may well be alike.
+fn lists_things(site: &Site) -> bool {
+    let [only] = &site.core.outputs[..] else { return false };
+    let Some(Origin { table, column }) = only.expr.origin() else { return true };
+    let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column));
+    is_reference || !site.question.is_some_and(|question| stems(&table.name).is_subset(&stems(question)))
+}
+
+pub fn every_row_changes(statement: &Statement) -> Option<String> {
+    let (Action::Update(change) | Action::Delete(change)) = &statement.action else { return None };
+    let has_no_filter = statement.selects.last()?.first.filter.is_none();
+    has_no_filter.then(|| {
+        format!(
+            "With no WHERE, this changes every row of {}. Add one unless that is meant.",
+            change.target.name
+        )
+    })
+}

@@ -1,0 +1,413 @@
+//! A statement with every name resolved: what the explanation and the checks both read.
+
+use std::rc::Rc;
+
+pub use sqlite3_parser::ast::{CompoundOperator, LikeOperator, Operator};
+
+use crate::analysis::schema::{Kind, Table};
+
+pub struct Statement {
+    pub action: Action,
+    /// Every SELECT that the author wrote, with the outermost last. For UPDATE and DELETE, that one selects
+    /// the rows that would change.
+    pub selects: Vec<Rc<Select>>,
+    /// The WITH clauses and the subqueries in FROM, each after those that it uses.
+    pub steps: Vec<Rc<Step>>,
+    /// The tables and views that are named.
+    pub tables: Vec<String>,
+    pub aliases: Aliases,
+    /// It starts with EXPLAIN.
+    pub only_planned: bool,
+}
+
+/// Each alias, and the name that it stands for.
+pub type Aliases = Vec<(String, String)>;
+
+pub enum Action {
+    Select,
+    Insert {
+        change: Change,
+        columns: Vec<String>,
+        has_rows: bool,
+        upserts: Vec<Upsert>,
+    },
+    /// The outermost SELECT gives the new values, each under its column's name.
+    Update(Change),
+    Delete(Change),
+    Pragma(String),
+}
+
+pub struct Change {
+    pub target: Rc<Source>,
+    pub on_conflict: Option<sqlite3_parser::ast::ResolveType>,
+    pub returning: Vec<Output>,
+}
+
+pub struct Upsert {
+    pub clashing: Vec<Expr>,
+    /// Empty for DO NOTHING.
+    pub assignments: Vec<Output>,
+    pub filter: Option<Expr>,
+}
+
+#[derive(Clone, Default)]
+pub struct Select {
+    pub first: Core,
+    pub combined: Vec<(CompoundOperator, Core)>,
+    pub order: Vec<Order>,
+    pub limit: Option<Expr>,
+    pub offset: Option<Expr>,
+}
+
+/// One SELECT of a compound, or one row of a VALUES.
+#[derive(Clone, Default)]
+pub struct Core {
+    pub distinct: bool,
+    pub outputs: Vec<Output>,
+    pub from: Vec<Join>,
+    pub filter: Option<Expr>,
+    pub groups: Vec<Expr>,
+    pub having: Option<Expr>,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    pub expr: Expr,
+    pub alias: Option<String>,
+    /// It stands here for a `*`.
+    pub from_star: bool,
+    /// How many nodes it holds, subqueries included.
+    pub size: usize,
+}
+
+#[derive(Clone)]
+pub struct Order {
+    pub expr: Expr,
+    /// Which output it is, if it is one.
+    pub output: Option<usize>,
+    pub descending: bool,
+    pub nulls_first: Option<bool>,
+}
+
+#[derive(Clone)]
+pub struct Join {
+    pub source: Rc<Source>,
+    pub kind: JoinKind,
+    pub on: Option<Expr>,
+    /// What is joined to this source first, inside parentheses.
+    pub nested: Vec<Join>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum JoinKind {
+    Inner,
+    Cross,
+    Left,
+    Right,
+    Full,
+}
+
+/// One use of a table, view or subquery in a FROM.
+pub struct Source {
+    pub id: usize,
+    pub name: String,
+    pub alias: Option<String>,
+    pub relation: Relation,
+    /// The arguments of a table-valued function.
+    pub arguments: Vec<Expr>,
+}
+
+pub enum Relation {
+    /// With its query, if it is a view.
+    Stored(Rc<Table>, Option<Rc<Select>>),
+    Step(Rc<Step>),
+    /// A recursive step inside itself, or a table that does not exist.
+    Open,
+}
+
+pub struct Step {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub select: Rc<Select>,
+    pub is_recursive: bool,
+    pub size: usize,
+}
+
+#[derive(Clone)]
+pub struct Column {
+    pub source: Rc<Source>,
+    pub name: String,
+    /// `None` for a rowid, and in an open relation.
+    pub number: Option<usize>,
+}
+
+/// A column of a real table.
+#[derive(Clone)]
+pub struct Origin {
+    pub table: Rc<Table>,
+    pub column: usize,
+}
+
+#[derive(Clone)]
+pub struct Expr {
+    pub op: Op,
+    pub operands: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub enum Op {
+    Column(Column),
+    /// A name that is no column.
+    Unresolved(String),
+    Null,
+    Number(String),
+    Text(String),
+    /// A blob, a parameter or a keyword such as CURRENT_DATE, as written.
+    Verbatim(String),
+    Not,
+    /// `-`, `+` or `~`
+    Prefix(char),
+    Binary(Operator),
+    /// The value, the lower bound and the upper bound.
+    Between,
+    /// The value, the pattern and perhaps the escape character.
+    Like(LikeOperator),
+    /// The value, and then the list.
+    In,
+    InSelect(Rc<Select>),
+    Exists(Rc<Select>),
+    Scalar(Rc<Select>),
+    /// The base if there is one, pairs of WHEN and THEN, and last the ELSE.
+    Case {
+        has_base: bool,
+    },
+    Cast(String),
+    Collate(String),
+    Row,
+    Call(Rc<Call>),
+}
+
+pub struct Call {
+    /// In lower case.
+    pub name: String,
+    pub distinct: bool,
+    pub order: Vec<Order>,
+    pub filter: Option<Expr>,
+    pub window: Option<Window>,
+}
+
+#[derive(Default)]
+pub struct Window {
+    pub partition: Vec<Expr>,
+    pub order: Vec<Order>,
+    pub frame: Option<Frame>,
+}
+
+pub struct Frame {
+    /// ROWS, RANGE or GROUPS
+    pub unit: &'static str,
+    pub start: Bound,
+    pub end: Bound,
+    /// What follows EXCLUDE.
+    pub excluded: Option<&'static str>,
+}
+
+pub enum Bound {
+    First,
+    Before(Expr),
+    Current,
+    After(Expr),
+    Last,
+}
+
+#[rustfmt::skip]
+const AGGREGATES: [&str; 14] = [
+    "avg", "count", "sum", "total", "group_concat", "string_agg", "median", "percentile", "percentile_cont",
+    "percentile_disc", "json_group_array", "json_group_object", "jsonb_group_array", "jsonb_group_object",
+];
+
+impl Expr {
+    pub fn new(op: Op, operands: impl Into<Vec<Self>>) -> Self {
+        Self { op, operands: operands.into() }
+    }
+
+    pub fn leaf(op: Op) -> Self {
+        Self::new(op, [])
+    }
+
+    pub fn binary(left: Self, operator: Operator, right: Self) -> Self {
+        Self::new(Op::Binary(operator), [left, right])
+    }
+
+    /// For matching: `(Op::Between, [value, low, high])`.
+    pub fn parts(&self) -> (&Op, &[Self]) {
+        (&self.op, &self.operands)
+    }
+
+    pub fn column(&self) -> Option<&Column> {
+        if let Op::Column(column) = &self.op { Some(column) } else { None }
+    }
+
+    pub fn origin(&self) -> Option<Origin> {
+        self.column()?.origin()
+    }
+
+    pub fn function(&self) -> Option<&str> {
+        if let Op::Call(call) = &self.op { Some(&call.name) } else { None }
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        let Op::Call(call) = &self.op else { return false };
+        let is_extreme = matches!(&*call.name, "min" | "max") && self.operands.len() == 1;
+        call.window.is_none() && (is_extreme || AGGREGATES.contains(&&*call.name))
+    }
+
+    /// This expression and all within it, but not within its subqueries.
+    pub fn nodes(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.operands.iter().rev());
+            if let Op::Call(call) = &node.op {
+                pending.extend(&call.filter);
+            }
+            Some(node)
+        })
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.nodes().filter_map(Self::column)
+    }
+
+    /// It has one value, whatever the row.
+    pub fn is_constant(&self) -> bool {
+        self.nodes().all(|node| match &node.op {
+            Op::Column(_) | Op::Unresolved(_) | Op::InSelect(_) | Op::Exists(_) | Op::Scalar(_) => false,
+            Op::Verbatim(text) => !text.starts_with(['?', ':', '@', '$', '*']),
+            Op::Call(call) => !node.is_aggregate() && call.window.is_none() && call.name != "random",
+            _ => true,
+        })
+    }
+
+    /// The terms that `operator`, AND or OR, joins at the top of this expression.
+    pub fn terms(&self, operator: Operator) -> Vec<&Self> {
+        let (mut terms, mut pending) = (Vec::new(), vec![self]);
+        while let Some(next) = pending.pop() {
+            match &next.op {
+                Op::Binary(found) if *found == operator => pending.extend(next.operands.iter().rev()),
+                _ => terms.push(next),
+            }
+        }
+        terms
+    }
+}
+
+impl Column {
+    pub fn is(&self, other: &Self) -> bool {
+        self.source.id == other.source.id && self.name.eq_ignore_ascii_case(&other.name)
+    }
+
+    /// The real column behind this one, through any views and subqueries that pass it on unchanged.
+    pub fn origin(&self) -> Option<Origin> {
+        match (&self.source.relation, self.source.select()) {
+            (Relation::Stored(table, _), _) if table.kind == Kind::Table => {
+                Some(Origin { table: Rc::clone(table), column: self.number? })
+            }
+            (_, Some(select)) if select.combined.is_empty() => {
+                select.first.outputs.get(self.number?)?.expr.origin()
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Source {
+    /// The real table, if it is one.
+    pub fn table(&self) -> Option<&Rc<Table>> {
+        if let Relation::Stored(table, _) = &self.relation {
+            Some(table).filter(|it| it.kind == Kind::Table)
+        } else {
+            None
+        }
+    }
+
+    /// The query behind a view or a step.
+    pub fn select(&self) -> Option<&Select> {
+        match &self.relation {
+            Relation::Stored(_, select) => select.as_deref(),
+            Relation::Step(step) => Some(&step.select),
+            Relation::Open => None,
+        }
+    }
+
+    /// Each column's name, and whether a `*` includes it.
+    pub fn column_names(&self) -> Vec<(&str, bool)> {
+        match &self.relation {
+            Relation::Stored(table, _) => {
+                table.columns.iter().map(|column| (&*column.name, !column.hidden)).collect()
+            }
+            Relation::Step(step) => step.columns.iter().map(|name| (&**name, true)).collect(),
+            Relation::Open => Vec::new(),
+        }
+    }
+
+    pub fn column(self: &Rc<Self>, name: &str) -> Option<Column> {
+        let names = self.column_names();
+        let number = names.iter().position(|(it, _)| it.eq_ignore_ascii_case(name))?;
+        Some(Column { source: Rc::clone(self), name: names[number].0.into(), number: Some(number) })
+    }
+}
+
+impl Output {
+    pub fn of(expr: Expr) -> Self {
+        Self { expr, alias: None, from_star: false, size: 1 }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.alias.as_deref().or_else(|| Some(&self.expr.column()?.name))
+    }
+}
+
+impl Select {
+    pub fn cores(&self) -> impl Iterator<Item = &Core> {
+        std::iter::once(&self.first).chain(self.combined.iter().map(|(_, core)| core))
+    }
+}
+
+impl From<Core> for Select {
+    fn from(first: Core) -> Self {
+        Self { first, ..Self::default() }
+    }
+}
+
+impl Core {
+    /// Every join, nested ones included.
+    pub fn joins(&self) -> Vec<&Join> {
+        fn flattened(joins: &[Join]) -> Vec<&Join> {
+            joins.iter().flat_map(|join| std::iter::once(join).chain(flattened(&join.nested))).collect()
+        }
+        flattened(&self.from)
+    }
+
+    /// The terms of WHERE and of every ON.
+    pub fn conditions(&self) -> Vec<&Expr> {
+        let clauses = self.joins().into_iter().filter_map(|join| join.on.as_ref()).chain(&self.filter);
+        clauses.flat_map(|clause| clause.terms(Operator::And)).collect()
+    }
+
+    /// It gives a row for each group, or one for all its rows.
+    pub fn aggregates(&self) -> bool {
+        !self.groups.is_empty()
+            || self.outputs.iter().any(|output| output.expr.nodes().any(Expr::is_aggregate))
+    }
+}
+
+impl Statement {
+    /// The rows that an INSERT adds, unless it adds DEFAULT VALUES.
+    pub fn inserted(&self) -> Option<&Select> {
+        self.selects
+            .last()
+            .filter(|_| matches!(self.action, Action::Insert { has_rows: true, .. }))
+            .map(|rows| &**rows)
+    }
+}

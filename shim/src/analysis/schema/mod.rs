@@ -1,0 +1,12 @@
+//! Tables: what they declare (`catalog`, `ddl`), what they hold (`sample`), and both put into words (`describe`).
+
+mod catalog;
+mod ddl;
+mod describe;
+mod overview;
+mod sample;
+
+pub use catalog::{Affinity, Catalog, Kind, Table};
+pub use describe::{Describer, Description, Notes};
+pub use overview::{Overview, overview};
+pub use sample::{Shape, is_iso_date};

@@ -1,0 +1,171 @@
+//! What a worker does for each kind of task.
+
+use rusqlite::Connection;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::reader::Reader;
+use super::worker::Worker;
+use super::{Page, Query, Request, Task, diagnose, page, statement};
+use crate::analysis::checks::{self, Outcome};
+use crate::analysis::parse::tree::{
+    Action, Aliases, Change, Core, Expr, Join, JoinKind, Op, Output, Statement,
+};
+use crate::analysis::parse::{Sql, parse};
+use crate::analysis::{Subject, context, explain, schema};
+use crate::budget::{Budget, fitted, json_size};
+use crate::failure::Result;
+
+#[derive(Serialize, Deserialize)]
+pub struct Restated {
+    pub restatement: String,
+    pub page: Page,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Explained {
+    explanation: String,
+    tables: Vec<String>,
+    plan: Vec<String>,
+}
+
+/// Sends the task's answer, and returns its warnings.
+pub fn run(reader: &mut Reader, request: &Request, worker: &Worker) -> Result<Vec<String>> {
+    let bytes = request.budget;
+    let warning_bytes = (bytes / 4).min(2000);
+    let (parsed, question, outcome) = match &request.task {
+        Task::Rows(query) => {
+            worker.answer(&reader.read(request, |subject| {
+                page::prepare(subject.connection, query)?.read(bytes, &worker.rows)
+            })?);
+            return Ok(Vec::new());
+        }
+        Task::Schema { tables, question, notes } => {
+            worker.answer(&reader.read(request, |subject| {
+                schema::overview(subject, tables, question.as_deref(), notes, bytes)
+            })?);
+            return Ok(Vec::new());
+        }
+        Task::Context { question, notes } => {
+            worker.answer(&reader.read(request, |subject| context::gather(subject, question, notes, bytes))?);
+            return Ok(Vec::new());
+        }
+        Task::CheckedRows { query, question } => {
+            let (restated, parsed) = reader
+                .read(request, |subject| restated_rows(subject, query, bytes - warning_bytes, worker))?;
+            worker.answer(&restated);
+            let is_first = query.cursor.as_ref().is_none_or(|cursor| cursor.trim().is_empty());
+            (
+                parsed,
+                question.as_deref(),
+                Some(Outcome::of(&restated.page.rows, is_first, restated.page.next_cursor.is_none())),
+            )
+        }
+        Task::Explain { sql } => {
+            let (explained, parsed) =
+                reader.read(request, |subject| explained(subject, sql, bytes - warning_bytes))?;
+            worker.answer(&explained);
+            (Some(parsed), None, None)
+        }
+    };
+    let checked = reader.subject(request).zip(parsed.filter(|parsed| !parsed.only_planned));
+    let warnings = checked
+        .map(|(subject, parsed)| checks::check(subject, &parsed, question, outcome))
+        .unwrap_or_default();
+    let mut room = warning_bytes;
+    let fitting = warnings
+        .iter()
+        .map(|warning| fitted(warning, warning_bytes - 1))
+        .take_while(|warning| room.checked_sub(json_size(warning) + 1).map(|left| room = left).is_some());
+    Ok(fitting.collect())
+}
+
+/// SQL that runs and cannot be parsed here still gives its rows.
+fn restated_rows(
+    subject: Subject,
+    query: &Query,
+    bytes: usize,
+    worker: &Worker,
+) -> Result<(Restated, Option<Statement>)> {
+    let prepared = page::prepare(subject.connection, query)?;
+    let parsed = parse(subject, &statement::with_values(&query.sql, query.params.as_ref()));
+    let restatement = match &parsed {
+        Ok(parsed) => fitted(&explain::explain(parsed), bytes / 4),
+        Err(failure) => fitted(&format!("Not restated or checked: {failure}."), bytes / 4),
+    };
+    let page = prepared.read(bytes - json_size(&restatement), &worker.rows)?;
+    Ok((Restated { restatement, page }, parsed.ok()))
+}
+
+fn explained(subject: Subject, sql: &str, bytes: usize) -> Result<(Explained, Statement)> {
+    let connection = subject.connection;
+    let parsed = match parse(subject, sql) {
+        Ok(parsed) => parsed,
+        // SQLite's error is the more helpful, unless it only says that the guard refuses such a statement.
+        Err(ours) => {
+            let theirs = connection.prepare(sql).err().filter(|error| !diagnose::is_refusal(error));
+            return Err(theirs.map_or(ours, |error| diagnose::explain(connection, sql, error)));
+        }
+    };
+    let (plan_of, aliases) = match &parsed.action {
+        // The guard would refuse even to prepare a change. A SELECT of its rows has the same names and plan.
+        Action::Insert { change, .. } | Action::Update(change) | Action::Delete(change) => {
+            as_select(connection, &parsed, change)?
+        }
+        Action::Select | Action::Pragma(_) => {
+            statement::prepare(connection, sql)?;
+            let can_be_planned = !parsed.only_planned && matches!(parsed.action, Action::Select);
+            (
+                can_be_planned.then(|| sql.trim_start_matches([';', ' ', '\n']).to_owned()),
+                parsed.aliases.clone(),
+            )
+        }
+    };
+    let planned =
+        plan_of.map(|sql| explain::plan(connection.prepare(&format!("EXPLAIN QUERY PLAN {sql}"))?, &aliases));
+    let mut plan = planned.transpose()?.unwrap_or_default();
+
+    let mut budget = Budget::new(bytes);
+    let tables: Vec<String> = parsed
+        .tables
+        .iter()
+        .take_while(|table| budget.left() > bytes / 2 && budget.take(table))
+        .cloned()
+        .collect();
+    let explanation = fitted(&explain::explain(&parsed), budget.left() / 4 * 3);
+    budget.spend(json_size(&explanation) + 32);
+    let fitting = plan.iter().take_while(|step| budget.take(step)).count();
+    if fitting < plan.len() {
+        plan.splice(fitting.., [format!("… and {} more steps.", plan.len() - fitting)]).for_each(drop);
+    }
+    Ok((Explained { explanation, tables, plan }, parsed))
+}
+
+/// Checks the names in an INSERT, UPDATE or DELETE, and gives the SELECT that finds its rows.
+fn as_select(
+    connection: &Connection,
+    parsed: &Statement,
+    change: &Change,
+) -> Result<(Option<String>, Aliases)> {
+    let (rows, written): (_, Vec<&str>) = match &parsed.action {
+        Action::Insert { columns, .. } => (parsed.inserted(), columns.iter().map(String::as_str).collect()),
+        _ => {
+            let rows = parsed.selects.last().map(|rows| &**rows);
+            let assigned = rows.iter().flat_map(|rows| &rows.first.outputs).filter_map(Output::name);
+            (rows, assigned.flat_map(|names| names.split(" and ")).collect())
+        }
+    };
+    let written = written.into_iter().map(|name| Output::of(Expr::leaf(Op::Unresolved(name.into()))));
+    let from =
+        vec![Join { source: change.target.clone(), kind: JoinKind::Inner, on: None, nested: Vec::new() }];
+    let target =
+        Core { outputs: written.chain(change.returning.iter().cloned()).collect(), from, ..Core::default() };
+    let select = rows.map(|rows| Sql(rows).to_string());
+    for sql in [Some(Sql(&target).to_string()), select.clone()].into_iter().flatten() {
+        connection
+            .prepare(&sql)
+            .map_err(|error| diagnose::explain(connection, &sql, diagnose::without_position(error)))?;
+    }
+    let joins = parsed.selects.iter().flat_map(|select| select.cores()).flat_map(Core::joins);
+    Ok((select, joins.map(|join| (format!("s{}", join.source.id), join.source.name.clone())).collect()))
+}

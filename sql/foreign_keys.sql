@@ -1,0 +1,8 @@
+-- The foreign keys of table ?1, a column at a time. One that names no parent column means the primary key.
+SELECT
+  key.id,
+  key."table",
+  key."from",
+  coalesce(key."to", (SELECT name FROM pragma_table_info(key."table") WHERE pk = key.seq + 1), 'rowid')
+FROM pragma_foreign_key_list(?1) AS key
+ORDER BY key.id DESC, key.seq

@@ -1,0 +1,176 @@
+use serde_json::json;
+
+use crate::support::client::{Client, command, refusal};
+use crate::support::guard_cases::{ALLOWED, FIXTURE, REFUSED};
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has, library, pause};
+
+#[test]
+fn a_path_that_is_no_database_is_refused_and_nothing_is_created() {
+    let folder = Folder::new();
+    std::fs::write(folder.join("data.csv"), "a,b\n1,2\n").unwrap();
+    std::fs::create_dir(folder.join("sub")).unwrap();
+    folder.database("sub/a.db", "CREATE TABLE t(a)");
+    for (path, cause) in
+        [("typo.db", "no such file"), ("data.csv", "not an SQLite database"), ("sub", "it is a folder")]
+    {
+        let message = refusal(command(&folder, &[path]));
+        assert!(message.contains(path) && message.contains(cause), "{message}");
+    }
+    assert_has(&refusal(command(&folder, &["sub/a.db", "A=sub/a.db"])), "two databases are named");
+    assert_has(
+        &refusal(command(&folder, &["sub/a.db", "--load", "nothing.so"])),
+        "cannot load the extension",
+    );
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn databases_are_named_by_stem_or_by_the_user_and_default_to_the_store() {
+    let folder = Folder::new();
+    folder.database("first.sqlite", "CREATE VIEW v AS SELECT 1");
+    folder.database(
+        "odd #1?a=%41.db",
+        "PRAGMA encoding = 'UTF-16be'; CREATE TABLE v(é); INSERT INTO v VALUES ('二')",
+    );
+    let mut client = Client::start(&folder, &["first.sqlite", "second=~/odd #1?a=%41.db"]);
+    assert_eq!(client.call("get_schema", json!({}))["databases"], json!(["first", "second"]));
+    assert_eq!(client.query("SELECT * FROM v")["rows"], json!([[1]]));
+    assert_eq!(
+        client.call("query_database", json!({"sql": "SELECT é FROM v", "database": "Second"}))["rows"],
+        json!([["二"]])
+    );
+
+    let mut bare = Client::start(&folder, &[]);
+    bare.set("a", "b");
+    assert_eq!(bare.query("SELECT * FROM kv")["rows"], json!([["a", "b"]]));
+}
+
+#[test]
+fn whatever_is_sent_the_files_stay_as_they_were() {
+    for mode in ["DELETE", "WAL"] {
+        let (folder, data) = (Folder::new(), Folder::new());
+        Host::open(data.join("a.db")).run(&format!("PRAGMA journal_mode = {mode}; {FIXTURE}"));
+        let before = data.snapshot();
+        let mut server = command(&folder, &["a.db", "--db", folder.join("store.db").to_str().unwrap()]);
+        server.current_dir(data.path());
+        let mut client = Client::connect(server);
+        for sql in ALLOWED {
+            assert_ne!(client.query(sql)["rows"], json!([]), "{sql}");
+            client.call("explain_sql", json!({"sql": sql}));
+        }
+        for sql in REFUSED {
+            client.query_error(sql);
+            let _ = client.attempt("explain_sql", json!({"sql": sql}));
+        }
+        client.call("get_schema", json!({"question": "which rivers are quiet?"}));
+        assert_eq!(data.snapshot(), before, "{mode}");
+        Host::plain(data.join("a.db"))
+            .run("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; DELETE FROM notes; COMMIT");
+        assert_eq!(client.query("SELECT count(*) FROM notes")["rows"], json!([[0]]));
+    }
+}
+
+#[test]
+fn no_lock_is_held_between_pages_and_no_file_stays_open() {
+    let folder = Folder::new();
+    let path = folder.database("a.db", "CREATE TABLE t(a); INSERT INTO t VALUES (1), (2), (3)");
+    let mut client = Client::start(&folder, &["a.db"]);
+    assert!(
+        client.call("query_database", json!({"sql": "SELECT * FROM t", "limit": 1}))["next_cursor"]
+            .is_string()
+    );
+    Host::plain(&path).run("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT");
+    #[cfg(target_os = "linux")]
+    crate::support::eventually(|| {
+        let mut open = std::fs::read_dir(format!("/proc/{}/fd", client.workers()[0])).unwrap();
+        !open.any(|link| link.unwrap().path().read_link().is_ok_and(|target| target.ends_with("a.db")))
+    });
+}
+
+#[test]
+fn a_call_waits_for_a_writers_lock() {
+    let folder = Folder::new();
+    let owner = Host::plain(folder.database("a.db", "CREATE TABLE t(a)"));
+    let mut client = Client::start(&folder, &["a.db"]);
+    owner.run("BEGIN EXCLUSIVE; INSERT INTO t VALUES (1)");
+    let id = client.send_call("query_database", json!({"sql": "SELECT * FROM t"}));
+    pause(1000);
+    owner.run("COMMIT");
+    assert_eq!(client.outcome(id).unwrap()["rows"], json!([[1]]));
+}
+
+#[test]
+fn a_replaced_or_altered_file_gives_its_new_data() {
+    for mode in ["DELETE", "WAL"] {
+        let folder = Folder::new();
+        let make = |name, value| {
+            folder
+                .database(name, &format!("PRAGMA journal_mode = {mode}; CREATE TABLE t AS SELECT {value} a"))
+        };
+        let owner = Host::plain(make("app.db", 1));
+        owner.run("UPDATE t SET a = 2");
+        let mut client = Client::start(&folder, &["app.db"]);
+        assert_eq!(client.query("SELECT * FROM t")["rows"], json!([[2]]));
+        owner.close();
+        std::fs::rename(make("new.db", 3), folder.join("app.db")).unwrap();
+        assert_eq!(client.query("SELECT * FROM t")["rows"], json!([[3]]));
+        Host::plain(folder.join("app.db")).run("ALTER TABLE t ADD COLUMN b DEFAULT 4");
+        assert_eq!(client.query("SELECT * FROM t")["columns"], json!(["a", "b"]));
+        std::fs::remove_file(folder.join("app.db")).unwrap();
+        assert_has(&client.query_error("SELECT * FROM t"), "no such file");
+    }
+}
+
+#[test]
+fn a_closed_wal_file_that_changes_during_a_query_is_read_again() {
+    let folder = Folder::new();
+    let path = folder.database("a.db", "PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 'old' a");
+    let mut client = Client::start(&folder, &["a.db"]);
+    let slow = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e10 AND (SELECT a FROM t) = 'old' AND unixepoch('subsec'))
+                SELECT a, (SELECT count(*) FROM (SELECT i FROM n LIMIT 5000000)) FROM t";
+    client.query("SELECT 1");
+    let id = client.send_call("query_database", json!({"sql": slow}));
+    pause(100);
+    Host::plain(path).run("UPDATE t SET a = 'new'");
+    assert_eq!(client.outcome(id).unwrap()["rows"], json!([["new", 1]]));
+}
+
+#[test]
+fn a_wal_file_is_never_ignored_nor_given_side_files_that_would_lock_its_owner_out() {
+    let (folder, copy) = (Folder::new(), Folder::new());
+    let owner =
+        Host::plain(folder.database("a.db", "PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 'old' a"));
+    owner.run("UPDATE t SET a = 'in the journal'");
+    for name in ["a.db", "a.db-wal"] {
+        std::fs::copy(folder.join(name), copy.join(name)).unwrap();
+    }
+    let writable = copy.join("a.db").metadata().unwrap().permissions();
+    let mut read_only = writable.clone();
+    read_only.set_readonly(true);
+    std::fs::set_permissions(copy.join("a.db"), read_only).unwrap();
+
+    let mut client = Client::start(&folder, &[copy.join("a.db").to_str().unwrap()]);
+    assert_has(&client.query_error("SELECT * FROM t"), "-wal file may hold rows");
+    assert_eq!(copy.snapshot().len(), 2);
+    std::fs::set_permissions(copy.join("a.db"), writable).unwrap();
+    assert_eq!(client.query("SELECT * FROM t")["rows"], json!([["in the journal"]]));
+}
+
+#[test]
+fn an_old_view_may_use_double_quoted_strings_and_a_caller_may_not() {
+    let folder = Folder::new();
+    folder.database("a.db", "CREATE VIEW old AS SELECT \"legacy\" AS name");
+    let mut client = Client::start(&folder, &["a.db"]);
+    assert_eq!(client.query("SELECT \"name\" FROM old")["rows"], json!([["legacy"]]));
+    assert_has(&client.query_error("SELECT \"nmae\" FROM old"), "Did you mean name?");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn other_extensions_are_loaded_into_the_workers() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &["--load", library().to_str().unwrap()]);
+    client.query("SELECT 1");
+    assert_has(&std::fs::read_to_string(format!("/proc/{}/maps", client.workers()[0])).unwrap(), "libkv.so");
+}

@@ -1,0 +1,224 @@
+//! The model path, against a scripted endpoint on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc::{self, Receiver};
+
+use serde_json::{Value, json};
+
+use crate::support::client::{Client, command, items, refusal, text};
+use crate::support::shop::SHOP;
+use crate::support::{Folder, PATIENCE, assert_has};
+
+const KEY: &str = "sk-test-0123456789";
+const QUESTION: &str = "Who lives in the United States?";
+
+enum Reply {
+    Says(&'static str),
+    Raw(&'static str, String),
+    Silence,
+}
+
+struct Request {
+    head: String,
+    body: Value,
+    connection: TcpStream,
+}
+
+struct Scene {
+    client: Client,
+    requests: Receiver<Request>,
+    _folder: Folder,
+}
+
+impl Scene {
+    fn new(script: Vec<Reply>, arguments: &[&str]) -> Self {
+        let (listener, (seen, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+        let url = format!("http://{}/v1/", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for (reply, connection) in script.into_iter().zip(listener.incoming()) {
+                let request = read_request(connection.unwrap());
+                let mut connection = request.connection.try_clone().unwrap();
+                let _ = seen.send(request);
+                let (status, body) = match reply {
+                    Reply::Says(content) => {
+                        ("200 OK", json!({"choices": [{"message": {"content": content}}]}).to_string())
+                    }
+                    Reply::Raw(status, body) => (status, body),
+                    Reply::Silence => continue,
+                };
+                let _ = write!(
+                    connection,
+                    "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+                    body.len()
+                );
+            }
+        });
+        let folder = Folder::new();
+        folder.database("shop.db", SHOP);
+        folder.database(
+            "payroll.db",
+            "CREATE TABLE salaries(country); INSERT INTO salaries VALUES ('United States')",
+        );
+        let flags = ["shop.db", "payroll.db", "--db", "store.db", "--model-url", &url, "--model", "scripted"];
+        let mut server = command(&folder, &[&flags, arguments].concat());
+        server.env("SQLITE_KV_MODEL_KEY", KEY).env("SQLITE_KV_LOG", "trace");
+        Self { client: Client::connect(server), requests, _folder: folder }
+    }
+
+    fn ask(&mut self) -> Result<Value, String> {
+        let outcome = self.client.attempt("query_database", json!({"question": QUESTION}));
+        assert!(!format!("{outcome:?}{}", self.client.log()).contains(KEY));
+        outcome
+    }
+
+    fn last_message(&self) -> String {
+        let request = self.requests.recv_timeout(PATIENCE).unwrap();
+        text(&items(&request.body["messages"]).last().unwrap()["content"]).to_owned()
+    }
+}
+
+fn read_request(connection: TcpStream) -> Request {
+    let (mut reader, mut head) = (BufReader::new(&connection), String::new());
+    while !head.ends_with("\r\n\r\n") {
+        assert!(reader.read_line(&mut head).unwrap() > 0);
+    }
+    let length =
+        head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
+    Request { body: serde_json::from_reader(reader.take(length)).unwrap(), head, connection }
+}
+
+#[test]
+fn the_model_gets_the_context_of_that_database_alone() {
+    let mut scene = Scene::new(vec![Reply::Says("SELECT name FROM customers WHERE country = 'USA'")], &[]);
+    scene.client.set("query/shop/Who lives in Peru?", "SELECT 'an example'");
+    scene.client.set("diary", "I live in the United States");
+    scene.client.query("SELECT 'sql that is given needs no model'");
+    let answer = scene.ask().unwrap();
+    assert_eq!(
+        (&answer["rows"], &answer["confidence"]),
+        (&json!([["Zoë Ålund"], ["Ben"]]), &json!("medium"))
+    );
+
+    let Request { head, body, .. } = scene.requests.recv().unwrap();
+    assert!(
+        head.starts_with("POST /v1/chat/completions ")
+            && head.contains(&format!("Bearer {KEY}"))
+            && body["model"] == "scripted"
+    );
+    let sent = body.to_string();
+    assert!(
+        ["CREATE TABLE customers", "customers.country = 'USA'", "an example", QUESTION]
+            .iter()
+            .all(|part| sent.contains(part))
+    );
+    assert!(!sent.contains("salaries") && !sent.contains("diary"));
+}
+
+#[test]
+fn sql_is_read_from_fenced_and_bare_replies() {
+    let replies = [
+        "Sure!\n```sql\nSELECT 7;\n```\nThis selects seven.",
+        "```\nSELECT 7\n```",
+        "```SQLite SELECT 7```",
+        "select 7",
+        "With pleasure. The query is: SELECT 7; It selects seven.",
+        "Use `SELECT 7` for that.",
+        "<think>\n```sql\nSELECT 6\n```</think>\nWITH s AS (SELECT 7)\n\nSELECT * FROM s\n\nThat is all.",
+    ];
+    let mut scene = Scene::new(replies.map(Reply::Says).into(), &[]);
+    for reply in replies {
+        assert_eq!(scene.ask().unwrap()["rows"], json!([[7]]), "{reply}");
+    }
+}
+
+#[test]
+fn the_model_is_asked_again_after_an_error_and_after_a_warning() {
+    let script = [
+        "SELECT nmae FROM customers",
+        "SELECT name FROM customers WHERE country = 'United States'",
+        "SELECT name FROM customers WHERE country = 'USA'",
+    ];
+    let mut scene = Scene::new(script.map(Reply::Says).into(), &[]);
+    assert_eq!(scene.ask().unwrap()["sql"], script[2]);
+    for feedback in [QUESTION, "Did you mean name?", "Did you mean 'USA'?"] {
+        assert_has(&scene.last_message(), feedback);
+    }
+}
+
+#[test]
+fn after_three_tries_the_best_answer_or_the_last_error_comes_back() {
+    let script =
+        ["SELECT id FROM customers WHERE country = 'Mars'", "DELETE FROM customers", "I cannot say."];
+    let mut scene = Scene::new(
+        [script, [script[1]; 3], [script[2]; 3]].concat().into_iter().map(Reply::Says).collect(),
+        &[],
+    );
+    assert_eq!(scene.ask().unwrap()["confidence"], "low");
+    assert_has(&scene.ask().unwrap_err(), "read-only");
+    assert_has(&scene.ask().unwrap_err(), "the reply held no SQL");
+    assert_eq!(scene.requests.try_iter().count(), 9);
+}
+
+#[test]
+fn the_next_page_runs_the_same_sql_without_the_model() {
+    let mut scene = Scene::new(vec![Reply::Says("SELECT id FROM customers")], &[]);
+    let first = scene.client.call("query_database", json!({"question": QUESTION, "limit": 3}));
+    let second = scene
+        .client
+        .call("query_database", json!({"question": QUESTION, "limit": 3, "cursor": first["next_cursor"]}));
+    assert_eq!(second["rows"], json!([[4]]));
+}
+
+#[test]
+fn an_endpoints_failure_is_explained_without_the_key() {
+    let error = || json!({"error": {"message": format!("bad key {KEY}")}}).to_string();
+    let script = vec![
+        Reply::Raw("401 Unauthorized", error()),
+        Reply::Raw("429 Too Many Requests\r\nRetry-After: 7", error()),
+        Reply::Raw("500 Internal Server Error", error()),
+        Reply::Raw("307 Temporary Redirect\r\nLocation: /elsewhere", String::new()),
+        Reply::Raw("200 OK", "<html>".into()),
+    ];
+    let mut scene = Scene::new(script, &[]);
+    for explanation in
+        ["check SQLITE_KV_MODEL_KEY", "wait 7 s", "HTTP 500", "HTTP 307", "not answer with a chat completion"]
+    {
+        assert_has(&scene.ask().unwrap_err(), explanation);
+    }
+    assert_has(
+        &refusal(command(&Folder::new(), &["--model-url", "localhost:1", "--model", "m"])),
+        "must start with http",
+    );
+}
+
+#[test]
+fn a_model_that_takes_no_temperature_is_asked_without_one() {
+    let objection = json!({"error": {"message": "Unsupported value: 'temperature'"}}).to_string();
+    let mut scene = Scene::new(vec![Reply::Raw("400 Bad Request", objection), Reply::Says("SELECT 7")], &[]);
+    assert_eq!(scene.ask().unwrap()["rows"], json!([[7]]));
+    assert!(scene.requests.iter().nth(1).unwrap().body.get("temperature").is_none());
+}
+
+#[test]
+fn a_silent_model_meets_the_deadline() {
+    assert_has(
+        &Scene::new(vec![Reply::Silence], &["--timeout", "2"]).ask().unwrap_err(),
+        "did not answer within the time limit",
+    );
+}
+
+#[test]
+fn waiting_for_the_model_reports_progress_and_can_be_cancelled() {
+    let mut scene = Scene::new(vec![Reply::Silence], &["--timeout", "3600"]);
+    let call =
+        json!({"name": "query_database", "arguments": {"question": QUESTION}, "_meta": {"progressToken": 1}});
+    let id = scene.client.send("tools/call", call);
+    scene.client.receive(|message| {
+        message["params"]["message"].as_str().is_some_and(|it| it.contains("waiting for the model"))
+    });
+    scene.client.notify("notifications/cancelled", json!({"requestId": id}));
+    let mut connection = scene.requests.recv().unwrap().connection;
+    connection.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!(connection.read(&mut [0]).unwrap(), 0, "the server hangs up");
+}
