@@ -78,7 +78,7 @@ def mentions(question: str, value: str) -> bool:
     return bool(value and re.search(rf"(?<!\w){re.escape(folded(value))}{ending}(?!\w)", folded(question)))
 
 
-def all_rows(server: Server, question: Question, **arguments: object) -> Rows:
+def all_rows(server: Server, question: Question, /, **arguments: object) -> Rows:
     rows: Rows = []
     page: Json = {"next_cursor": None}
     while "next_cursor" in page:

@@ -6,6 +6,7 @@ mod support;
 mod outside {
     mod cli;
     mod clients;
+    mod http;
     mod languages;
     mod tools;
 }

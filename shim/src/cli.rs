@@ -1,9 +1,12 @@
 //! The command line as typed. `settings` resolves it.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, Parser, Subcommand};
+
+use crate::client_config::Client;
 
 /// Durable memory and safe SQL for AI clients, over MCP.
 #[derive(Parser)]
@@ -17,9 +20,41 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make, list and revoke API keys
+    Keys {
+        #[command(subcommand)]
+        command: KeysCommand,
+        /// [default: sqlite-kv/keys.json in your data folder]
+        #[arg(long, value_name = "FILE", env = "SQLITE_KV_KEYS", global = true)]
+        keys: Option<PathBuf>,
+    },
+    /// Print the configuration that connects a client to a server with these options
+    Config {
+        client: Client,
+        #[command(flatten)]
+        options: Box<Options>,
+    },
     /// Runs queries for the server that started it.
     #[command(hide = true)]
     Worker,
+}
+
+#[derive(Subcommand)]
+pub enum KeysCommand {
+    /// Print a new key, once
+    Add {
+        name: String,
+        /// It can use no tool that writes
+        #[arg(long)]
+        read_only: bool,
+        /// Requests a minute
+        #[arg(long, value_name = "PER_MINUTE", default_value = "600")]
+        rate: NonZeroU32,
+    },
+    /// Show each key's name, rights and rate
+    List,
+    /// Stop a key from working, on running servers too
+    Revoke { name: String },
 }
 
 #[derive(Args)]
@@ -60,6 +95,22 @@ pub struct Options {
     /// The model to ask there
     #[arg(long, value_name = "NAME", env = "SQLITE_KV_MODEL", requires = "model_url")]
     pub model: Option<String>,
+
+    /// Serve HTTP at this address, such as 127.0.0.1:8080, instead of stdio
+    #[arg(long, value_name = "ADDRESS", env = "SQLITE_KV_HTTP")]
+    pub http: Option<String>,
+
+    /// Ask for no API key; only on a loopback address
+    #[arg(long, env = "SQLITE_KV_NO_AUTH", value_parser = BoolishValueParser::new())]
+    pub no_auth: bool,
+
+    /// A name by which clients reach the server; may be repeated
+    #[arg(long, value_name = "NAME", env = "SQLITE_KV_ALLOW_HOST", value_delimiter = ',')]
+    pub allow_host: Vec<String>,
+
+    /// The API keys [default: sqlite-kv/keys.json in your data folder]
+    #[arg(long, value_name = "FILE", env = "SQLITE_KV_KEYS")]
+    pub keys: Option<PathBuf>,
 }
 
 pub const DEFAULT_TIMEOUT: f64 = 30.0;

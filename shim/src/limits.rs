@@ -47,3 +47,15 @@ pub const QUESTION_BYTES: usize = 10_000;
 pub const MODEL_TRIES: usize = 3;
 
 pub const MODEL_REPLY_BYTES: usize = MIB;
+
+/// Open HTTP connections. Further ones wait to be accepted.
+pub const CONNECTIONS: usize = 512;
+
+/// For a request's headers to arrive. It also ends an idle connection.
+pub const HEADER_TIME: Duration = Duration::from_secs(10);
+
+pub const HEADER_BYTES: usize = 64 << 10;
+
+pub const BODY_TIME: Duration = Duration::from_secs(30);
+
+pub const BODY_BYTES: usize = 8 * MIB;

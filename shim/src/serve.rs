@@ -6,9 +6,9 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::failure::{Result, failure};
-use crate::mcp;
 use crate::server::Server;
 use crate::settings::Settings;
+use crate::{http, mcp};
 
 pub fn run(settings: Settings) -> Result<()> {
     start_logging()?;
@@ -17,7 +17,10 @@ pub fn run(settings: Settings) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::spawn(stop_on_signal(Arc::clone(&server))?);
-        mcp::serve_stdio(Arc::clone(&server)).await
+        match &server.settings.http {
+            Some(address) => http::serve(&server, address).await,
+            None => mcp::serve_stdio(Arc::clone(&server)).await,
+        }
     });
     server.store.stop();
     // A read of a terminal's stdin cannot be interrupted, so it is not waited for.

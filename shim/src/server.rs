@@ -6,12 +6,13 @@ use std::sync::Arc;
 use rusqlite::OpenFlags;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::access::Keyring;
 use crate::extensions::Extensions;
-use crate::failure::{Result, fail};
-use crate::query::{Checked, Pool, Request, Task, Watcher};
+use crate::failure::Result;
+use crate::query::{Checked, Pool, Request, Watcher};
 use crate::settings::{Database, Settings};
 use crate::store::Store;
 
@@ -19,6 +20,8 @@ pub struct Server {
     pub settings: Settings,
     /// Cancelled when the server is stopping. Queries end at once; store calls finish.
     pub stopping: CancellationToken,
+    /// `None` when callers need no key.
+    pub keyring: Option<Keyring>,
     pool: Pool,
     /// The store's path, and that of any DATABASE that is the same file.
     store_paths: Vec<PathBuf>,
@@ -28,6 +31,10 @@ pub struct Server {
 
 impl Server {
     pub fn start(settings: Settings) -> Result<Self> {
+        let keyring = settings.keys.clone().filter(|_| settings.needs_key()).map(Keyring::new);
+        if let Some((keyring, key)) = keyring.as_ref().zip(settings.own_key.as_ref()) {
+            keyring.own_caller(key)?;
+        }
         // A library that does not load is reported before the store is created.
         if settings.extensions != Extensions::default() {
             settings.extensions.open(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
@@ -41,6 +48,7 @@ impl Server {
         Ok(Self {
             settings,
             stopping: CancellationToken::new(),
+            keyring,
             pool: Pool::new(),
             store_paths,
             store_blocked,
@@ -58,32 +66,8 @@ impl Server {
         if given.is_empty() { vec![self.store_as_database()] } else { given.clone() }
     }
 
-    /// Runs a task in a worker, within the deadline and the budget of bytes.
-    pub async fn query<Answer: DeserializeOwned>(
-        &self,
-        database: &Database,
-        task: Task,
-        budget: usize,
-        deadline: Instant,
-        watcher: Watcher<'_>,
-    ) -> Result<Checked<Answer>> {
-        let request = Request {
-            database: database.path.clone(),
-            extensions: self.settings.extensions.clone(),
-            budget,
-            task,
-        };
-        timeout_at(deadline, self.run_giving_way(&request, deadline, watcher)).await.unwrap_or_else(|_| {
-            fail!(
-                "the query was stopped at the time limit of {} s; narrow it with WHERE or LIMIT, \
-                 and check that each join and recursion has a condition",
-                self.settings.timeout.as_secs_f64()
-            )
-        })
-    }
-
     /// No query may fail a write. One that stands in the way of a commit is killed, and starts again after it.
-    async fn run_giving_way<Answer: DeserializeOwned>(
+    pub async fn query<Answer: DeserializeOwned>(
         &self,
         request: &Request,
         deadline: Instant,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::cli::Options;
 use crate::extensions::Extensions;
 use crate::failure::{Result, fail};
+use crate::http::Address;
 use crate::model::Model;
 use crate::store::Location;
 use crate::{paths, query};
@@ -18,6 +19,11 @@ pub struct Settings {
     pub timeout: Duration,
     pub max_bytes: usize,
     pub model: Option<Model>,
+    pub http: Option<Address>,
+    /// The keys file, unless nothing has named or needs one.
+    pub keys: Option<PathBuf>,
+    /// `SQLITE_KV_API_KEY`, on stdio.
+    pub own_key: Option<String>,
 }
 
 #[derive(Clone)]
@@ -27,9 +33,28 @@ pub struct Database {
 }
 
 impl Settings {
+    pub fn needs_key(&self) -> bool {
+        self.http.as_ref().map_or(self.own_key.is_some(), |address| address.needs_key)
+    }
+
     pub fn resolve(options: &Options) -> Result<Self> {
         let (store, store_is_read_only) = Location::parse(options.db.as_deref())?;
+        let http = options
+            .http
+            .as_ref()
+            .map(|address| Address::resolve(address, options.no_auth, &options.allow_host))
+            .transpose()?;
+        if http.is_none() && (options.no_auth || !options.allow_host.is_empty()) {
+            fail!("--no-auth and --allow-host go with --http; add that, or leave them out");
+        }
+        let own_key = std::env::var_os("SQLITE_KV_API_KEY")
+            .filter(|_| http.is_none())
+            .map(|key| key.to_string_lossy().into());
+        let uses_keys = http.is_some() || own_key.is_some() || options.keys.is_some();
         Ok(Self {
+            keys: uses_keys.then(|| keys_file(options.keys.as_deref())).transpose()?,
+            http,
+            own_key,
             databases: databases(&options.databases)?,
             store,
             read_only: options.read_only || store_is_read_only,
@@ -47,6 +72,10 @@ impl Settings {
                 .transpose()?,
         })
     }
+}
+
+pub fn keys_file(given: Option<&Path>) -> Result<PathBuf> {
+    given.map_or_else(|| paths::in_data_folder("keys.json"), paths::resolve)
 }
 
 fn databases(arguments: &[String]) -> Result<Vec<Database>> {

@@ -2,10 +2,13 @@
 
 mod bounds;
 mod checks;
+mod configs;
 mod context;
 mod explain;
 mod faults;
 mod files;
+mod http;
+mod keys;
 mod memory;
 mod model;
 mod protocol;

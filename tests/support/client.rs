@@ -1,7 +1,7 @@
 //! A bare MCP client on the built server's pipes.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 
@@ -30,7 +30,7 @@ pub struct Client {
     output: Receiver<Value>,
     /// Messages that came while another was awaited.
     pub unread: VecDeque<Value>,
-    log: std::fs::File,
+    log: tempfile::NamedTempFile,
     last_id: u64,
 }
 
@@ -47,11 +47,11 @@ impl Client {
     }
 
     pub fn spawn(mut command: Command) -> Self {
-        let log = tempfile::tempfile().unwrap();
+        let log = tempfile::NamedTempFile::new().unwrap();
         let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(log.try_clone().unwrap())
+            .stderr(log.as_file().try_clone().unwrap())
             .spawn()
             .unwrap();
         let (sender, output) = mpsc::channel();
@@ -180,11 +180,8 @@ impl Client {
         items(&tools["tools"]).iter().map(|tool| text(&tool["name"]).to_owned()).collect()
     }
 
-    pub fn log(&mut self) -> String {
-        let mut log = String::new();
-        self.log.rewind().unwrap();
-        self.log.read_to_string(&mut log).unwrap();
-        log
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
     }
 
     pub fn close_input(&mut self) {

@@ -8,6 +8,7 @@ pub mod guard_cases;
 pub mod host;
 pub mod random_sql;
 pub mod shop;
+pub mod web;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

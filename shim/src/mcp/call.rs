@@ -1,30 +1,33 @@
 //! One tool call, from its arguments to its result: cancellation, progress and the log line.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam};
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
-use super::Context;
 use super::tools::Registered;
+use super::{Context, may_write};
+use crate::access::Caller;
 use crate::budget::{Budget, fitted};
-use crate::failure::{Result, fail, failure};
+use crate::failure::{Failure, Result, fail, failure};
 use crate::limits;
-use crate::query::{Checked, Task};
+use crate::query::{Checked, Request, Task};
 use crate::server::Server;
 use crate::settings::Database;
 
 pub struct Call<'a> {
     pub server: &'a Server,
+    /// `None` where no key is needed.
+    caller: Result<Option<Arc<Caller>>>,
     began: Instant,
     /// What the next progress notification says, after the time.
     status: Mutex<String>,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(server: &'a Server) -> Self {
-        Self { server, began: Instant::now(), status: Mutex::default() }
+    pub fn new(server: &'a Server, caller: Result<Option<Arc<Caller>>>) -> Self {
+        Self { server, caller, began: Instant::now(), status: Mutex::default() }
     }
 
     pub fn budget(&self) -> Budget {
@@ -47,9 +50,33 @@ impl<'a> Call<'a> {
         task: Task,
         reserved: usize,
     ) -> Result<Checked<Answer>> {
-        let budget = self.server.settings.max_bytes.saturating_sub(reserved);
-        let watcher = |rows| self.report(format!(", {rows} rows so far"));
-        self.unless_stopping(self.server.query(database, task, budget, self.deadline(), &watcher)).await
+        let settings = &self.server.settings;
+        let budget = settings.max_bytes.saturating_sub(reserved);
+        let request = Request {
+            database: database.path.clone(),
+            extensions: settings.extensions.clone(),
+            budget,
+            task,
+        };
+        let in_turn = async {
+            let _turn = match self.caller() {
+                Some(caller) => Some(caller.queries.acquire().await),
+                None => None,
+            };
+            self.server
+                .query(&request, self.deadline(), &|rows| self.report(format!(", {rows} rows so far")))
+                .await
+        };
+        let in_time = async {
+            timeout_at(self.deadline(), in_turn).await.unwrap_or_else(|_| {
+                fail!(
+                    "the query was stopped at the time limit of {} s; narrow it with WHERE or LIMIT, \
+                     and check that each join and recursion has a condition",
+                    settings.timeout.as_secs_f64()
+                )
+            })
+        };
+        self.unless_stopping(in_time).await
     }
 
     /// For work that may be long. Store calls are short, and are left to finish.
@@ -67,6 +94,7 @@ impl<'a> Call<'a> {
             never = self.send_progress(context) => match never {},
         };
         tracing::info!(
+            key = %self.caller().map_or("-", Caller::name),
             tool = %tool.definition.name,
             ms = %format_args!("{:.1}", self.began.elapsed().as_secs_f64() * 1e3),
             outcome = %if outcome.is_ok() { "ok" } else if context.ct.is_cancelled() { "cancelled" } else { "error" },
@@ -80,10 +108,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    fn caller(&self) -> Option<&Caller> {
+        self.caller.as_ref().ok()?.as_deref()
+    }
+
     async fn run_if_allowed(&self, tool: &Registered, arguments: JsonObject) -> Result<serde_json::Value> {
-        if tool.writes() && self.server.settings.read_only {
+        self.caller.as_ref().map_err(Failure::clone)?;
+        if tool.writes() && !may_write(self.server, self.caller()) {
             fail!(
-                "{} writes, and this server is read-only; ask its owner for write access",
+                "{} writes, and your access is read-only; ask the server's owner for more",
                 tool.definition.name
             );
         }

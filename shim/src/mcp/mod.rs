@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod cancellations;
 mod prompt;
 mod resources;
 mod schema;
@@ -9,16 +10,20 @@ mod stdio;
 mod tools;
 
 pub use stdio::serve_stdio;
+pub use tools::list as list_tools;
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
 
-use crate::failure::Failure;
+use crate::access::Caller;
+use crate::failure::{Failure, failure};
 use crate::server::Server;
 use call::Call;
+use cancellations::Cancellations;
 
 const INSTRUCTIONS: &str = "\
 The kv_* tools are durable memory, shared between conversations and with other programs. Store decisions, \
@@ -35,12 +40,39 @@ type Answer<T> = Result<T, ErrorData>;
 #[derive(Clone)]
 pub struct Handler {
     server: Arc<Server>,
+    pub cancellations: Arc<Cancellations>,
 }
 
 impl Handler {
     pub fn new(server: Arc<Server>) -> Self {
-        Self { server }
+        Self { server, cancellations: Arc::default() }
     }
+
+    /// `None` where no key is needed.
+    fn caller(&self, context: &Context) -> Result<Option<Arc<Caller>>, Failure> {
+        let Some(keyring) = &self.server.keyring else { return Ok(None) };
+        match &self.server.settings.own_key {
+            Some(key) => keyring.own_caller(key).map(Some),
+            None => {
+                let checked =
+                    context.extensions.get::<Parts>().and_then(|request| request.extensions.get().cloned());
+                checked.map(Some).ok_or_else(|| failure!("this request came with no key"))
+            }
+        }
+    }
+
+    /// As [`Self::caller`], for a request that reaches data. Over HTTP, it has been counted already.
+    fn admit(&self, context: &Context) -> Result<Option<Arc<Caller>>, Failure> {
+        let caller = self.caller(context)?;
+        if let Some(caller) = caller.as_ref().filter(|_| self.server.settings.http.is_none()) {
+            caller.admit().map_err(|wait| failure!("{}", wait.message))?;
+        }
+        Ok(caller)
+    }
+}
+
+fn may_write(server: &Server, caller: Option<&Caller>) -> bool {
+    !server.settings.read_only && caller.is_none_or(Caller::may_write)
 }
 
 impl From<Failure> for ErrorData {
@@ -58,8 +90,15 @@ impl ServerHandler for Handler {
             .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Answer<ListToolsResult> {
-        Ok(ListToolsResult::with_all_items(tools::list(!self.server.settings.read_only)))
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListToolsResult> {
+        Ok(ListToolsResult::with_all_items(tools::list(may_write(
+            &self.server,
+            self.caller(&context)?.as_deref(),
+        ))))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -69,7 +108,17 @@ impl ServerHandler for Handler {
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
         let tool =
             tools::find(&request.name).map_err(|failure| ErrorData::invalid_params(failure.message, None))?;
-        let result = Call::new(&self.server).run(tool, request.arguments.unwrap_or_default(), &context).await;
+        let caller = self.admit(&context);
+        let watch = || {
+            self.cancellations.watch(
+                caller.clone().unwrap_or_default(),
+                context.id.clone(),
+                context.ct.clone(),
+            )
+        };
+        let _cancellable = self.server.settings.http.is_some().then(watch);
+        let result =
+            Call::new(&self.server, caller).run(tool, request.arguments.unwrap_or_default(), &context).await;
         Ok(CallToolResponse::Complete(result))
     }
 
@@ -77,7 +126,12 @@ impl ServerHandler for Handler {
         Ok(ListPromptsResult::with_all_items(vec![prompt::definition()]))
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Answer<GetPromptResponse> {
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Answer<GetPromptResponse> {
+        self.admit(&context)?;
         prompt::get(&self.server, request).await.map(Into::into)
     }
 
@@ -100,12 +154,14 @@ impl ServerHandler for Handler {
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Answer<ReadResourceResponse> {
+        self.admit(&context)?;
         Ok(ReadResourceResult::new(vec![resources::read(&self.server.store, request.uri).await?]).into())
     }
 
-    async fn complete(&self, request: CompleteRequestParams, _: Context) -> Answer<CompleteResult> {
+    async fn complete(&self, request: CompleteRequestParams, context: Context) -> Answer<CompleteResult> {
+        self.admit(&context)?;
         resources::complete_key(&self.server.store, request.argument).await.map(CompleteResult::new)
     }
 }

@@ -4,7 +4,6 @@ mod conversation;
 
 pub use conversation::Conversation;
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
@@ -13,8 +12,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use crate::failure::{Failure, Result, fail, failure};
-use crate::limits;
 use crate::text::shortened;
+use crate::{http, limits};
 
 pub struct Model {
     url: Url,
@@ -126,8 +125,7 @@ impl Model {
     fn make_client(&self) -> Result<Client> {
         #[allow(deprecated, reason = "the alternative, AWS-LC, would more than double the time of a build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let is_local = self.url.host_str().is_some_and(http::is_loopback);
         let builder = Client::builder().redirect(redirect::Policy::none());
         if is_local { builder.no_proxy() } else { builder }.build().map_err(unreachable_endpoint)
     }

@@ -1,0 +1,89 @@
+//! The keys file. It is JSON and not SQLite, so no tool can read it, whatever it is given as.
+
+use std::io::{self, Write};
+use std::num::NonZeroU32;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::failure::{Context, Result, fail};
+use crate::paths;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct KeysFile {
+    format: u32,
+    pub keys: Vec<Key>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq)]
+pub struct Key {
+    pub name: String,
+    pub sha256: String,
+    pub read_only: bool,
+    /// Requests a minute.
+    pub rate: NonZeroU32,
+    pub created_at: String,
+}
+
+/// A key is 256 random bits, which no amount of guessing finds, so a fast hash without salt is enough.
+pub fn hash(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+/// No file is no keys.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        contents => contents.context(format_args!("cannot read the keys file {}", path.display())),
+    }
+}
+
+impl KeysFile {
+    pub fn parse(contents: &[u8], path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        if contents.is_empty() {
+            return Ok(Self { format: FORMAT, keys: Vec::new() });
+        }
+        if let Ok(Header { format: found @ 2.. }) = serde_json::from_slice(contents) {
+            fail!(
+                "the keys file {} has format {found}, and this version reads format {FORMAT}; upgrade",
+                path.display()
+            );
+        }
+        serde_json::from_slice(contents)
+            .context(format_args!("{} is not a keys file; check --keys", path.display()))
+    }
+
+    /// Changes the file under a lock, and replaces it in one step, so that a server never reads half of it.
+    pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>) -> Result<()>) -> Result<()> {
+        let cannot_write = format!("cannot write the keys file {}", path.display());
+        paths::create_private_parent(path).context(&cannot_write)?;
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let lock = paths::private_file()
+            .create(true)
+            .open(paths::with_suffix(path, ".lock"))
+            .context(&cannot_write)?;
+        lock.lock()?;
+        let mut file = Self::parse(&read(path)?, path)?;
+        change(&mut file.keys)?;
+        file.replace(path).context(&cannot_write)
+    }
+
+    fn replace(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        let mut private = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(private, "{}", serde_json::to_string_pretty(self)?)?;
+        private.as_file().sync_all()?;
+        private.persist(path).map_err(io::Error::from)?;
+        // Or a revoked key could come back after a power cut.
+        #[cfg(unix)]
+        std::fs::File::open(folder)?.sync_all()?;
+        Ok(())
+    }
+}

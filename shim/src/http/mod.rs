@@ -1,0 +1,63 @@
+//! `--http`: the listener and its connections. `routes` answers the requests.
+
+mod address;
+mod page;
+mod routes;
+
+pub use address::{Address, is_loopback};
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use crate::failure::{Result, failure};
+use crate::limits;
+use crate::server::Server;
+
+pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
+    let listener = TcpListener::bind(address.socket).await;
+    let listener = listener.map_err(|error| {
+        failure!("cannot listen on {}: {error}; choose another address or port", address.socket)
+    })?;
+    if let Some(keyring) = &server.keyring
+        && keyring.is_empty()?
+    {
+        tracing::warn!(
+            "there are no keys yet, so /mcp refuses everyone; make one with: sqlite-kv-mcp keys add NAME --keys {:?}",
+            keyring.path
+        );
+    }
+    tracing::info!("listening on http://{}/mcp, with a set-up page at /", listener.local_addr()?);
+
+    let (routes, connections) = (routes::router(server), GracefulShutdown::new());
+    let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let accept = || async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
+    while let Some((place, accepted)) = server.stopping.run_until_cancelled(accept()).await {
+        let stream = match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+            Ok(stream) => stream,
+            Err(error) => {
+                // Most likely out of file descriptors, which passes as connections close.
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(limits::HEADER_TIME)
+            .max_buf_size(limits::HEADER_BYTES)
+            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+        let connection = connections.watch(connection);
+        tokio::spawn(async move { drop((connection.await, place)) });
+    }
+    drop(listener);
+    // Queries have been stopped. A write may still be waiting for its lock.
+    let _ = tokio::time::timeout(limits::LOCK_WAIT + Duration::from_secs(1), connections.shutdown()).await;
+    Ok(())
+}

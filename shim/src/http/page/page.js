@@ -1,0 +1,15 @@
+for (const snippet of document.querySelectorAll(".snippet")) {
+  const text = /** @type {HTMLElement} */ (snippet.querySelector("pre"));
+  const button = /** @type {HTMLElement} */ (snippet.querySelector("button"));
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(text.textContent ?? "");
+      button.textContent = "Copied";
+    } catch {
+      // A page that is not on loopback or TLS has no clipboard.
+      getSelection()?.selectAllChildren(text);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}

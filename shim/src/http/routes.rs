@@ -1,0 +1,124 @@
+//! Each request passes these in order: its Host and Origin, its key, the key's rate, and the size of its body.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any_service, get};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::page;
+use crate::access::Caller;
+use crate::limits;
+use crate::mcp::Handler;
+use crate::server::Server;
+
+pub fn router(server: &Arc<Server>) -> Router {
+    // rmcp does not bind a session to its caller, so there are none. `check_names` covers Host, for every route.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(limits::BODY_BYTES)
+        .disable_allowed_hosts();
+    let handler = Handler::new(Arc::clone(server));
+    let factory = handler.clone();
+    let mcp = StreamableHttpService::new(
+        move || Ok(factory.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
+    let mcp = any_service(mcp)
+        .layer(from_fn_with_state(handler, read_body))
+        .layer(from_fn_with_state(Arc::clone(server), check_key));
+    Router::new()
+        .route("/", get(page::show))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/mcp", mcp.clone())
+        .route("/mcp/", mcp)
+        .fallback(async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n"))
+        .layer(from_fn_with_state(Arc::clone(server), check_names))
+        .with_state(Arc::clone(server))
+}
+
+/// Keeps a web page on another site, or one that has rebound its name to this address, from reaching us.
+async fn check_names(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let (address, headers) = (server.settings.http.as_ref().expect("this server listens"), request.headers());
+    let mut names = headers.get_all(HOST).iter().chain(headers.get_all(ORIGIN));
+    if !headers.contains_key(HOST) || !names.all(|name| name.to_str().is_ok_and(|name| address.allows(name)))
+    {
+        let advice = "this Host or Origin is not allowed; the server's owner can add it with --allow-host\n";
+        return (StatusCode::FORBIDDEN, advice).into_response();
+    }
+    next.run(request).await
+}
+
+async fn check_key(State(server): State<Arc<Server>>, mut request: Request, next: Next) -> Response {
+    let Some(keyring) = &server.keyring else { return next.run(request).await };
+    let identified =
+        presented_keys(request.headers()).find_map(|secret| keyring.identify(secret).transpose());
+    let caller = match identified {
+        Some(Ok(caller)) => caller,
+        Some(Err(failure)) => {
+            tracing::error!("{failure}");
+            return (StatusCode::SERVICE_UNAVAILABLE, "the server cannot read its keys; its log says why\n")
+                .into_response();
+        }
+        None => {
+            tracing::info!(outcome = %"unauthorized");
+            let advice = "send a valid key as `Authorization: Bearer KEY`; the server's owner makes one with `sqlite-kv-mcp keys add`\n";
+            return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], advice).into_response();
+        }
+    };
+    if let Err(wait) = caller.admit() {
+        tracing::info!(key = %caller.name(), outcome = %"limited");
+        // Some clients show the model only the body.
+        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, wait.seconds.to_string())], wait.message)
+            .into_response();
+    }
+    // From here on, nothing that might log the request has the key.
+    request.headers_mut().remove(AUTHORIZATION);
+    request.headers_mut().remove(API_KEY);
+    request.extensions_mut().insert(caller);
+    next.run(request).await
+}
+
+const API_KEY: &str = "x-api-key";
+
+fn presented_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    let bearer = text(AUTHORIZATION.as_str())
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    bearer.map(|(_, key)| key).into_iter().chain(text(API_KEY))
+}
+
+async fn read_body(State(handler): State<Handler>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let too_large = || {
+        (
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("a request may have {} MiB; send less at once\n", limits::BODY_BYTES / limits::MIB),
+        )
+    };
+    if head.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok())
+        > Some(limits::BODY_BYTES)
+    {
+        return too_large().into_response();
+    }
+    let body = match tokio::time::timeout(limits::BODY_TIME, to_bytes(body, limits::BODY_BYTES)).await {
+        Ok(Ok(body)) => body,
+        Ok(Err(_)) => return too_large().into_response(),
+        Err(_) => {
+            return (StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly; send it again\n")
+                .into_response();
+        }
+    };
+    handler.cancellations.hear(head.extensions.get::<Arc<Caller>>(), &body);
+    next.run(Request::from_parts(head, Body::from(body))).await
+}
