@@ -1,10 +1,11 @@
 //! The command line as typed. `settings` resolves it.
 
+use std::ffi::OsStr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client_config::Client;
 
@@ -119,11 +120,21 @@ pub const DEFAULT_MAX_BYTES: u32 = 32_000;
 impl Cli {
     /// Also takes `-db`, as the Go server spells it.
     pub fn read() -> Self {
-        Self::parse_from(std::env::args_os().map(|argument| match argument.to_str() {
+        let arguments = std::env::args_os().map(|argument| match argument.to_str() {
             Some(flag) if flag == "-db" || flag.starts_with("-db=") => format!("-{flag}").into(),
             _ => argument,
-        }))
+        });
+        Self::from_arg_matches(&without_empty_variables(Self::command()).get_matches_from(arguments))
+            .unwrap_or_else(|error| error.exit())
     }
+}
+
+/// Compose files and clients' forms pass an empty variable for a setting that was left blank.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name: &OsStr| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    let command = command
+        .mut_args(|option| if option.get_env().is_some_and(is_empty) { option.env(None) } else { option });
+    command.mut_subcommands(without_empty_variables)
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {

@@ -30,7 +30,10 @@ pub fn run(settings: Settings) -> Result<()> {
 
 /// Libraries log what callers send, so they are silent unless `SQLITE_KV_LOG` asks.
 fn start_logging() -> Result<()> {
-    let filter = std::env::var("SQLITE_KV_LOG").unwrap_or_else(|_| "sqlite_kv_mcp=info".into());
+    let filter = std::env::var("SQLITE_KV_LOG")
+        .ok()
+        .filter(|it| !it.is_empty())
+        .unwrap_or_else(|| "sqlite_kv_mcp=info".into());
     let filter: Targets =
         filter.parse().map_err(|error| failure!("SQLITE_KV_LOG: {error}; try warn or debug"))?;
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);

@@ -81,10 +81,17 @@ pub fn keys_file(given: Option<&Path>) -> Result<PathBuf> {
 fn databases(arguments: &[String]) -> Result<Vec<Database>> {
     let mut databases: Vec<Database> = Vec::new();
     for argument in arguments {
+        if matches!(argument.as_str(), "keys" | "config") && !Path::new(argument).exists() {
+            fail!("put `{argument}` first, and its options after it");
+        }
         let named = argument.split_once('=').filter(|(name, _)| {
-            !name.is_empty() && !name.contains(std::path::is_separator) && !Path::new(argument).exists()
+            !name.is_empty() && !name.contains(['/', '\\', ':']) && !Path::new(argument).exists()
         });
-        let path = paths::resolve(named.map_or(argument.as_str(), |(_, path)| path))?;
+        let given = named.map_or(argument.as_str(), |(_, path)| path);
+        let path = match given.starts_with("file:").then(|| Location::parse(Some(given))).transpose()? {
+            Some((Location::Given(path), _)) => path,
+            _ => paths::resolve(given)?,
+        };
         query::check_file(&path)?;
         let name = named
             .map_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy(), |(name, _)| name.into());

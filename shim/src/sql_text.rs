@@ -115,3 +115,32 @@ pub fn fenced(text: &str) -> Option<&str> {
         block.split_whitespace().next().filter(|word| word.to_ascii_lowercase().starts_with("sql"));
     Some(language.and_then(|word| block.strip_prefix(word)).unwrap_or(block).trim())
 }
+
+/// With each `LIMIT skip, count` written as `LIMIT count OFFSET skip`. The parser takes the first for the second.
+pub fn with_explicit_offsets(sql: &str) -> String {
+    // For each LIMIT that has not ended: its depth, where its first term starts, and where its comma was.
+    let mut open: Vec<(i32, usize, Option<usize>)> = Vec::new();
+    let (mut result, mut copied, mut depth) = (String::new(), 0, 0);
+    for (span, kind) in tokens(sql).chain([(sql.len()..sql.len(), TokenType::TK_SEMI)]) {
+        let ends = matches!(
+            kind,
+            TokenType::TK_RP | TokenType::TK_SEMI | TokenType::TK_ON | TokenType::TK_RETURNING
+        );
+        if let Some((_, start, Some(comma))) = open.pop_if(|limit| ends && limit.0 == depth) {
+            result.replace_range(
+                start..,
+                &format!(" {} OFFSET {}", &result[comma + 1..], &result[start..comma]),
+            );
+        }
+        result += &sql[copied..span.end];
+        copied = span.end;
+        match (kind, open.last_mut()) {
+            (TokenType::TK_LP, _) => depth += 1,
+            (TokenType::TK_RP, _) => depth -= 1,
+            (TokenType::TK_LIMIT, _) => open.push((depth, result.len(), None)),
+            (TokenType::TK_COMMA, Some(limit)) if limit.0 == depth => limit.2 = Some(result.len() - 1),
+            _ => {}
+        }
+    }
+    result
+}

@@ -77,7 +77,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ),
     (
         "SELECT * FROM (SELECT id, strftime('%Y', placed) y FROM orders) WHERE y > 1997",
-        "strftime() gives text",
+        "strftime() is text",
         "SELECT * FROM (SELECT id, CAST(strftime('%Y', placed) AS INTEGER) y FROM orders) WHERE y > 1997",
     ),
     (
@@ -190,6 +190,76 @@ const MISTAKES: &[(&str, &str, &str)] = &[
         "SELECT name FROM customers c JOIN orders ON customer_id = c.id",
         "a join repeats them",
         "SELECT DISTINCT name FROM customers c JOIN orders ON customer_id = c.id",
+    ),
+    (
+        "WITH o AS (SELECT * FROM orders WHERE freight > 0) SELECT sum(freight + quantity) FROM o JOIN \"order lines\" ON order_id = id",
+        "repeats rows of o",
+        "SELECT sum(CASE WHEN kind = 'drink' THEN quantity END), sum(kind = 'sweet') FROM \"order lines\" JOIN products ON product_id = id",
+    ),
+    (
+        "WITH s AS (SELECT * FROM sales) SELECT sum(coalesce(freight, 0)) FROM s",
+        "Aggregate orders itself",
+        "SELECT sum(freight) FROM sales WHERE quantity = 6",
+    ),
+    (
+        "SELECT id FROM orders WHERE placed > 1998-01-01",
+        "in quotes",
+        "SELECT id FROM orders WHERE placed > '1998-01-01' AND freight < '9'",
+    ),
+    (
+        "SELECT id FROM orders WHERE freight * 2 < '15'",
+        "Leave out the quotes",
+        "SELECT id FROM orders WHERE strftime('%Y', placed) - 1 = 1997",
+    ),
+    (
+        "SELECT id FROM orders WHERE placed > '01/01/1998'",
+        "in the same form",
+        "SELECT id FROM orders WHERE placed > '1998-01-01 10:00'",
+    ),
+    (
+        "SELECT id FROM orders WHERE strftime('%m', placed) IN ('1', '02')",
+        "write '01'",
+        "SELECT id FROM orders WHERE strftime('%w', placed) = '0'",
+    ),
+    (
+        "SELECT id FROM orders WHERE placed <= '1997-03'",
+        "that month",
+        "SELECT id FROM orders WHERE placed < '1997-04'",
+    ),
+    (
+        "SELECT id FROM orders WHERE placed <= date('1997-04-01', '-1 day')",
+        "that day",
+        "SELECT id FROM orders WHERE placed <= date('1997-04-02')",
+    ),
+    (
+        "SELECT id, CAST(placed AS DATE) FROM orders",
+        "no date type",
+        "SELECT id, (CAST(strftime('%m', placed) AS INTEGER) + 2) / 3 FROM orders",
+    ),
+    (
+        "SELECT CAST(sum(stars) AS DECIMAL(9, 2)) / count(*) FROM reviews",
+        "Integer division",
+        "SELECT last_seen / 60, last_seen % 60 FROM customers",
+    ),
+    (
+        "SELECT b - a FROM (SELECT min(placed) a, max(placed) b FROM orders)",
+        "julianday",
+        "SELECT id FROM customers WHERE name NOT LIKE '%test%'",
+    ),
+    (
+        "SELECT printf('%.2f', freight) f FROM orders ORDER BY f",
+        "Sort by the number",
+        "SELECT printf('%.2f', freight) FROM orders ORDER BY freight",
+    ),
+    (
+        "SELECT id FROM customers WHERE country IN (SELECT country FROM orders)",
+        "orders has no column country",
+        "SELECT id FROM customers WHERE (is_member = 'no' AND country = 'USA') OR country = 'France'",
+    ),
+    (
+        "SELECT customer_id FROM orders GROUP BY 1 HAVING freight > 15 OR count(*) = 1",
+        "arbitrary row",
+        "SELECT customer_id FROM orders GROUP BY 1 HAVING sum(freight) > 15",
     ),
     ("SELECT id FROM customers WHERE country = 'Peru' AND is_member = 'yes'", "no rows", "SELECT 1 WHERE 0"),
 ];

@@ -132,7 +132,7 @@ fn a_closed_wal_file_that_changes_during_a_query_is_read_again() {
     client.query("SELECT 1");
     let id = client.send_call("query_database", json!({"sql": slow}));
     pause(100);
-    Host::plain(path).run("UPDATE t SET a = 'new'");
+    Host::plain(path).run("UPDATE t SET a = 'new'; PRAGMA wal_checkpoint");
     assert_eq!(client.outcome(id).unwrap()["rows"], json!([["new", 1]]));
 }
 
@@ -151,7 +151,7 @@ fn a_wal_file_is_never_ignored_nor_given_side_files_that_would_lock_its_owner_ou
     std::fs::set_permissions(copy.join("a.db"), read_only).unwrap();
 
     let mut client = Client::start(&folder, &[copy.join("a.db").to_str().unwrap()]);
-    assert_has(&client.query_error("SELECT * FROM t"), "-wal file may hold rows");
+    assert_has(&client.query_error("SELECT * FROM t"), "may hold rows");
     assert_eq!(copy.snapshot().len(), 2);
     std::fs::set_permissions(copy.join("a.db"), writable).unwrap();
     assert_eq!(client.query("SELECT * FROM t")["rows"], json!([["in the journal"]]));
@@ -173,4 +173,20 @@ fn other_extensions_are_loaded_into_the_workers() {
     let mut client = Client::start(&folder, &["--load", library().to_str().unwrap()]);
     client.query("SELECT 1");
     assert_has(&std::fs::read_to_string(format!("/proc/{}/maps", client.workers()[0])).unwrap(), "libkv.so");
+}
+
+#[test]
+fn reading_never_creates_side_files_while_an_owner_comes_and_goes() {
+    let folder = Folder::new();
+    let path = folder.database("a.db", "PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 0 a");
+    let mut client = Client::start(&folder, &["a.db"]);
+    for round in 1..=200 {
+        let id = client.send_call("query_database", json!({"sql": "SELECT a FROM t"}));
+        std::thread::sleep(std::time::Duration::from_micros(round * 10));
+        Host::plain(&path).run("PRAGMA synchronous = OFF; UPDATE t SET a = a + 1");
+        let seen = client.outcome(id).unwrap()["rows"][0][0].as_u64().unwrap();
+        assert!((round - 1..=round).contains(&seen));
+        // The owner's own would hold its write.
+        assert!(folder.join("a.db-wal").metadata().map_or(true, |wal| wal.len() > 0), "round {round}");
+    }
 }

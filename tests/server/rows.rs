@@ -128,6 +128,10 @@ fn parameters_are_bound_by_position_or_name_and_stay_values() {
     );
     assert_eq!(page["rows"], json!([["'; --", big, 1, null, 3.5]]));
     assert_has(text(&page["restatement"]), "1 minus -2.5");
+    assert_eq!(
+        client.call("query_database", json!({"sql": "SELECT $2, $1, $2", "params": [1, 2]}))["rows"],
+        json!([[2, 1, 2]])
+    );
     let named = json!({"sql": "SELECT name FROM customers WHERE id = :id AND country = $land", "params": {"$land": "USA", "id": 2}});
     assert_has(text(&client.call("query_database", named)["restatement"]), "id is 2 and country is \"USA\"");
     for (sql, params, message) in [

@@ -45,7 +45,9 @@ fn the_store_may_be_named_in_the_go_servers_ways() {
         );
     }
     let mut from_environment = command(&folder, &[]);
-    from_environment.env("SQLITE_KV_DB", "a b.db");
+    from_environment
+        .env("SQLITE_KV_DB", "a b.db")
+        .envs(["HTTP", "LOAD", "TIMEOUT", "DATABASE"].map(|blank| (format!("SQLITE_KV_{blank}"), "")));
     assert_eq!(Client::connect(from_environment).get("k"), "v");
 }
 

@@ -36,12 +36,13 @@ pub fn router(server: &Arc<Server>) -> Router {
     let mcp = any_service(mcp)
         .layer(from_fn_with_state(handler, read_body))
         .layer(from_fn_with_state(Arc::clone(server), check_key));
+    let elsewhere = async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n");
     Router::new()
-        .route("/", get(page::show))
+        .route("/", get(page::show).fallback(elsewhere))
         .route("/healthz", get(async || "ok\n"))
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
-        .fallback(async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n"))
+        .fallback(elsewhere)
         .layer(from_fn_with_state(Arc::clone(server), check_names))
         .with_state(Arc::clone(server))
 }

@@ -8,7 +8,7 @@ use crate::sql_text::{TokenType, identifier, string_literal, tokens, unquoted};
 use crate::text::{did_you_mean, folded, listed, nearest, shortened};
 
 /// What other databases call things, and what SQLite offers instead.
-const FOREIGN_FUNCTIONS: [(&[&str], &str); 6] = [
+const FOREIGN_FUNCTIONS: [(&[&str], &str); 7] = [
     (
         &["year", "month", "day", "extract", "date_part", "datepart"],
         "Use strftime('%Y', d), which gives text.",
@@ -17,6 +17,7 @@ const FOREIGN_FUNCTIONS: [(&[&str], &str); 6] = [
     (&["now", "getdate", "curdate"], "Use datetime('now') or date('now')."),
     (&["datediff", "timestampdiff", "age"], "Use julianday(a) - julianday(b), which gives days."),
     (&["dateadd", "date_add", "date_sub"], "Use date(d, '+1 day')."),
+    (&["regexp", "regexp_like"], "Use LIKE or GLOB."),
     (&["greatest", "least"], "Use max(a, b) or min(a, b)."),
 ];
 

@@ -35,6 +35,39 @@ fn read_header(path: &Path) -> Result<bool> {
     Ok(header.get(19) == Some(&2))
 }
 
+/// A read lock on a file in WAL mode, as any connection to it holds.
+///
+/// The owner removes `-wal` and `-shm` only under an exclusive lock. Without this, they could go just after
+/// we have seen them, and SQLite would make new ones that belong to us and lock the owner out.
+pub struct Pin {
+    _locked: File,
+}
+
+impl Pin {
+    pub fn take(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        #[cfg(unix)]
+        {
+            use rustix::fs::{FlockOperation, fcntl_lock};
+            use rustix::io::Errno;
+            let began = std::time::Instant::now();
+            // A file system with no locks has no other process in WAL mode either.
+            while let Err(Errno::AGAIN | Errno::ACCESS) =
+                fcntl_lock(&file, FlockOperation::NonBlockingLockShared)
+            {
+                if began.elapsed() > crate::limits::LOCK_WAIT {
+                    let busy = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY);
+                    return Err(
+                        rusqlite::Error::SqliteFailure(busy, Some("database is locked".into())).into()
+                    );
+                }
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+        Ok(Self { _locked: file })
+    }
+}
+
 /// Differs whenever the file has been written to or replaced.
 #[derive(Clone, PartialEq)]
 pub struct Version {
@@ -78,6 +111,15 @@ impl Version {
 
     pub fn has_wal(&self) -> bool {
         self.wal.is_some()
+    }
+
+    pub fn has_shm(&self) -> bool {
+        with_suffix(&self.path, "-shm").exists()
+    }
+
+    /// Whether the main file is as it was, whatever has gone into a `-wal` since.
+    pub fn has_same_pages(&self, earlier: &Self) -> bool {
+        self.database == earlier.database
     }
 
     /// Whether any later change is sure to give another version.

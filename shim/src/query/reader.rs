@@ -1,10 +1,10 @@
 //! A worker's guarded, read-only connection, opened so that the file's owner is never harmed.
 //!
-//! | The file                   | How it is read                                             | Afterwards    |
-//! |----------------------------|------------------------------------------------------------|---------------|
-//! | has a rollback journal     | with SQLite's locks                                        | kept a moment |
-//! | is in WAL mode, and in use | with SQLite's locks, through the owner's `-wal` and `-shm` | closed        |
-//! | is in WAL mode, and closed | as immutable, which creates no file; again if it changed   | kept a moment |
+//! | The file                   | How it is read                                              | Afterwards    |
+//! |----------------------------|-------------------------------------------------------------|---------------|
+//! | has a rollback journal     | with SQLite's locks                                         | kept a moment |
+//! | is in WAL mode, and in use | with SQLite's locks, through the owner's `-wal` and `-shm`  | closed        |
+//! | is in WAL mode, and closed | as immutable, which creates no file; again if it is changed | closed        |
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,17 +12,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::file::{CLOCK_TICK, Version, check_file};
+use super::file::{CLOCK_TICK, Pin, Version, check_file};
 use super::{Request, math};
 use crate::analysis::schema::Catalog;
 use crate::analysis::{Subject, allow_probes};
 use crate::failure::{Context, Result, fail};
 use crate::limits;
-use crate::paths::with_suffix;
 
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 8;
 
 #[derive(Default)]
 pub struct Reader {
@@ -34,26 +33,26 @@ pub struct Reader {
 struct Open {
     connection: Connection,
     version: Version,
-    /// SQLite was told that the file cannot change, so it takes no lock and we must check.
-    immutable: bool,
-    uses_wal: bool,
+    /// For a file in WAL mode. It comes after the connection, so that it is dropped after it.
+    pin: Option<Pin>,
 }
 
 impl Reader {
     /// Runs `work` on the request's database as it is now.
     pub fn read<T>(&mut self, request: &Request, mut work: impl FnMut(Subject) -> Result<T>) -> Result<T> {
-        for attempt in 0..ATTEMPTS {
+        for _ in 0..ATTEMPTS {
             let version = Version::of(&request.database)?;
-            let (known, catalog) = self.catalogs.entry(request.database.clone()).or_default();
-            if known.as_ref() != Some(&version) {
-                (*known, *catalog) = (version.is_settled().then(|| version.clone()), Catalog::default());
-            }
             // The old connection closes first: `connect` reads the file's header.
-            let reusable = self.open.take().filter(|open| open.version == version);
-            let open =
-                self.open.insert(reusable.map_or_else(|| Open::connect(request, version, attempt > 0), Ok)?);
+            let reusable = self.open.take().filter(|open| open.version == version && open.pin.is_none());
+            let open = self.open.insert(reusable.map_or_else(|| Open::connect(request, version), Ok)?);
+            let (known, catalog) = self.catalogs.entry(request.database.clone()).or_default();
+            if known.as_ref() != Some(&open.version) {
+                (*known, *catalog) =
+                    (open.version.is_settled().then(|| open.version.clone()), Catalog::default());
+            }
             let outcome = work(Subject { connection: &open.connection, catalog });
-            if !open.immutable || Version::of(&request.database)? == open.version {
+            let is_immutable = open.pin.is_some() && !open.version.has_wal();
+            if !is_immutable || Version::of(&request.database)?.has_same_pages(&open.version) {
                 return outcome;
             }
         }
@@ -74,7 +73,7 @@ impl Reader {
 
     /// An idle reader would keep a `-wal` alive, and with it the rows of a file since replaced.
     pub fn end_call(&mut self, shelf: &Shelf) {
-        *shelf.lock() = self.open.take().filter(|open| !open.uses_wal).map(|open| (open, Instant::now()));
+        *shelf.lock() = self.open.take().filter(|open| open.pin.is_none()).map(|open| (open, Instant::now()));
     }
 }
 
@@ -96,27 +95,43 @@ impl Shelf {
 }
 
 impl Open {
-    fn connect(request: &Request, version: Version, is_changing: bool) -> Result<Self> {
-        let is_wal = check_file(&version.path)?;
-        let is_closed_wal = is_wal && !version.has_wal();
-        let immutable = is_closed_wal && !(is_changing && version.tolerates_side_files());
-        if immutable && !version.is_settled() {
+    fn connect(request: &Request, version: Version) -> Result<Self> {
+        let opened = match check_file(&version.path)? || version.has_wal() {
+            false => {
+                guarded(request, &version, false).map(|connection| Self { connection, version, pin: None })
+            }
+            true => {
+                // While its owner is opening the file, the side files are briefly unusable.
+                let mut opened = Self::connect_to_wal(request);
+                for _ in 1..ATTEMPTS {
+                    if opened.as_ref().is_err_and(|failure| !failure.is_locked) {
+                        std::thread::sleep(CLOCK_TICK);
+                        opened = Self::connect_to_wal(request);
+                    }
+                }
+                opened
+            }
+        };
+        opened.context(format_args!("cannot read the database {}", request.database.display()))
+    }
+
+    fn connect_to_wal(request: &Request) -> Result<Self> {
+        let pin = Some(Pin::take(&request.database)?);
+        let version = Version::of(&request.database)?;
+        if !version.has_wal() && !version.is_settled() {
             std::thread::sleep(CLOCK_TICK);
         }
-        let connection = guarded(request, &version, immutable)
-            .context(format_args!("cannot read the database {}", request.database.display()))?;
-        let uses_wal = !immutable && (is_wal || version.has_wal());
-        Ok(Self { connection, version, immutable, uses_wal })
+        if version.has_wal() && !version.has_shm() && !version.tolerates_side_files() {
+            fail!("{UNUSABLE_JOURNAL}");
+        }
+        Ok(Self { connection: guarded(request, &version, !version.has_wal())?, version, pin })
     }
 }
 
+const UNUSABLE_JOURNAL: &str = "its -wal or -journal file may hold rows, and this server cannot safely use that file; \
+    open the database once as its owner, let the server read the files beside it, or query a copy of them all";
+
 fn guarded(request: &Request, version: &Version, immutable: bool) -> Result<Connection> {
-    const NEEDS_SHM: &str = "its -wal file may hold rows, and reading that takes a -shm file beside it, which this \
-                             server cannot safely create; open the database once as its owner, or query a copy of both files";
-    let lacks_shm = version.has_wal() && !with_suffix(&version.path, "-shm").exists();
-    if lacks_shm && !version.tolerates_side_files() {
-        fail!("{NEEDS_SHM}");
-    }
     let path = percent_encode(version.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let uri = format!("file:{path}?immutable={}", u8::from(immutable));
     let mut connection =
@@ -124,7 +139,11 @@ fn guarded(request: &Request, version: &Version, immutable: bool) -> Result<Conn
     math::define(&connection)?;
     allow_probes(&mut connection)?;
     match connection.prepare("SELECT 1 FROM sqlite_master").map(drop) {
-        Err(_) if lacks_shm => fail!("{NEEDS_SHM}"),
+        Err(error)
+            if matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) =>
+        {
+            fail!("{UNUSABLE_JOURNAL}")
+        }
         schema => schema?,
     }
     connection.query_one("SELECT kv_readonly()", [], |_| Ok(()))?;

@@ -45,42 +45,49 @@ pub fn with_values(sql: &str, params: Option<&Params>) -> String {
             None => *numbers.entry(token.to_owned()).or_insert(highest + 1),
         };
         highest = highest.max(number);
-        let value = match params {
-            Params::Positional(values) => values.get(number.checked_sub(1)?),
-            Params::Named(values) => values.get(token).or_else(|| values.get(&token[1..])),
-        };
+        let value = params.value_for(number, token);
         Some(format!("({})", literal(&cell::parameter(value?))))
     })
 }
 
 /// Every parameter must be given, since SQLite would take a missing one for NULL.
 pub fn bind(statement: &mut Statement, params: Option<&Params>) -> Result<()> {
-    let wanted = statement.parameter_count();
-    let values: Vec<&Value> = match params {
-        None => Vec::new(),
-        Some(Params::Positional(values)) => values.iter().collect(),
-        Some(Params::Named(values)) => {
-            let names: Vec<&str> =
-                (1..=wanted).map(|index| statement.parameter_name(index).unwrap_or("?")).collect();
-            let is_named = |name: &str, key: &str| key == name || key == &name[1..];
-            if let Some(extra) = values.keys().find(|key| !names.iter().any(|name| is_named(name, key))) {
-                fail!("params gives {extra:?}, but the SQL has no :{extra}; for ? marks, give an array");
-            }
-            let value_of = |name: &&str| values.get(*name).or_else(|| values.get(&name[1..]));
-            if let Some(missing) = names.iter().find(|name| value_of(name).is_none()) {
-                fail!("params gives no value for {missing}; add one");
-            }
-            names.iter().filter_map(value_of).collect()
+    let names: Vec<String> = (1..=statement.parameter_count())
+        .map(|number| statement.parameter_name(number).unwrap_or("?").into())
+        .collect();
+    let params = params.unwrap_or(const { &Params::Positional(Vec::new()) });
+    match params {
+        Params::Positional(values) if values.len() != names.len() => {
+            fail!(
+                "the SQL has {} parameter(s), and params gives {}; give one value for each",
+                names.len(),
+                values.len()
+            )
         }
-    };
-    if values.len() != wanted {
-        fail!(
-            "the SQL has {wanted} parameter(s), and params gives {}; give one value for each",
-            values.len()
-        );
+        Params::Named(values)
+            if let Some(extra) = values
+                .keys()
+                .find(|key| !names.iter().any(|name| [name, &name[1..]].contains(&key.as_str()))) =>
+        {
+            fail!("params gives {extra:?}, but the SQL has no :{extra}; for ? marks, give an array")
+        }
+        _ => {}
     }
-    for (value, index) in values.into_iter().zip(1..) {
-        statement.raw_bind_parameter(index, cell::parameter(value))?;
+    for (name, number) in names.iter().zip(1..) {
+        let Some(value) = params.value_for(number, name) else {
+            fail!("params gives no value for {name}; add one")
+        };
+        statement.raw_bind_parameter(number, cell::parameter(value))?;
     }
     Ok(())
+}
+
+impl Params {
+    /// To SQLite, `$2` is a name, numbered by where it first appears. Whoever writes it means the second value.
+    fn value_for(&self, number: usize, name: &str) -> Option<&Value> {
+        match self {
+            Self::Positional(values) => values.get(name[1..].parse().unwrap_or(number).checked_sub(1)?),
+            Self::Named(values) => values.get(name).or_else(|| values.get(&name[1..])),
+        }
+    }
 }

@@ -8,9 +8,7 @@ use super::reader::Reader;
 use super::worker::Worker;
 use super::{Page, Query, Request, Task, diagnose, page, statement};
 use crate::analysis::checks::{self, Outcome};
-use crate::analysis::parse::tree::{
-    Action, Aliases, Change, Core, Expr, Join, JoinKind, Op, Output, Statement,
-};
+use crate::analysis::parse::tree::{Action, Aliases, Change, Core, Expr, Join, Op, Output, Statement};
 use crate::analysis::parse::{Sql, parse};
 use crate::analysis::{Subject, context, explain, schema};
 use crate::budget::{Budget, fitted, json_size};
@@ -32,7 +30,7 @@ pub struct Explained {
 /// Sends the task's answer, and returns its warnings.
 pub fn run(reader: &mut Reader, request: &Request, worker: &Worker) -> Result<Vec<String>> {
     let bytes = request.budget;
-    let warning_bytes = (bytes / 4).min(2000);
+    let warning_bytes = (bytes / 5).min(2000);
     let (parsed, question, outcome) = match &request.task {
         Task::Rows(query) => {
             worker.answer(&reader.read(request, |subject| {
@@ -156,8 +154,7 @@ fn as_select(
         }
     };
     let written = written.into_iter().map(|name| Output::of(Expr::leaf(Op::Unresolved(name.into()))));
-    let from =
-        vec![Join { source: change.target.clone(), kind: JoinKind::Inner, on: None, nested: Vec::new() }];
+    let from = vec![Join::of(change.target.clone())];
     let target =
         Core { outputs: written.chain(change.returning.iter().cloned()).collect(), from, ..Core::default() };
     let select = rows.map(|rows| Sql(rows).to_string());

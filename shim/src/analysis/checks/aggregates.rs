@@ -97,19 +97,15 @@ pub fn bare_column(site: &Site) -> Vec<String> {
         keys::determined(core, &[], &grouped),
         core.groups.iter().map(|it| Sql(it).to_string()).collect::<Vec<_>>(),
     );
+    let is_settled = |expr: &Expr| {
+        let is_fixed =
+            |column: &Column| fixed.contains(&column.source.id) || grouped.iter().any(|it| it.is(column));
+        expr.is_aggregate() || expr.column().is_some_and(is_fixed) || groups.contains(&Sql(expr).to_string())
+    };
     let varies = |expr: &Expr| {
-        let is_bare = expr
-            .columns()
-            .any(|column| !fixed.contains(&column.source.id) && !grouped.iter().any(|it| it.is(column)))
-            && !expr.nodes().any(|node| {
-                node.is_aggregate() || matches!(&node.op, Op::Call(call) if call.window.is_some())
-            })
-            && !groups.contains(&Sql(expr).to_string());
         let having = several(call("count", true, [expr.clone()]));
         let outputs = vec![Output::of(call("count", false, []))];
-        is_bare.then(|| {
-            site.first_row(Core { outputs, groups: core.groups.clone(), having, ..site.base_rows() })
-        })??;
+        site.first_row(Core { outputs, groups: core.groups.clone(), having, ..site.base_rows() })?;
         Some(format!(
             "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row. \
              Add it to GROUP BY, or aggregate it.",
@@ -122,5 +118,23 @@ pub fn bare_column(site: &Site) -> Vec<String> {
         .iter()
         .filter(|term| term.output.is_none() && site.select.combined.is_empty())
         .map(|term| &term.expr);
-    core.outputs.iter().map(|output| &output.expr).chain(order).find_map(varies).into_iter().collect()
+    let mut pending: Vec<&Expr> =
+        core.outputs.iter().map(|output| &output.expr).chain(&core.having).chain(order).collect();
+    pending.reverse();
+    // The largest parts that hold no aggregate: one may be constant in a group though its columns are not.
+    let mut bare = std::iter::from_fn(|| {
+        while let Some(expr) = pending.pop() {
+            let has_aggregate = expr.nodes().any(|node| {
+                node.is_aggregate() || matches!(&node.op, Op::Call(call) if call.window.is_some())
+            });
+            match () {
+                () if is_settled(expr)
+                    || expr.nodes().all(|node| node.column().is_none() || is_settled(node)) => {}
+                () if has_aggregate => pending.extend(&expr.operands),
+                () => return Some(expr),
+            }
+        }
+        None
+    });
+    bare.find_map(varies).into_iter().collect()
 }

@@ -1,29 +1,39 @@
 //! Bounds that cut off more than was meant.
 
+use rusqlite::types::Value;
+
 use super::{Comparison, Site};
 use crate::analysis::parse::tree::*;
 use crate::analysis::parse::{Sql, symbol};
 use crate::analysis::schema::{Shape, is_iso_date};
 use crate::sql_text::shown;
 
-/// As text, `'2025-03-31 10:00'` is above `'2025-03-31'`.
+/// As text, `'2025-03-31 10:00'` is above `'2025-03-31'`, and every day of March is above `'2025-03'`.
 pub fn last_day_cut_off(site: &Site) -> Vec<String> {
     let cuts = |Comparison { left, operator, right }: Comparison| {
-        let Op::Text(day) = &right.op else { return None };
-        if !is_iso_date(day)
-            || !matches!(operator, Operator::LessEquals | Operator::Equals)
-            || site.shape(left)? != Shape::Timestamp
-        {
+        let column = if left.function() == Some("datetime") { left.operands.first()? } else { left };
+        let origin =
+            column.origin().filter(|_| matches!(operator, Operator::LessEquals | Operator::Equals))?;
+        let Value::Text(bound) =
+            site.shape(column).filter(|shape| shape.is_date()).and_then(|_| site.value(right))?
+        else {
             return None;
-        }
-        let origin = left.origin()?;
-        let (table, column) = origin.names();
-        site.prober.finds(&format!("SELECT 1 FROM {table} WHERE {column} > '{day}' AND {column} < '{day}~'"))?.then(|| {
+        };
+        let (table, name) = origin.names();
+        let (period, advice) = match () {
+            () if is_iso_date(&bound) => {
+                ("day", format!("Compare date({name}) instead, or use < date('{bound}', '+1 day')"))
+            }
+            () if is_iso_date(&format!("{bound}-01")) => {
+                ("month", format!("Compare strftime('%Y-%m', {name}) instead"))
+            }
+            () => return None,
+        };
+        site.prober.finds(&format!("SELECT 1 FROM {table} WHERE {name} > '{bound}' AND {name} < '{bound}~'"))?.then(|| {
             format!(
-                "{} holds times as well as dates{}, so the bound '{day}' leaves out the rows of that day. \
-                 Compare date({column}) instead, or use < date('{day}', '+1 day').",
+                "{} holds longer values{}, so the bound '{bound}' leaves out the rows of that {period}. {advice}.",
                 origin.qualified(),
-                site.example(left)
+                site.example(column)
             )
         })
     };
@@ -31,22 +41,19 @@ pub fn last_day_cut_off(site: &Site) -> Vec<String> {
 }
 
 pub fn outside_the_data(site: &Site) -> Vec<String> {
-    if site.found_something() {
-        return Vec::new();
-    }
     let outside = |comparison: Comparison| {
         let Comparison { left, operator, right } = comparison;
-        // When the statement is only explained, nothing of it is run but the clock's functions.
-        let is_cheap = right.nodes().all(|it| {
-            it.function().is_none_or(|name| ["date", "datetime", "unixepoch", "strftime"].contains(&name))
-        });
-        let is_bound = comparison.is_ordering()
-            || (operator == Operator::Equals
-                && matches!(site.shape(left), Some(Shape::Integer | Shape::Real))
-                && matches!(right.op, Op::Number(_)));
-        if !is_bound || !right.is_constant() || !is_cheap {
+        // In a query that found rows, an idle bound is suspect only if it measures old data from today.
+        let is_now = |node: &Expr| {
+            node.text() == Some("now") || matches!(&node.op, Op::Verbatim(it) if it.starts_with("CURRENT_"))
+        };
+        if site.found_something() && !right.nodes().any(is_now) {
             return None;
         }
+        let is_number =
+            || matches!(right.op, Op::Number(_)) && site.shape(left).is_some_and(Shape::is_number);
+        let bound = (comparison.is_ordering() || (operator == Operator::Equals && is_number()))
+            .then(|| site.value(right))??;
         let origin = left.origin()?;
         let (table, column) = origin.names();
         if site.prober.finds(&format!(
@@ -56,14 +63,11 @@ pub fn outside_the_data(site: &Site) -> Vec<String> {
         ))? {
             return None;
         }
-        let row = site
+        let range = site
             .prober
-            .rows(&format!(
-                "SELECT {}, min({column}), max({column}) FROM {table} HAVING count({column})",
-                Sql(right)
-            ))?
+            .rows(&format!("SELECT min({column}), max({column}) FROM {table} HAVING count({column})"))?
             .pop()?;
-        let [bound, lowest, highest] = [0, 1, 2].map(|place| shown(&row[place], 40));
+        let [bound, lowest, highest] = [&bound, &range[0], &range[1]].map(|value| shown(value, 40));
         Some(format!(
             "No row has {} {} {bound}: its values run from {lowest} to {highest}. \
              Check the bound and its unit; for \"latest\", measure from max({column}).",
@@ -71,5 +75,5 @@ pub fn outside_the_data(site: &Site) -> Vec<String> {
             symbol(operator)
         ))
     };
-    site.core.conditions().into_iter().flat_map(Comparison::within).filter_map(outside).collect()
+    site.comparisons().filter_map(outside).collect()
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Comparison, Site, keys};
 use crate::analysis::parse::tree::*;
 use crate::analysis::schema::Table;
+use crate::analysis::words::stems;
 use crate::text::listed;
 
 pub fn missing(site: &Site) -> Vec<String> {
@@ -31,10 +32,11 @@ pub fn missing(site: &Site) -> Vec<String> {
             .map(|join| join.source.arguments.iter().flat_map(sources_in).chain([join.source.id]).collect()),
     );
 
-    // Pairing with a single row multiplies nothing, and CROSS JOIN says that every pair is meant.
+    // Pairing with a single row multiplies nothing, and CROSS JOIN or a function says that every pair is meant.
     let single = keys::determined(site.core, &[], &[]);
-    let mut many =
-        joins.iter().filter(|join| join.kind != JoinKind::Cross && !single.contains(&join.source.id));
+    let mut many = joins.iter().filter(|join| {
+        join.kind != JoinKind::Cross && join.source.arguments.is_empty() && !single.contains(&join.source.id)
+    });
     let Some(first) = many.next() else { return Vec::new() };
     let mut reached = BTreeSet::from([first.source.id]);
     while let Some(place) = links.iter().position(|link| !link.is_disjoint(&reached)) {
@@ -108,6 +110,11 @@ pub fn on_the_wrong_columns(site: &Site) -> Vec<String> {
                 column.qualified()
             ));
         }
+        if is_own_number(a) && is_own_number(b) && a.table.name != b.table.name && !has_proper_join {
+            return Some(format!(
+                "The join {joined} matches the ids of two unrelated tables. Join through the foreign keys that get_schema shows."
+            ));
+        }
         let ((left, left_column), (right, right_column)) = (a.names(), b.names());
         let overlap =
             format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
@@ -139,6 +146,12 @@ fn references(column: &Origin) -> impl Iterator<Item = (&str, &str)> {
 
 fn is_key(column: &Origin) -> bool {
     column.table.primary_key == [column.column] || reference(column).is_some()
+}
+
+/// A primary key that is named after its own table, as `Track.TrackId` is, and so refers to no other.
+fn is_own_number(column: &Origin) -> bool {
+    let (table, name) = (stems(&column.table.name), stems(&column.table.columns[column.column].name));
+    column.table.primary_key == [column.column] && name.len() > table.len() && table.is_subset(&name)
 }
 
 /// The column, and those that it refers to at any remove. Two columns that share one can be joined.

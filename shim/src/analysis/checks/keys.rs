@@ -69,7 +69,8 @@ fn unique_keys(source: &Source) -> Vec<Vec<usize>> {
 /// At most one, by the form of the query.
 pub fn has_one_row(select: &Select) -> bool {
     let core = &select.first;
-    let is_single = core.from.is_empty() || (core.groups.is_empty() && core.aggregates());
+    let from_single_rows = core.joins().iter().all(|join| join.source.select().is_some_and(has_one_row));
+    let is_single = from_single_rows || (core.groups.is_empty() && core.aggregates());
     matches!(&select.limit, Some(Expr { op: Op::Number(limit), .. }) if limit == "1")
         || (select.combined.is_empty() && is_single)
 }

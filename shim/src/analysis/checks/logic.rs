@@ -21,6 +21,9 @@ pub fn or_without_parentheses(site: &Site) -> Vec<String> {
         |term: &Expr| term.columns().next().filter(|first| term.columns().all(|it| it.is(first))).cloned();
     let lopsided = |node: &Expr| {
         let (Op::Binary(Operator::Or), [left, right]) = node.parts() else { return None };
+        if [left, right].iter().any(|side| side.enclosed && side.terms(Operator::And).len() > 1) {
+            return None;
+        }
         let (left, right) = (left.terms(Operator::And), right.terms(Operator::And));
         let column = subject(left[left.len() - 1])
             .filter(|column| subject(right[0]).is_some_and(|other| other.is(column)))?;
@@ -35,6 +38,19 @@ pub fn or_without_parentheses(site: &Site) -> Vec<String> {
         })
     };
     site.nodes().filter_map(lopsided).collect()
+}
+
+/// A name that the subquery's own tables lack is taken from the outer query, without complaint.
+pub fn outer_column_as_the_list(site: &Site) -> Vec<String> {
+    let leaked = |node: &Expr| {
+        let (Op::InSelect(list), [value]) = node.parts() else { return None };
+        let (item, inner) =
+            (list.first.outputs.first()?.expr.column()?, &list.first.from.first()?.source.name);
+        value.column()?.is(item).then(|| {
+            format!("{inner} has no column {}, so the subquery gives the outer row's own value, and IN tests nothing. Select a column of {inner}, or join it to a table that has one.", item.name)
+        })
+    };
+    site.nodes().filter_map(leaked).collect()
 }
 
 pub fn null_in_not_in(site: &Site) -> Vec<String> {

@@ -13,6 +13,7 @@ mod logic;
 mod ordering;
 mod result;
 mod types;
+mod typing;
 mod values;
 
 pub use result::Outcome;
@@ -24,7 +25,6 @@ use rusqlite::types::Value;
 use super::explain::Wording;
 use super::parse::Sql;
 use super::parse::tree::*;
-use super::schema::Shape;
 use super::{Prober, Subject};
 use crate::sql_text::{identifier, shown};
 use crate::text::shortened;
@@ -38,11 +38,14 @@ type Check = fn(&Site) -> Vec<String>;
 /// Causes come before their symptoms, and cheap checks before dear ones.
 const CHECKS: &[Check] = &[
     types::comparison_across_types,
+    types::date_in_another_form,
     types::date_function_on_other_text,
+    types::cast_to_date,
     arithmetic::on_text,
     arithmetic::integer_division,
     logic::comparison_with_null,
     logic::or_without_parentheses,
+    logic::outer_column_as_the_list,
     joins::missing,
     joins::on_the_wrong_columns,
     joins::outer_join_undone,
@@ -137,7 +140,7 @@ impl<'a> Site<'a> {
         self.clauses().flat_map(Expr::nodes)
     }
 
-    /// Every comparison, counting BETWEEN as two and IN as one for each item.
+    /// Every comparison, counting BETWEEN as two, and IN or CASE as one for each item.
     fn comparisons(&self) -> impl Iterator<Item = Comparison<'a>> + use<'a> {
         self.nodes().flat_map(Comparison::within)
     }
@@ -156,9 +159,18 @@ impl<'a> Site<'a> {
         Core { from: self.core.from.clone(), filter: self.core.filter.clone(), ..Core::default() }
     }
 
-    fn shape(&self, expr: &Expr) -> Option<Shape> {
-        let origin = expr.origin()?;
-        Some(origin.table.sample(origin.column, &self.prober)?.shape)
+    /// The value of a constant. Nothing of the statement is run for it but the functions of the calendar.
+    fn value(&self, expr: &Expr) -> Option<Value> {
+        let is_calendar = |name| ["date", "datetime", "unixepoch", "julianday", "strftime"].contains(&name);
+        match expr.text() {
+            Some(text) => Some(Value::Text(text.into())),
+            None if expr.is_constant()
+                && expr.nodes().all(|node| node.function().is_none_or(is_calendar)) =>
+            {
+                self.prober.column(&format!("SELECT {}", Sql(expr)))?.pop()
+            }
+            None => None,
+        }
     }
 
     /// `, such as 'x'`
@@ -208,6 +220,12 @@ impl<'a> Comparison<'a> {
                 [left, right],
             ) => {
                 vec![of(left, *operator, right)]
+            }
+            (Op::Binary(Is | IsNot), [left, right]) if !matches!(right.op, Op::Null) => {
+                vec![of(left, Equals, right)]
+            }
+            (Op::Case { has_base: true }, [base, branches @ ..]) => {
+                branches.chunks_exact(2).map(|pair| of(base, Equals, &pair[0])).collect()
             }
             (Op::Between, [value, low, high]) => {
                 vec![of(value, GreaterEquals, low), of(value, LessEquals, high)]

@@ -2,6 +2,7 @@
 
 use rusqlite::types::Value;
 
+use super::typing::computed;
 use super::{Site, keys, number};
 use crate::analysis::parse::Sql;
 use crate::analysis::parse::tree::*;
@@ -9,11 +10,20 @@ use crate::analysis::schema::{Affinity, Shape};
 use crate::sql_text::shown;
 
 pub fn text_that_sorts_wrongly(site: &Site) -> Vec<String> {
-    let sorted = site.select.order.iter().map(|term| &term.expr);
+    let windows = site
+        .nodes()
+        .filter_map(|node| if let Op::Call(call) = &node.op { call.window.as_ref() } else { None });
+    let sorted =
+        site.select.order.iter().chain(windows.flat_map(|window| &window.order)).map(|term| &term.expr);
     let extremes =
         site.nodes().filter(|node| node.is_aggregate() && matches!(node.function(), Some("min" | "max")));
     let bounded = site.comparisons().filter(|it| it.is_ordering()).map(|it| it.left);
     let misordered = |expr: &Expr| {
+        if matches!(computed(expr).function(), Some("printf" | "format"))
+            && site.shape(expr) == Some(Shape::NumericText)
+        {
+            return Some("printf() gives text, in which '9.5' sorts after '10.5'. Sort by the number itself, or use round().".into());
+        }
         let origin = expr.origin()?;
         let column = &origin.table.columns[origin.column];
         if origin.table.primary_key == [origin.column]

@@ -1,92 +1,96 @@
 //! Values of one type treated as another. SQLite never objects: it holds every number to be below every text.
 
+use rusqlite::types::Value;
+
+use super::typing::{affinity, computed};
 use super::{Comparison, Site};
 use crate::analysis::parse::tree::*;
 use crate::analysis::schema::{Affinity, Shape};
 
-#[rustfmt::skip]
-const GIVE_TEXT: [&str; 13] = [
-    "strftime", "date", "time", "datetime", "substr", "substring", "lower", "upper", "trim", "replace", "printf", "format", "hex",
-];
-const GIVE_NUMBERS: [&str; 9] =
-    ["count", "sum", "total", "avg", "round", "abs", "length", "julianday", "unixepoch"];
-
 pub fn comparison_across_types(site: &Site) -> Vec<String> {
-    site.comparisons().filter_map(|comparison| across_types(site, comparison)).collect()
-}
-
-fn across_types(site: &Site, Comparison { left, right, .. }: Comparison) -> Option<String> {
-    let spells_a_number = match &right.op {
-        Op::Number(_) => true,
-        Op::Text(text) => text.trim().parse().is_ok_and(f64::is_finite),
-        _ => false,
-    };
-    let (is_number, is_text) = (matches!(right.op, Op::Number(_)), matches!(right.op, Op::Text(_)));
-    let constant = || site.name(right);
-    let computed = computed(left);
-    if let Some(function) = computed.function() {
-        let is_moment = matches!(function, "min" | "max") && computed.operands.len() == 1;
-        return match () {
-            () if is_number && GIVE_TEXT.contains(&function) => Some(format!(
-                "{function}() gives text, which never equals the number {0} and always counts as greater. \
-                 Compare with the text '{0}', or use CAST(... AS INTEGER).",
-                constant()
-            )),
-            () if is_text
-                && (GIVE_NUMBERS.contains(&function)
-                    || is_moment && is_numeric(site, &computed.operands[0])) =>
-            {
-                Some(format!(
-                    "{function}() gives a number, which never equals the text {} and always counts as less. Compare with a number.",
-                    constant()
-                ))
-            }
-            () => None,
+    let across = |Comparison { left, right, .. }| {
+        let (a, b) = (site.shape(left)?, site.shape(right)?);
+        if a.is_date() && b == Shape::NumericText && affinity(left) == Affinity::Numeric {
+            return Some(date_against_number(site, left, right));
+        }
+        let ((text, shape), number) = match () {
+            () if a.is_text() && b.is_number() => ((left, a), right),
+            () if a.is_number() && b.is_text() => ((right, b), left),
+            () => return None,
         };
-    }
-
-    let origin = left.origin()?;
-    let affinity = Affinity::of(&origin.table.columns[origin.column].declared_type);
-    let is_date =
-        is_text && !spells_a_number && matches!(&right.op, Op::Text(text) if text.get(4..5) == Some("-"))
-            || matches!(right.function(), Some("date" | "datetime"));
-    // Most comparisons cannot be across types, and are spared the sample.
-    let is_suspect = is_date || (spells_a_number && (affinity != Affinity::Text || is_number));
-    let advice = match (is_suspect.then(|| site.shape(left))??, affinity) {
-        (Shape::Date | Shape::Timestamp, Affinity::Numeric | Affinity::None)
-            if is_number || (spells_a_number && affinity == Affinity::Numeric) =>
-        {
-            "dates as text, and {} is read as a number, which is below every text. Give a whole date, as in '1998-01-01', or use strftime('%Y', ...)"
+        let is_literal = matches!(number.op, Op::Number(_));
+        let number_becomes_text = affinity(text) == Affinity::Text && affinity(number) == Affinity::None;
+        let text_becomes_number = affinity(number) == Affinity::Numeric && !shape.is_date();
+        match () {
+            () if shape.is_date() && text.is_constant() => Some(format!(
+                "{} holds numbers{}, and a date is text, which is above every number. \
+                 If they are Unix times, compare with unixepoch(...).",
+                site.name(number),
+                site.example(number)
+            )),
+            () if shape.is_date() && !(number_becomes_text && is_literal) => {
+                Some(date_against_number(site, text, number))
+            }
+            // A stored value that is not what was asked for is for `values` to report.
+            () if number_becomes_text || text_becomes_number || text.text() == Some("") => None,
+            () => Some(format!(
+                "{} is text, which never equals the number {} and always counts as greater. {}",
+                computed(text)
+                    .function()
+                    .map_or_else(|| site.name(text), |function| format!("The result of {function}()")),
+                site.name(number),
+                match (is_literal, text.text()) {
+                    (true, _) =>
+                        format!("Compare with the text '{}', or use CAST(... AS INTEGER).", site.name(number)),
+                    (_, Some(_)) => "Leave out the quotes.".into(),
+                    _ => "Use CAST(... AS REAL).".into(),
+                }
+            )),
         }
-        (Shape::Integer | Shape::Real, _) if is_date => {
-            "numbers, and {} is text, which is above every number. If they are Unix times, compare with unixepoch('...')"
-        }
-        (Shape::Integer | Shape::Real, Affinity::None) if is_text => {
-            "numbers, and {} is text, which never equals one. Leave out the quotes"
-        }
-        (Shape::NumericText, Affinity::None) if is_number => {
-            "text, which never equals the number {}. Use CAST(... AS REAL)"
-        }
-        _ => return None,
     };
-    Some(format!(
-        "{} holds {}. It has values{}.",
-        origin.qualified(),
-        advice.replacen("{}", &constant(), 1),
-        site.example(left).trim_start_matches(',')
-    ))
+    site.comparisons().filter_map(across).collect()
 }
 
-/// The expression behind a subquery's column, which has no affinity to convert the other side.
-fn computed(expr: &Expr) -> &Expr {
-    match expr.column().and_then(|column| column.source.select()?.first.outputs.get(column.number?)) {
-        Some(output) => computed(&output.expr),
-        None => expr,
-    }
+fn date_against_number(site: &Site, date: &Expr, number: &Expr) -> String {
+    format!(
+        "{} holds dates as text{}, and {} is read as a number, which does not compare with them. \
+         Give a whole date in quotes, as 'YYYY-MM-DD', or compare strftime('%Y', ...) with a year in quotes.",
+        site.name(date),
+        site.example(date),
+        site.name(number)
+    )
 }
 
-fn is_numeric(site: &Site, expr: &Expr) -> bool {
-    matches!(site.shape(expr), Some(Shape::Integer | Shape::Real))
+/// Dates are compared letter by letter, so the constant must be written as the data is.
+pub fn date_in_another_form(site: &Site) -> Vec<String> {
+    let mismatched = |Comparison { left, right, .. }| {
+        let constant = Expr::text(right)?;
+        if let (Some("strftime"), [format, ..]) = (computed(left).function(), &computed(left).operands[..]) {
+            let is_unpadded = matches!(format.text()?, "%m" | "%d" | "%H" | "%M" | "%W")
+                && constant.parse::<u8>().is_ok()
+                && constant.len() == 1;
+            return is_unpadded.then(|| {
+                format!("strftime() gives two digits here, so write '0{constant}' and not '{constant}'.")
+            });
+        }
+        let origin = left
+            .origin()
+            .filter(|_| matches!(Shape::of_text(constant), Shape::ForeignDate | Shape::Timestamp))?;
+        let sample =
+            origin.table.sample(origin.column, &site.prober).filter(|sample| sample.shape.is_date())?;
+        let Value::Text(stored) = sample.values.first()? else { return None };
+        let other_separator =
+            stored.get(10..11).is_some_and(|separator| constant.get(10..11) != Some(separator));
+        (Shape::of_text(constant) == Shape::ForeignDate || other_separator).then(|| {
+            format!(
+                "{} is compared as text, so write {} in the same form as its values{}.",
+                origin.qualified(),
+                site.name(right),
+                site.example(left)
+            )
+        })
+    };
+    site.comparisons().filter_map(mismatched).collect()
 }
 
 pub fn date_function_on_other_text(site: &Site) -> Vec<String> {
@@ -101,8 +105,7 @@ pub fn date_function_on_other_text(site: &Site) -> Vec<String> {
         let origin = date.origin()?;
         let sample = origin.table.sample(origin.column, &site.prober)?;
         // The last Julian day that SQLite reads is 5,373,484.
-        let is_unix_time =
-            matches!(sample.values.first(), Some(rusqlite::types::Value::Integer(10_000_000..)));
+        let is_unix_time = matches!(sample.values.first(), Some(Value::Integer(10_000_000..)));
         let advice = match sample.shape {
             Shape::ForeignDate => "Take the parts out with substr() or LIKE",
             Shape::Integer if is_unix_time && modifiers.is_empty() => {
@@ -111,10 +114,17 @@ pub fn date_function_on_other_text(site: &Site) -> Vec<String> {
             _ => return None,
         };
         Some(format!(
-            "{function}() gives NULL for {}, which holds values{} and not YYYY-MM-DD. {advice}.",
+            "{function}() gives NULL for {}, which is not YYYY-MM-DD but has values{}. {advice}.",
             origin.qualified(),
-            site.example(date).trim_start_matches(',')
+            &site.example(date)[1..]
         ))
     };
     site.nodes().filter_map(misread).collect()
+}
+
+pub fn cast_to_date(site: &Site) -> Vec<String> {
+    let casts = site.nodes().filter(
+        |node| matches!(&node.op, Op::Cast(kind) if kind.starts_with("DATE") || kind.starts_with("TIME")),
+    );
+    casts.map(|_| "SQLite has no date type, so that CAST gives only the year, as a number. Use date(...) or datetime(...).".into()).collect()
 }

@@ -24,16 +24,25 @@ pub fn not_stored(site: &Site) -> Vec<String> {
         .flat_map(|filter| filter.terms(Operator::And))
         .filter(|term| matches!(term.op, Op::Binary(Operator::Equals) | Op::Like(_)))
         .collect();
+    // NOT LIKE with no match is a precaution more often than a mistake.
+    let negated = site.nodes().filter(|node| matches!(node.op, Op::Not)).map(|node| &node.operands[0]);
+    let precautions: Vec<&Expr> = negated.filter(|inner| matches!(inner.op, Op::Like(_))).collect();
     let mut warnings = Vec::new();
     for node in site.nodes().filter(|node| proven.iter().all(|term| !std::ptr::eq(*term, *node))) {
         match node.parts() {
             (Op::Like(operator @ (LikeOperator::Like | LikeOperator::Glob)), [column, pattern]) => {
-                warnings.extend(absent(site, column, &format!("{operator:?}").to_uppercase(), pattern));
+                let is_precaution = precautions.iter().any(|it| std::ptr::eq(*it, node));
+                let warning = absent(site, column, &format!("{operator:?}").to_uppercase(), pattern);
+                warnings.extend(
+                    warning.filter(|(_, is_near)| *is_near || !is_precaution).map(|(warning, _)| warning),
+                );
             }
             _ => {
                 let equalities = super::Comparison::within(node).into_iter().filter(|it| !it.is_ordering());
                 warnings.extend(
-                    equalities.filter_map(|it| absent(site, it.left, "=", it.right)).take(SUGGESTIONS),
+                    equalities
+                        .filter_map(|it| Some(absent(site, it.left, "=", it.right)?.0))
+                        .take(SUGGESTIONS),
                 );
             }
         }
@@ -41,7 +50,8 @@ pub fn not_stored(site: &Site) -> Vec<String> {
     warnings
 }
 
-fn absent(site: &Site, tested: &Expr, operator: &str, value: &Expr) -> Option<String> {
+/// The warning, and whether a stored value is nearly the one asked for.
+fn absent(site: &Site, tested: &Expr, operator: &str, value: &Expr) -> Option<(String, bool)> {
     let text = match &value.op {
         Op::Text(text) => text,
         // As in `is_active = 1`, where 'yes' is stored.
@@ -50,6 +60,9 @@ fn absent(site: &Site, tested: &Expr, operator: &str, value: &Expr) -> Option<St
     };
     let (origin, function) = match (tested.function(), &tested.operands[..]) {
         (Some(function @ ("lower" | "upper" | "trim")), [column]) => (column.origin()?, function),
+        (Some("coalesce" | "ifnull"), [column, default]) if default.text() != Some(text) => {
+            (column.origin()?, "")
+        }
         _ => (tested.origin()?, ""),
     };
     let (table, column) = origin.names();
@@ -66,15 +79,15 @@ fn absent(site: &Site, tested: &Expr, operator: &str, value: &Expr) -> Option<St
         return None;
     }
     let wanted = if operator == "=" { text } else { text.trim_matches(['%', '*']) };
-    let advice = suggestions(site, &origin, wanted);
+    let (advice, is_near) = suggestions(site, &origin, wanted);
     let advice = advice.unwrap_or_else(|| {
         format!(" Check its spelling and form against stored values{}.", site.example(tested))
     });
     let verb = if operator == "=" { "is" } else { "matches" };
-    Some(format!("No value of {} {verb} {}.{advice}", origin.qualified(), site.name(value)))
+    Some((format!("No value of {} {verb} {}.{advice}", origin.qualified(), site.name(value)), is_near))
 }
 
-fn suggestions(site: &Site, origin: &Origin, wanted: &str) -> Option<String> {
+fn suggestions(site: &Site, origin: &Origin, wanted: &str) -> (Option<String>, bool) {
     let (table, column) = origin.names();
     let (plain, words) = (folded(&shortened(wanted.trim(), 100)), plain_words(wanted));
     let (mut near, mut all): (Vec<(f64, String)>, _) = (Vec::new(), BTreeSet::new());
@@ -99,15 +112,14 @@ fn suggestions(site: &Site, origin: &Origin, wanted: &str) -> Option<String> {
     let near: Vec<String> =
         near.iter().filter(|(score, _)| *score > best - 0.2).map(|(_, stored)| literal(stored)).collect();
     if best >= 0.8 {
-        return Some(did_you_mean(&near));
+        return (Some(did_you_mean(&near)), true);
     }
     let is_small_set = finished.is_some() && (1..=SMALL_SET).contains(&all.len());
     let whole_set = || {
         format!(" Use one that is stored: {}.", listed(&all.iter().map(literal).collect::<Vec<_>>(), "or"))
     };
-    other_column(site, origin, wanted)
-        .or_else(|| is_small_set.then(whole_set))
-        .or_else(|| (!near.is_empty()).then(|| did_you_mean(&near)))
+    let advice = other_column(site, origin, wanted).or_else(|| is_small_set.then(whole_set));
+    (advice.or_else(|| (!near.is_empty()).then(|| did_you_mean(&near))), false)
 }
 
 fn likeness(plain: &str, words: &[String], wanted: &str, stored: &str) -> f64 {

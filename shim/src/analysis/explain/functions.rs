@@ -43,9 +43,9 @@ const TEMPLATES: &[(&str, usize, &str)] = &[
     ("upper", 1, "{0} in capitals"),
     ("trim", 1, "{0} without spaces at its ends"),
     ("substr", 2, "{0} from character {1} on"),
-    ("substr", 3, "the {2} characters of {0} from position {1}"),
+    ("substr", 3, "the part of {0} at position {1} (counting from 1) with length {2}"),
     ("substring", 2, "{0} from character {1} on"),
-    ("substring", 3, "the {2} characters of {0} from position {1}"),
+    ("substring", 3, "the part of {0} at position {1} (counting from 1) with length {2}"),
     ("replace", 3, "{0} with every {1} replaced by {2}"),
     ("instr", 2, "the position of {1} in {0}"),
     ("coalesce", 2, "{0}, or {1} if that is missing"),
@@ -54,10 +54,7 @@ const TEMPLATES: &[(&str, usize, &str)] = &[
     ("typeof", 1, "the type of {0}"),
     ("random", 0, "a random number"),
     ("date", 1, "the date of {0}"),
-    ("date", 2, "the date of {0} adjusted by {1}"),
-    ("date", 3, "the date of {0} adjusted by {1} and then {2}"),
     ("datetime", 1, "the date and time of {0}"),
-    ("datetime", 2, "the date and time of {0} adjusted by {1}"),
     ("julianday", 1, "the day number of {0}"),
     ("unixepoch", 1, "{0} in seconds"),
     ("strftime", 2, "{1} written in the format {0}"),
@@ -118,6 +115,10 @@ impl Wording<'_> {
             }
             ("round", [value, Expr { op: Op::Number(places), .. }]) if places == "1" => {
                 format!("{} rounded to 1 decimal place", self.operand(value))
+            }
+            ("date" | "datetime", [moment, modifiers @ ..]) if !modifiers.is_empty() => {
+                let start = self.templated_call(call, std::slice::from_ref(moment));
+                format!("{start} adjusted by {}", self.operands(modifiers, "and then"))
             }
             ("iif", [test, yes, no]) => format!(
                 "{} if {}, and otherwise {}",

@@ -12,7 +12,7 @@ use sqlite3_parser::ast::ResolveType;
 
 use super::parse::tree::*;
 use crate::text::listed;
-pub use phrase::Wording;
+pub use phrase::{Wording, is_condition};
 
 pub fn explain(statement: &Statement) -> String {
     let wording = Wording::default();

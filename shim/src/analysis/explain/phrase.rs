@@ -145,8 +145,13 @@ impl Wording<'_> {
     fn calculation(&self, left: &Expr, operator: Operator, right: &Expr) -> String {
         // A chain of one operator reads from left to right, as it runs.
         let is_chain = matches!(left.op, Op::Binary(inner) if inner == operator);
-        let (left, right) =
-            (if is_chain { self.phrase(left) } else { self.operand(left) }, self.operand(right));
+        let left = match left.function() {
+            _ if is_chain => self.phrase(left),
+            // "The total of x plus 1" could be read as a total of sums.
+            Some(_) if !left.operands.is_empty() => format!("({})", self.phrase(left)),
+            _ => self.operand(left),
+        };
+        let right = self.operand(right);
         match operator {
             Operator::Add => format!("{left} plus {right}"),
             Operator::Subtract => format!("{left} minus {right}"),
@@ -181,7 +186,11 @@ impl Wording<'_> {
         match expr.parts() {
             (Op::Not, [inner]) => self.claim(inner, !holds),
             (Op::Binary(Operator::And | Operator::Or), _) if !holds => {
-                format!("it is not true that ({})", self.condition(expr))
+                format!(
+                    "(it is not true that {} {})",
+                    if matches!(expr.op, Op::Binary(Operator::And)) { "both" } else { "either" },
+                    self.condition(expr)
+                )
             }
             (Op::Binary(operator @ (Operator::And | Operator::Or)), _) => {
                 let terms = expr.terms(*operator).into_iter().map(|term| match term.op {
@@ -196,6 +205,9 @@ impl Wording<'_> {
                     side(value),
                     if holds == (*operator == Operator::Is) { "is missing" } else { "is not missing" }
                 )
+            }
+            (Op::Binary(_), [value, Expr { op: Op::Null, .. }]) if is_condition(expr) => {
+                format!("{} is compared with NULL (which is never true)", side(value))
             }
             (Op::Binary(operator), [left, right]) if is_condition(expr) => {
                 let (relation, affirms) = relation(*operator, right);

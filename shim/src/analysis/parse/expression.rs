@@ -84,7 +84,7 @@ impl Resolver<'_> {
                 return Ok((self.name(Some(&unquoted(table.0)), name.0, scope)?, false));
             }
             Ast::Parenthesized(inner) if inner.len() == 1 => {
-                return Ok((self.expression(&inner[0], scope)?, false));
+                return Ok((Expr { enclosed: true, ..self.expression(&inner[0], scope)? }, false));
             }
             Ast::Parenthesized(row) => (Op::Row, row.iter().collect(), false),
             Ast::Literal(literal) => (literal_op(literal), vec![], false),
@@ -190,7 +190,7 @@ impl Resolver<'_> {
         let arguments = self.list(arguments.unwrap_or_default(), scope)?;
         let source = self.named_source(&table.name, None, arguments)?;
         let outputs = self.outputs(&[ast::ResultColumn::Star], &Scope::of(&[Rc::clone(&source)], None))?;
-        let from = vec![Join { source, kind: JoinKind::Inner, on: None, nested: Vec::new() }];
+        let from = vec![Join::of(source)];
         Ok(self.record(Core { outputs, from, ..Core::default() }.into()))
     }
 

@@ -16,7 +16,7 @@ use sqlite3_parser::{Bump, FallibleIterator};
 
 use super::Subject;
 use crate::failure::{Result, fail, failure};
-use crate::sql_text::unquoted;
+use crate::sql_text::{unquoted, with_explicit_offsets};
 use expression::Scope;
 use tree::*;
 
@@ -26,7 +26,7 @@ const MOST_NODES: usize = 200_000;
 const DEEPEST: usize = 1100;
 
 pub fn parse(subject: Subject, sql: &str) -> Result<Statement> {
-    let bump = Bump::new();
+    let (bump, sql) = (Bump::new(), &with_explicit_offsets(sql));
     let mut parser = Parser::new(&bump, sql.as_bytes());
     let syntax = |error| failure!("syntax error: {error}; write SQLite's dialect");
     let (statement, only_planned) = match parser.next().map_err(syntax)? {
@@ -134,12 +134,7 @@ impl Resolver<'_> {
         filter: Option<&ast::Expr>,
     ) -> Result<()> {
         let mut sources = vec![Rc::clone(&change.target)];
-        let mut joins = vec![Join {
-            source: Rc::clone(&change.target),
-            kind: JoinKind::Inner,
-            on: None,
-            nested: Vec::new(),
-        }];
+        let mut joins = vec![Join::of(Rc::clone(&change.target))];
         joins.extend(self.from(from, &mut sources, None)?);
         let scope = Scope::of(&sources, None);
         let core = Core {

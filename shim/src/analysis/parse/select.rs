@@ -13,7 +13,7 @@ use super::tree::*;
 use super::{Resolver, Visible};
 use crate::analysis::schema::{Kind, Table};
 use crate::failure::Result;
-use crate::sql_text::unquoted;
+use crate::sql_text::{unquoted, with_explicit_offsets};
 
 impl Resolver<'_> {
     pub(super) fn select(&mut self, select: &ast::Select, outer: Option<&Scope>) -> Result<Rc<Select>> {
@@ -230,7 +230,7 @@ impl Resolver<'_> {
             }
         };
         sources.push(Rc::clone(&source));
-        Ok(Join { source, kind: JoinKind::Inner, on: None, nested: Vec::new() })
+        Ok(Join::of(source))
     }
 
     pub(super) fn named_source(
@@ -280,9 +280,8 @@ impl Resolver<'_> {
             return known.clone();
         }
         self.views.insert(table.name.clone(), None);
-        let bump = Bump::new();
-        let Cmd::Stmt(Stmt::CreateView { select, .. }) =
-            Parser::new(&bump, table.sql.as_bytes()).next().ok()??
+        let (bump, sql) = (Bump::new(), with_explicit_offsets(&table.sql));
+        let Cmd::Stmt(Stmt::CreateView { select, .. }) = Parser::new(&bump, sql.as_bytes()).next().ok()??
         else {
             return None;
         };

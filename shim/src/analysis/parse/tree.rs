@@ -152,6 +152,8 @@ pub struct Origin {
 pub struct Expr {
     pub op: Op,
     pub operands: Vec<Expr>,
+    /// The author put it in parentheses.
+    pub enclosed: bool,
 }
 
 #[derive(Clone)]
@@ -228,7 +230,7 @@ const AGGREGATES: [&str; 14] = [
 
 impl Expr {
     pub fn new(op: Op, operands: impl Into<Vec<Self>>) -> Self {
-        Self { op, operands: operands.into() }
+        Self { op, operands: operands.into(), enclosed: false }
     }
 
     pub fn leaf(op: Op) -> Self {
@@ -254,6 +256,21 @@ impl Expr {
 
     pub fn function(&self) -> Option<&str> {
         if let Op::Call(call) = &self.op { Some(&call.name) } else { None }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Op::Text(text) = &self.op { Some(text) } else { None }
+    }
+
+    /// The values among which a CASE, iif() or coalesce() chooses.
+    pub fn branches(&self) -> Option<Vec<&Self>> {
+        let pairs = match (&self.op, self.function()) {
+            (Op::Case { has_base }, _) => &self.operands[usize::from(*has_base)..],
+            (_, Some("iif")) => &self.operands,
+            (_, Some("coalesce" | "ifnull")) => return Some(self.operands.iter().collect()),
+            _ => return None,
+        };
+        Some(pairs.chunks(2).filter_map(<[_]>::last).collect())
     }
 
     pub fn is_aggregate(&self) -> bool {
@@ -355,6 +372,12 @@ impl Source {
         let names = self.column_names();
         let number = names.iter().position(|(it, _)| it.eq_ignore_ascii_case(name))?;
         Some(Column { source: Rc::clone(self), name: names[number].0.into(), number: Some(number) })
+    }
+}
+
+impl Join {
+    pub fn of(source: Rc<Source>) -> Self {
+        Self { source, kind: JoinKind::Inner, on: None, nested: Vec::new() }
     }
 }
 

@@ -199,15 +199,21 @@ fn shape_of(value: &Value) -> Shape {
     match value {
         Value::Integer(_) => Shape::Integer,
         Value::Real(_) => Shape::Real,
-        Value::Text(text) if text.trim().parse().is_ok_and(f64::is_finite) => Shape::NumericText,
-        Value::Text(text) if is_iso_date(text) => Shape::Date,
-        Value::Text(text) if text.get(..10).is_some_and(is_iso_date) && text.get(13..14) == Some(":") => {
-            Shape::Timestamp
-        }
-        Value::Text(text) if is_foreign_date(text) => Shape::ForeignDate,
-        Value::Text(_) => Shape::Text,
+        Value::Text(text) => Shape::of_text(text),
         Value::Blob(_) => Shape::Blob,
         Value::Null => Shape::Unknown,
+    }
+}
+
+impl Shape {
+    pub fn of_text(text: &str) -> Self {
+        match () {
+            () if text.trim().parse().is_ok_and(f64::is_finite) => Self::NumericText,
+            () if is_iso_date(text) => Self::Date,
+            () if text.get(..10).is_some_and(is_iso_date) && text.get(13..14) == Some(":") => Self::Timestamp,
+            () if is_foreign_date(text) => Self::ForeignDate,
+            () => Self::Text,
+        }
     }
 }
 

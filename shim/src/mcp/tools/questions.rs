@@ -90,7 +90,9 @@ impl Tool for QueryDatabase {
                 context: Some(asked.briefing(question).await?),
                 ..Answer::default()
             }),
-            (None, None, None, _) => fail!("give a question, or sql, or both"),
+            (None, None, None, _) => {
+                fail!("give a question, or sql, or both; with a cursor, repeat them as in the first call")
+            }
         }
     }
 }
@@ -120,12 +122,14 @@ impl Asked<'_> {
         let query = rows::query(sql, self.params.clone(), self.limit, self.cursor.clone())?;
         let for_this_question =
             |entry: &&Confirmed| self.question.as_ref().is_some_and(|question| entry.is_for(question));
-        let is_confirmed = self
-            .confirmed
-            .iter()
-            .filter(for_this_question)
-            .any(|entry| sql_text::is_same(&entry.sql, &query.sql));
-        let echo = fitted(&query.sql, self.call.server.settings.max_bytes / 6);
+        // With parameters, the same SQL may ask something else.
+        let is_confirmed = self.params.is_none()
+            && self
+                .confirmed
+                .iter()
+                .filter(for_this_question)
+                .any(|entry| sql_text::is_same(&entry.sql, &query.sql));
+        let echo = fitted(&query.sql, self.call.server.settings.max_bytes / 8);
         let carried = if is_the_models { format!(".{}", BASE64.encode(&query.sql)) } else { String::new() };
 
         let task = Task::CheckedRows { query, question: self.question.clone() };
