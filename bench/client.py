@@ -1,14 +1,19 @@
-"""A bare MCP client on a server's pipes, for the measuring scripts."""
+"""What the measuring scripts share: a bare MCP client, the library, and a stopwatch."""
 
 from __future__ import annotations
 
 import json
 import os
+import sqlite3
+import statistics
 import subprocess
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 RELEASE = Path(__file__).resolve().parent.parent / "target" / "release"
 SERVER = Path(os.environ.get("SERVER", RELEASE / "sqlite-kv-mcp"))
@@ -60,3 +65,43 @@ class Server:
     def call(self, tool: str, **arguments: object) -> Json:
         result: Json = self.request("tools/call", {"name": tool, "arguments": arguments})["structuredContent"]
         return result
+
+    def peak_megabytes(self) -> float:
+        """The most memory that the server and its living workers have each held, summed. Linux only."""
+        return sum(megabytes(pid, "VmHWM") for pid in family(self.process.pid))
+
+
+def family(pid: int) -> list[int]:
+    children = (path.read_text().split() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [pid, *(int(child) for listed in children for child in listed)]
+
+
+def megabytes(pid: int, field: str) -> float:
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except OSError:
+        return 0
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """In autocommit and WAL mode, with the library loaded."""
+    connection = sqlite3.connect(path, isolation_level=None)
+    connection.enable_load_extension(True)
+    connection.load_extension(str(LIBRARY))
+    connection.execute("PRAGMA journal_mode = WAL")
+    return connection
+
+
+def median_micros(work: Callable[[T], object], inputs: Iterable[T]) -> float:
+    times = []
+    for given in inputs:
+        began = time.perf_counter()
+        work(given)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times) * 1e6
+
+
+def numbers(count: int) -> str:
+    """A WITH clause for the table n(i) of 1 to `count`."""
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"

@@ -8,5 +8,7 @@ mod outside {
     mod clients;
     mod http;
     mod languages;
+    mod manual;
+    mod replication;
     mod tools;
 }

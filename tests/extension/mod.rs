@@ -4,6 +4,7 @@ mod functions;
 mod guard;
 mod history;
 mod loading;
+mod manual;
 mod model;
 mod search;
 mod table;

@@ -13,6 +13,7 @@ mod memory;
 mod model;
 mod protocol;
 mod resources;
+mod released;
 mod rows;
 mod schema;
 mod startup;

@@ -6,6 +6,7 @@
 pub mod client;
 pub mod guard_cases;
 pub mod host;
+pub mod manual;
 pub mod random_sql;
 pub mod shop;
 pub mod web;

@@ -54,10 +54,13 @@ pub fn outside_the_data(site: &Site) -> Vec<String> {
             || matches!(right.op, Op::Number(_)) && site.shape(left).is_some_and(Shape::is_number);
         let bound = (comparison.is_ordering() || (operator == Operator::Equals && is_number()))
             .then(|| site.value(right))??;
-        let origin = left.origin()?;
+        let (origin, function) = match (left.function(), &left.operands[..]) {
+            (Some(function @ ("date" | "datetime")), [column]) => (column.origin()?, function),
+            _ => (left.origin()?, ""),
+        };
         let (table, column) = origin.names();
         if site.prober.finds(&format!(
-            "SELECT 1 FROM {table} WHERE {column} {} {}",
+            "SELECT 1 FROM {table} WHERE {function}({column}) {} {}",
             symbol(operator),
             Sql(right)
         ))? {

@@ -71,7 +71,7 @@ fn cut(site: &Site) -> Option<String> {
     let is_random =
         select.order.iter().flat_map(|term| term.expr.nodes()).any(|node| node.function() == Some("random"));
     if select.order.is_empty()
-        || select.offset.is_some()
+        || select.offset.as_ref().is_some_and(|offset| Sql(offset).to_string() != "0")
         || !select.combined.is_empty()
         || is_short
         || is_random

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
+use rusqlite::types::Value;
+
 use super::Site;
 use crate::analysis::parse::Sql;
 use crate::analysis::parse::tree::*;
@@ -52,8 +54,10 @@ pub fn not_stored(site: &Site) -> Vec<String> {
 
 /// The warning, and whether a stored value is nearly the one asked for.
 fn absent(site: &Site, tested: &Expr, operator: &str, value: &Expr) -> Option<(String, bool)> {
+    let built = matches!(value.op, Op::Binary(Operator::Concat)).then(|| site.value(value)).flatten();
     let text = match &value.op {
         Op::Text(text) => text,
+        _ if let Some(Value::Text(text)) = &built => text,
         // As in `is_active = 1`, where 'yes' is stored.
         Op::Number(number) if !site.found_something() && site.shape(tested) == Some(Shape::Text) => number,
         _ => return None,

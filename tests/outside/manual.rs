@@ -1,0 +1,44 @@
+//! Runs the manual's `sh`, `python` and `js` blocks. Those marked `shell` build, install or measure.
+
+use super::tools::{node, python, succeed, tool};
+use crate::support::manual::pages;
+use crate::support::{Folder, SERVER, assert_has, library, repository};
+
+/// As a user's would be after unpacking the archive and installing the Python package.
+fn installed() -> Folder {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.join("sqlite_kv")).unwrap();
+    let package = repository().join("python/sqlite_kv/__init__.py");
+    for (source, name) in [(package, "sqlite_kv/__init__.py"), (library(), "sqlite_kv/kv.so"), (library(), "kv.so")] {
+        std::fs::copy(source, folder.join(name)).unwrap();
+    }
+    let inspector = repository().join("tests/outside/node_modules/.bin/mcp-inspector");
+    for (target, name) in [(SERVER.into(), "sqlite-kv-mcp"), (inspector, "mcp-inspector"), (repository().join("examples"), "examples")] {
+        std::os::unix::fs::symlink(target, folder.join(name)).unwrap();
+    }
+    folder
+}
+
+/// A page's blocks share one folder. The output must hold whatever follows `#> ` or `//> `.
+#[test]
+fn the_manuals_programs_print_what_the_manual_says() {
+    let mut checked = 0;
+    for (_, blocks) in pages() {
+        let folder = installed();
+        for (language, code) in blocks {
+            let (mut interpreter, flags) = match language.as_str() {
+                "sh" => (tool("/bin/bash"), &["-euo", "pipefail", "-c", &format!("PATH=$PWD:$PATH\n{code}")][..]),
+                "python" => (python(), &["-c", &code][..]),
+                "js" => (node(), &["--input-type=module", "-e", &code][..]),
+                _ => continue,
+            };
+            interpreter.args(flags).current_dir(folder.path()).env("HOME", folder.path()).env_remove("XDG_DATA_HOME");
+            let output = succeed(interpreter.env("no_proxy", "127.0.0.1"));
+            for (_, expected) in code.lines().filter_map(|line| line.split_once("#> ").or_else(|| line.split_once("//> "))) {
+                assert_has(&output, expected);
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 10);
+}
