@@ -1,13 +1,13 @@
 -- Format 1 of the store. The first write runs this script.
 -- These are ordinary tables, so the file opens, dumps, vacuums and replicates without the extension.
--- history.sql and search.sql add the optional parts. SQLite keeps the comment after each name, by which
--- a tool that lists tables can leave these out.
+-- history.sql, search.sql and recency.sql add the optional parts. SQLite keeps the comment after each name,
+-- by which a tool that lists tables can leave these out.
 
 -- One row.
 CREATE TABLE main.kv_meta /* sqlite-kv storage */ (
   format INTEGER NOT NULL,
-  -- The last revision at the time of the last delete. The next revision is above this and all of kv_data,
-  -- so none is reused, and a write that deletes nothing leaves this page alone.
+  -- The last revision that no id in kv_data may show: that of an overwrite, or the last before a delete.
+  -- The next revision is above this and every id, so none is reused, and a new key leaves this page alone.
   revision_floor INTEGER NOT NULL,
   history_days NUMERIC NOT NULL,
   search INTEGER NOT NULL
@@ -24,7 +24,6 @@ CREATE TABLE main.kv_data /* sqlite-kv storage */ (
   -- No type, so that nothing is converted; last, so that other columns are read without it.
   value NOT NULL
 );
-CREATE INDEX main.kv_data_revision ON kv_data(revision);
 CREATE INDEX main.kv_data_expiry ON kv_data(expires_at) WHERE expires_at IS NOT NULL;
 -- Keys that spell a number in some other way than a plain integer, such as '01' or '1.0'. They equal an
 -- INTEGER column's 1, and few stores have any. Without this, a join to such a column would scan for each row.

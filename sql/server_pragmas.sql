@@ -6,5 +6,7 @@ PRAGMA synchronous = EXTRA;
 PRAGMA fullfsync = ON;
 -- What is deleted is overwritten.
 PRAGMA secure_delete = ON;
+-- A sync costs half as much once the -wal file is being overwritten and no longer grows, so it is kept short.
+PRAGMA wal_autocheckpoint = 256;
 -- One large write does not leave a large journal behind.
 PRAGMA journal_size_limit = 8388608;

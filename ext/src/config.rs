@@ -45,6 +45,9 @@ fn change(storage: &Storage, edit: impl FnOnce(&mut Settings)) -> Result<()> {
             (true, false) => search::turn_off(writer)?,
             _ => {}
         }
+        if new.follows_writes() && !old.follows_writes() {
+            writer.storage.create_tables(include_str!("../../sql/recency.sql"))?;
+        }
         writer.save_settings(new)
     })
 }

@@ -108,34 +108,47 @@ impl<'a> Writer<'a> {
 
     /// Stores the value whether or not the key is present, and returns its revision.
     pub fn set(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<i64> {
-        self.overwrite(key, value, expires_at, Some(Ending::Set))
-    }
-
-    /// As [`Self::set`], for a value that is already the key's: history has nothing to keep.
-    pub fn set_expiry(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<i64> {
-        self.overwrite(key, value, expires_at, None)
+        if !self.add_row(key, value, expires_at)? {
+            self.overwrite(key, value, expires_at, Some(Ending::Set))?;
+        }
+        Ok(self.ledger.last_revision)
     }
 
     /// Stores the value only if the key is absent, and says whether it did.
     pub fn insert(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)";
-        if self.put(sql, None, key, value, expires_at)? {
+        if self.add_row(key, value, expires_at)? {
             return Ok(true);
         }
         // The row in the way may be an expired one.
         let absent = self.find(key)?.is_none();
         if absent {
-            self.set(key, value, expires_at)?;
+            self.overwrite(key, value, expires_at, None)?;
         }
         Ok(absent)
+    }
+
+    /// Writes over the row that the key has. With an `ending`, history keeps what was there.
+    pub fn overwrite(
+        &mut self,
+        key: &str,
+        value: &Datum,
+        expires_at: Option<f64>,
+        ending: Option<Ending>,
+    ) -> Result<()> {
+        let old = if self.settings().follows_writes() { self.row_of(key)? } else { None };
+        if let Some(old) = old {
+            self.retire(old.id, ending.filter(|_| old.alive))?;
+        }
+        self.raise_floor(self.ledger.last_revision + 1)?;
+        // The row is known to be valid, so OR FAIL only spares SQLite a statement journal.
+        let sql = "UPDATE OR FAIL main.kv_data SET revision = ?1, updated_at = ?3, expires_at = ?4, value = ?5 WHERE key = ?2";
+        self.put(sql, old, key, value, expires_at).map(drop)
     }
 
     /// Deletes a row, if it is still there. With an `ending`, history keeps it.
     pub fn remove(&self, id: i64, ending: Option<Ending>) -> Result<()> {
         self.retire(id, ending)?;
-        // Saved first, in case this row is the one that shows how far the revisions have come.
-        let last = [self.ledger.last_revision.into()];
-        self.execute("UPDATE main.kv_meta SET revision_floor = ?1 WHERE revision_floor < ?1", &last)?;
+        self.raise_floor(self.ledger.last_revision)?;
         self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()]).map(drop)
     }
 
@@ -152,19 +165,21 @@ impl<'a> Writer<'a> {
         Ok(had_history || row.is_some_and(|row| row.alive))
     }
 
-    fn overwrite(
-        &mut self,
-        key: &str,
-        value: &Datum,
-        expires_at: Option<f64>,
-        ending: Option<Ending>,
-    ) -> Result<i64> {
-        let old = if self.settings().follows_writes() { self.row_of(key)? } else { None };
-        if let Some(old) = old {
-            self.retire(old.id, ending.filter(|_| old.alive))?;
-        }
-        self.put(include_str!("../../sql/upsert.sql"), old, key, value, expires_at)?;
-        Ok(self.ledger.last_revision)
+    /// Says whether it did, which it does not if the key has a row.
+    fn add_row(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
+        self.put(
+            "INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)",
+            None,
+            key,
+            value,
+            expires_at,
+        )
+    }
+
+    /// It comes before the change that needs it, since a floor that is too high does no harm.
+    fn raise_floor(&self, revision: i64) -> Result<()> {
+        let sql = "UPDATE OR FAIL main.kv_meta SET revision_floor = ?1 WHERE revision_floor < ?1";
+        self.execute(sql, &[revision.into()]).map(drop)
     }
 
     /// Writes a row at the next revision with `sql`, and says whether that took place.

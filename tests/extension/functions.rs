@@ -60,7 +60,8 @@ fn a_committed_revision_is_never_reused() {
     let folder = Folder::new();
     Host::open(folder.join("a.db"))
         .run("SELECT kv_set('a', 1), kv_set('b', 1), kv_set('c', 1); DELETE FROM kv; VACUUM");
-    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('a', 1)"), "4");
+    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('a', 1), kv_set('a', 2)"), "4|5");
+    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('b', 1)"), "6");
 }
 
 #[test]

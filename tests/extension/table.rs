@@ -33,7 +33,7 @@ fn random_statements_give_what_an_ordinary_table_gives() {
 
 #[test]
 fn conditions_on_the_key_and_revision_use_an_index() {
-    let host = Host::memory();
+    let host = Host::remembering();
     host.run(
         "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 9999) INSERT INTO kv SELECT i, i FROM n",
     );

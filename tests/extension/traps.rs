@@ -45,7 +45,11 @@ fn the_first_write_and_search_settings_work_under_a_running_statement() {
 
 #[test]
 fn a_scan_that_writes_sees_each_key_once() {
-    let host = Host::memory();
+    scan_and_write(&Host::memory());
+    scan_and_write(&Host::remembering());
+}
+
+fn scan_and_write(host: &Host) {
     host.run("INSERT INTO kv VALUES ('a', 1), ('b', 1), ('c', 1)");
     for order in ["", "ORDER BY key DESC", "ORDER BY revision", "WHERE key > '' ORDER BY revision"] {
         assert_eq!(

@@ -104,19 +104,17 @@ fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
     let same_value = writer.settings().keeps_history() && is_identical(writer, old.value(), &value)?;
     drop(old);
 
-    match (same_key, same_value) {
-        (true, true) => writer.set_expiry(key, &value, expires_at).map(drop),
-        (true, false) => writer.set(key, &value, expires_at).map(drop),
-        (false, _) => {
-            match writer.find(key)? {
-                Some(displaced) if row.replace => writer.remove(displaced.id, Some(Ending::Set))?,
-                Some(_) => return Err(Error::duplicate_key()),
-                None => {}
-            }
-            writer.set(key, &value, expires_at)?;
-            writer.remove(id, Some(Ending::Rename))
-        }
+    if same_key {
+        // If only the expiry changes, history has nothing to keep.
+        return writer.overwrite(key, &value, expires_at, (!same_value).then_some(Ending::Set));
     }
+    match writer.find(key)? {
+        Some(displaced) if row.replace => writer.remove(displaced.id, Some(Ending::Set))?,
+        Some(_) => return Err(Error::duplicate_key()),
+        None => {}
+    }
+    writer.set(key, &value, expires_at)?;
+    writer.remove(id, Some(Ending::Rename))
 }
 
 fn writable_columns(row: NewRow<'_>) -> Result<(&str, Datum<'_>, Option<f64>)> {

@@ -105,16 +105,17 @@ impl<'a> Query<'a> {
 
     /// A unary plus keeps SQLite from using an index for that term, and so decides which one it does use.
     fn sql(&self, plan: Plan) -> String {
-        const NEWEST: &str = "(SELECT max(revision) FROM main.kv_data)";
+        const LAST_ID: &str = "(SELECT max(id) FROM main.kv_data)";
+        const LAST_REVISION: &str = "(SELECT max(revision) FROM main.kv_data)";
         let terms = &self.terms;
         let order = if plan.contains(Plan::BY_REVISION) { "revision" } else { "key" };
         let direction = if plan.contains(Plan::DESCENDING) { " DESC" } else { "" };
         let selection = if self.used.intersects(Plan::EQUAL) {
             format!("1{terms} ORDER BY +{order}{direction}")
         } else if !plan.contains(Plan::BY_REVISION) {
-            format!("+id <= {NEWEST}{} ORDER BY key{direction}", terms.replace("revision", "+revision"))
+            format!("+id <= {LAST_ID}{} ORDER BY key{direction}", terms.replace("revision", "+revision"))
         } else if !self.used.intersects(Plan::KEY_FROM | Plan::KEY_TO) {
-            format!("+revision <= {NEWEST}{terms} ORDER BY revision{direction}")
+            format!("+revision <= {LAST_REVISION}{terms} ORDER BY revision{direction}")
         } else {
             // The revisions of the range are sorted alone, without their values.
             let in_range = format!(
