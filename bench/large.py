@@ -18,7 +18,7 @@ FILES = {
 QUERIES = {
     "sort": "SELECT * FROM t ORDER BY amount, day",
     "join": "SELECT count(*) FROM t a JOIN t b ON b.amount = a.id",
-    "window": "SELECT max(running) FROM (SELECT sum(amount) OVER (PARTITION BY kind ORDER BY amount) running FROM t)",
+    "window": "SELECT max(s) FROM (SELECT sum(amount) OVER (PARTITION BY kind ORDER BY amount) s FROM t)",
 }
 
 

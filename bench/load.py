@@ -48,10 +48,15 @@ class Session:
         params = {"name": tool, "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
         began = time.perf_counter()
-        self.writer.write(
-            f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {self.key}\r\nContent-Length: {len(body)}\r\n"
-            f"Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n\r\n{body}".encode()
-        )
+        headers = [
+            "POST /mcp HTTP/1.1",
+            "Host: localhost",
+            f"X-API-Key: {self.key}",
+            f"Content-Length: {len(body)}",
+            "Content-Type: application/json",
+            "Accept: application/json, text/event-stream",
+        ]
+        self.writer.write("\r\n".join([*headers, "", body]).encode())
         head = await self.reader.readuntil(b"\r\n\r\n")
         length = re.search(rb"content-length: (\d+)", head)
         assert head.startswith(b"HTTP/1.1 200") and length, head

@@ -61,7 +61,11 @@ impl Budget {
 
     /// Pays for an item of a list, if it fits.
     pub fn take(&mut self, item: &impl Serialize) -> bool {
-        let left = self.left.checked_sub(json_size(item) + 1);
+        self.take_bytes(json_size(item))
+    }
+
+    pub fn take_bytes(&mut self, bytes: usize) -> bool {
+        let left = self.left.checked_sub(bytes + 1);
         left.map(|left| self.left = left).is_some()
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rusqlite::types::{Value as SqlValue, ValueRef};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::budget::{fitting_prefix, json_size};
 use crate::{limits, text};
@@ -16,50 +16,70 @@ const EXACT_INTEGER: u64 = 1 << 53;
 /// The most that a marked object takes, apart from its `value`.
 pub const MARKING_BYTES: usize = 50;
 
-#[derive(Serialize, Deserialize, Clone, PartialEq, Eq, Hash)]
-#[serde(transparent)]
-pub struct Cell(Value);
+#[derive(Serialize, Clone)]
+#[serde(untagged)]
+pub enum Cell<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, str>),
+    Marked {
+        r#type: &'static str,
+        value: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        bytes: Option<usize>,
+    },
+}
 
-impl Cell {
-    pub fn whole(value: ValueRef) -> Self {
+impl<'a> Cell<'a> {
+    pub fn whole(value: ValueRef<'a>) -> Self {
         Self::new(value, usize::MAX, usize::MAX)
     }
 
     /// With text cut to fit `bytes` of JSON, and a blob to a short prefix.
-    pub fn within(value: ValueRef, bytes: usize) -> Self {
+    pub fn within(value: ValueRef<'a>, bytes: usize) -> Self {
         Self::new(value, bytes, limits::BLOB_PREFIX_BYTES.min(bytes.saturating_sub(MARKING_BYTES) / 2))
     }
 
-    pub fn is_null_or_zero(&self) -> bool {
-        self.0.is_null() || self.0.as_f64() == Some(0.0)
+    pub fn into_owned(self) -> Cell<'static> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(integer) => Cell::Integer(integer),
+            Self::Real(real) => Cell::Real(real),
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+            Self::Marked { r#type, value, bytes } => Cell::Marked { r#type, value, bytes },
+        }
     }
 
-    fn new(value: ValueRef, text_bytes: usize, blob_bytes: usize) -> Self {
-        Self(match value {
-            ValueRef::Null => Value::Null,
-            ValueRef::Integer(integer) if integer.unsigned_abs() <= EXACT_INTEGER => integer.into(),
-            ValueRef::Integer(integer) => json!({"type": "integer", "value": integer.to_string()}),
-            ValueRef::Real(real) if real.is_finite() => real.into(),
-            ValueRef::Real(real) => {
-                json!({"type": "real", "value": if real > 0.0 { "Infinity" } else { "-Infinity" }})
+    fn new(value: ValueRef<'a>, text_room: usize, blob_bytes: usize) -> Self {
+        let marked = |r#type, value: &str, bytes| Self::Marked { r#type, value: value.into(), bytes };
+        match value {
+            ValueRef::Null => Self::Null,
+            ValueRef::Integer(integer) if integer.unsigned_abs() <= EXACT_INTEGER => Self::Integer(integer),
+            ValueRef::Integer(integer) => marked("integer", &integer.to_string(), None),
+            ValueRef::Real(real) if real.is_finite() => Self::Real(real),
+            ValueRef::Real(real) => marked("real", if real > 0.0 { "Infinity" } else { "-Infinity" }, None),
+            ValueRef::Text(bytes) if let Some(text) = exact_text(bytes, text_room) => Self::Text(text.into()),
+            ValueRef::Text(bytes) => {
+                // Only what could be shown is decoded, since a cell may hold hundreds of megabytes.
+                let start = String::from_utf8_lossy(&bytes[..bytes.len().min(text_room)]);
+                marked(
+                    "text",
+                    fitting_prefix(&start, text_room.saturating_sub(MARKING_BYTES)),
+                    Some(bytes.len()),
+                )
             }
-            ValueRef::Text(bytes) => text_cell(bytes, text_bytes),
             ValueRef::Blob(bytes) => {
-                json!({"type": "blob", "value": hex::encode(&bytes[..bytes.len().min(blob_bytes)]), "bytes": bytes.len()})
+                marked("blob", &hex::encode(&bytes[..bytes.len().min(blob_bytes)]), Some(bytes.len()))
             }
-        })
+        }
     }
 }
 
-fn text_cell(bytes: &[u8], room: usize) -> Value {
-    // Only what could be shown is decoded, since a cell may hold hundreds of megabytes.
-    let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(room)]);
-    let is_exact = matches!(shown, Cow::Borrowed(text) if text.len() == bytes.len());
-    let surely_fits = bytes.len() < room / 7;
-    if is_exact && (surely_fits || json_size(&shown) <= room) {
-        return shown.into();
-    }
-    json!({"type": "text", "value": fitting_prefix(&shown, room.saturating_sub(MARKING_BYTES)), "bytes": bytes.len()})
+fn exact_text(bytes: &[u8], room: usize) -> Option<&str> {
+    // JSON spends at most six bytes on one.
+    let fits = |text: &&str| text.len() < room / 7 || json_size(text) <= room;
+    Some(bytes).filter(|bytes| bytes.len() <= room).and_then(|bytes| str::from_utf8(bytes).ok()).filter(fits)
 }
 
 /// The value that a parameter stands for. A marked cell that is whole can be passed back as it came.
@@ -100,7 +120,7 @@ pub fn preview(value: ValueRef) -> String {
     text::shortened(&plain(value), limits::PREVIEW_CHARS)
 }
 
-impl JsonSchema for Cell {
+impl JsonSchema for Cell<'_> {
     fn schema_name() -> Cow<'static, str> {
         "Cell".into()
     }

@@ -285,6 +285,21 @@ fn each_mistake_gets_its_warning_and_its_correction_gets_none() {
 }
 
 #[test]
+fn looking_for_a_tie_adds_no_row_to_any_page() {
+    let (mut client, _folder) = shop(&[]);
+    let mut call = json!({"sql": "SELECT kind, sum(id) n FROM products GROUP BY 1 ORDER BY n DESC LIMIT 2;", "limit": 1});
+    let first = client.call("query_database", call.clone());
+    call["cursor"] = first["next_cursor"].clone();
+    let second = client.call("query_database", call);
+    assert!(
+        [&first, &second].iter().all(|page| items(&page["rows"]).len() == 1 && page["confidence"] == "low")
+    );
+    assert!(
+        second.get("next_cursor").is_none() && text(&second["restatement"]).ends_with("Stops after 2 rows.")
+    );
+}
+
+#[test]
 fn the_question_sharpens_the_checks() {
     let (mut client, _folder) = shop(&[]);
     let joined = "SELECT count(*) FROM customers c JOIN orders ON customer_id = c.id";

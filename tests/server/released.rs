@@ -8,7 +8,11 @@ use crate::support::{Folder, repository};
 
 fn copy_of(fixture: &str, name: &str) -> Folder {
     let folder = Folder::new();
-    std::fs::write(folder.join(name), std::fs::read(repository().join("tests/fixtures").join(fixture)).unwrap()).unwrap();
+    std::fs::write(
+        folder.join(name),
+        std::fs::read(repository().join("tests/fixtures").join(fixture)).unwrap(),
+    )
+    .unwrap();
     folder
 }
 
@@ -21,7 +25,10 @@ fn a_store_of_format_1_opens_whole() {
         "01|007|6|NULL; bytes|x'00ff'|5|NULL; count|9007199254740993|3|NULL; lease|1.5|4|250000000000.0; \
          notes/deploy|Déploiements: we deploy on Fridays in 東京|2|NULL"
     );
-    assert_eq!(host.run("SELECT key, value, ended_by FROM kv_history"), "gone|soon|delete; notes/deploy|first draft|set");
+    assert_eq!(
+        host.run("SELECT key, value, ended_by FROM kv_history"),
+        "gone|soon|delete; notes/deploy|first draft|set"
+    );
 
     let mut client = Client::start(&folder, &[]);
     for words in ["deploying", "deploiements", "東京"] {

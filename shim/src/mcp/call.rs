@@ -100,7 +100,14 @@ impl<'a> Call<'a> {
             outcome = %if outcome.is_ok() { "ok" } else if context.ct.is_cancelled() { "cancelled" } else { "error" },
         );
         match outcome {
-            Ok(result) => CallToolResult::structured(result),
+            Ok(json) => {
+                // Some clients show the model the text, and others the structure. On stdio, the transport adds that.
+                let structure =
+                    self.server.settings.http.as_ref().and_then(|_| serde_json::from_str(&json).ok());
+                let mut result = CallToolResult::success(vec![ContentBlock::text(json)]);
+                result.structured_content = structure;
+                result
+            }
             Err(failure) => CallToolResult::error(vec![ContentBlock::text(fitted(
                 &failure.message,
                 self.server.settings.max_bytes,
@@ -112,7 +119,7 @@ impl<'a> Call<'a> {
         self.caller.as_ref().ok()?.as_deref()
     }
 
-    async fn run_if_allowed(&self, tool: &Registered, arguments: JsonObject) -> Result<serde_json::Value> {
+    async fn run_if_allowed(&self, tool: &Registered, arguments: JsonObject) -> Result<String> {
         self.caller.as_ref().map_err(Failure::clone)?;
         if tool.writes() && !may_write(self.server, self.caller()) {
             fail!(

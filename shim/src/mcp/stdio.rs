@@ -1,19 +1,20 @@
 //! MCP on stdin and stdout, one JSON message a line.
 //!
-//! rmcp writes the lines. We read them, because rmcp passes over a malformed one in silence, and because the
-//! end of the input must stop the queries.
+//! This stands in for rmcp's transport, which passes over a malformed line in silence, and does not tell us
+//! when the input ends, as it must for the queries to stop.
 
+use std::collections::VecDeque;
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage, ServerResult};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{RoleServer, ServiceExt};
 use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -36,7 +37,7 @@ pub async fn serve_stdio(server: Arc<Server>) -> Result<()> {
         input: BufReader::with_capacity(1 << 16, input),
         line: Vec::new(),
         too_long: false,
-        output: AsyncRwTransport::new(tokio::io::empty(), output),
+        output: Arc::new(Mutex::new(Output { writer: output, unsent: VecDeque::new() })),
         complaints: TaskTracker::new(),
         stopping: server.stopping.clone(),
     };
@@ -53,9 +54,41 @@ struct Stdio {
     /// Kept here, since rmcp drops and restarts `receive` whenever it has something to send.
     line: Vec<u8>,
     too_long: bool,
-    output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
+    output: Arc<Mutex<Output>>,
     complaints: TaskTracker,
     stopping: CancellationToken,
+}
+
+struct Output {
+    writer: StdioWriter,
+    /// rmcp may drop a send half way. The next one then finishes that line first.
+    unsent: VecDeque<u8>,
+}
+
+impl Output {
+    async fn write(&mut self, line: Vec<u8>) -> std::io::Result<()> {
+        self.unsent.extend(line);
+        self.writer.write_all_buf(&mut self.unsent).await?;
+        self.writer.flush().await
+    }
+}
+
+/// A tool's text is already the JSON of its structured content, so that is copied in, not parsed and written again.
+fn line_of(message: &ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    if let ServerJsonRpcMessage::Response(response) = message
+        && let ServerResult::CallToolResult(result) = &response.result
+        && result.is_error != Some(true)
+        && let Some(json) = result.content.first().and_then(|content| content.as_text())
+    {
+        // The result is the message's last field.
+        line.truncate(line.len() - "}}".len());
+        [r#","structuredContent":"#, &json.text, "}}"]
+            .iter()
+            .for_each(|part| line.extend_from_slice(part.as_bytes()));
+    }
+    line.push(b'\n');
+    Ok(line)
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -65,7 +98,8 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = std::io::Result<()>> + Send + 'static {
-        self.output.send(message)
+        let (output, line) = (Arc::clone(&self.output), line_of(&message));
+        async move { output.lock().await.write(line?).await }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -74,7 +108,8 @@ impl Transport<RoleServer> for Stdio {
             match parse(&line, std::mem::take(&mut self.too_long)) {
                 Line::Message(message) => return Some(*message),
                 Line::Malformed(error, id) => {
-                    self.complaints.spawn(self.output.send(ServerJsonRpcMessage::error(error, id)));
+                    let sending = self.send(ServerJsonRpcMessage::error(error, id));
+                    self.complaints.spawn(sending);
                 }
                 Line::Ignored => {}
             }
@@ -89,7 +124,9 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn close(&mut self) -> std::io::Result<()> {
-        self.output.close().await
+        // A client that has stopped reading is not waited for.
+        let finishing = async { self.output.lock().await.write(Vec::new()).await };
+        tokio::time::timeout(limits::LAST_ANSWERS, finishing).await.unwrap_or(Ok(()))
     }
 }
 

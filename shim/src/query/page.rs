@@ -3,9 +3,10 @@
 //! A cursor holds the number of rows sent and a hash of them. The next page runs the query again and checks
 //! that it begins with those same rows, so no row is skipped or repeated, and no lock is held in between.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use foldhash::quality::{FixedState, FoldHasher};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row, Statement};
 use schemars::JsonSchema;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{diagnose, statement};
+use crate::analysis::checks::OneRowMore;
 use crate::budget::{Budget, json_size};
 use crate::cell::{Cell, MARKING_BYTES};
 use crate::cursor::Cursors;
@@ -48,77 +50,78 @@ impl JsonSchema for Scalar {
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
 pub struct Page {
     pub columns: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// Each is the JSON of an array of cells, written once here and never parsed on its way to the client.
+    pub rows: Vec<String>,
     pub next_cursor: Option<String>,
 }
 
-pub struct Prepared<'a> {
-    connection: &'a Connection,
-    query: &'a Query,
-    statement: Statement<'a>,
-}
-
-pub fn prepare<'a>(connection: &'a Connection, query: &'a Query) -> Result<Prepared<'a>> {
-    let mut statement = statement::prepare(connection, &query.sql)?;
+/// With `longer`, that SQL runs instead, and the row that it adds comes back beside the page.
+pub fn read(
+    connection: &Connection,
+    query: &Query,
+    longer: Option<&OneRowMore>,
+    budget: usize,
+    progress: &AtomicU64,
+) -> Result<(Page, Option<String>)> {
+    let cursors = Cursors::of((connection.path(), query.sql.trim(), serde_json::to_string(&query.params)?));
+    let resume = cursors.read(query.cursor.as_deref())?;
+    let mut statement = statement::prepare(connection, longer.map_or(&query.sql, |longer| &longer.sql))?;
     statement::bind(&mut statement, query.params.as_ref())?;
-    Ok(Prepared { connection, query, statement })
-}
+    let mut rows = statement.raw_query();
+    let explain = |error| diagnose::explain(connection, &query.sql, error);
 
-impl Prepared<'_> {
-    pub fn read(self, budget: usize, progress: &AtomicU64) -> Result<Page> {
-        let Self { connection, query, mut statement } = self;
-        let cursors =
-            Cursors::of((connection.path(), query.sql.trim(), serde_json::to_string(&query.params)?));
-        let resume: Option<(u64, u64)> = cursors.read(query.cursor.as_deref())?;
-        let mut rows = statement.raw_query();
-        let explain = |error| diagnose::explain(connection, &query.sql, error);
-        let mut sent = Sent { count: 0, hasher: DefaultHasher::new(), progress };
-
-        if let Some((count, hash)) = resume {
-            while sent.count < count
-                && let Some(row) = rows.next().map_err(explain)?
-            {
-                sent.add(&values(row));
-            }
-            if (sent.count, sent.hasher.finish()) != (count, hash) {
-                fail!(
-                    "the rows already sent have changed, so the next page could skip or repeat some; \
+    let mut sent = Sent { count: 0, hasher: FixedState::default().build_hasher(), progress };
+    if let Some((count, hash)) = resume {
+        while sent.count < count
+            && let Some(row) = rows.next().map_err(explain)?
+        {
+            sent.add(&values(row));
+        }
+        if sent.position() != (count, hash) {
+            fail!(
+                "the rows already sent have changed, so the next page could skip or repeat some; \
                  start again without the cursor (and without random() or 'now' in the results)"
-                );
-            }
+            );
         }
-
-        let mut page = Page { columns: Vec::new(), rows: Vec::new(), next_cursor: None };
-        let mut budget = Budget::new(budget);
-        budget.spend(CURSOR_BYTES);
-        while let Some(row) = rows.next().map_err(explain)? {
-            // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
-            if page.rows.is_empty() {
-                page.columns = column_names(row.as_ref(), &mut budget)?;
-            }
-            let values = values(row);
-            let cells = match page.rows.len() {
-                0 => Some(cut_to_fit(&values, budget.left())?),
-                count if count < query.limit => whole(&values, budget.left()),
-                _ => None,
-            };
-            let Some(cells) = cells.filter(|cells| budget.take(cells)) else {
-                page.next_cursor = Some(cursors.write(&(sent.count, sent.hasher.finish())));
-                break;
-            };
-            sent.add(&values);
-            page.rows.push(cells);
-        }
-        drop(rows);
-        if page.rows.is_empty() {
-            page.columns = column_names(&statement, &mut budget)?;
-        }
-        Ok(page)
     }
+
+    let (mut page, mut extra) = (Page { columns: Vec::new(), rows: Vec::new(), next_cursor: None }, None);
+    let mut budget = Budget::new(budget);
+    budget.spend(CURSOR_BYTES);
+    while let Some(row) = rows.next().map_err(explain)? {
+        // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
+        if page.rows.is_empty() {
+            page.columns = column_names(row.as_ref(), &mut budget)?;
+        }
+        let values = values(row);
+        if longer.is_some_and(|longer| longer.limit == sent.count) {
+            extra = whole(&values, budget.left()).map(|cells| serde_json::to_string(&cells)).transpose()?;
+            break;
+        }
+        let cells = match page.rows.len() {
+            0 => Some(cut_to_fit(&values, budget.left())?),
+            count if count < query.limit => whole(&values, budget.left()),
+            _ => None,
+        };
+        let Some(written) = cells
+            .map(|cells| serde_json::to_string(&cells))
+            .transpose()?
+            .filter(|row| budget.take_bytes(row.len()))
+        else {
+            page.next_cursor = Some(cursors.write(&sent.position()));
+            break;
+        };
+        sent.add(&values);
+        page.rows.push(written);
+    }
+    drop(rows);
+    if page.rows.is_empty() {
+        page.columns = column_names(&statement, &mut budget)?;
+    }
+    Ok((page, extra))
 }
 
 fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String>> {
@@ -136,14 +139,14 @@ fn values<'a>(row: &'a Row) -> Vec<ValueRef<'a>> {
 }
 
 /// `None` for a row whose text is plainly too long. It starts the next page, where it may fit whole.
-fn whole(values: &[ValueRef], room: usize) -> Option<Vec<Cell>> {
+fn whole<'a>(values: &[ValueRef<'a>], room: usize) -> Option<Vec<Cell<'a>>> {
     let text_bytes: usize =
         values.iter().map(|value| if let ValueRef::Text(text) = value { text.len() } else { 0 }).sum();
     (text_bytes <= room).then(|| values.iter().map(|&value| Cell::within(value, usize::MAX)).collect())
 }
 
 /// A page has at least one row. Its short cells stay whole, and the long ones share what is left.
-fn cut_to_fit(values: &[ValueRef], room: usize) -> Result<Vec<Cell>> {
+fn cut_to_fit<'a>(values: &[ValueRef<'a>], room: usize) -> Result<Vec<Cell<'a>>> {
     let size = |&index: &usize| match values[index] {
         ValueRef::Text(bytes) if bytes.len() > room => bytes.len(),
         value => json_size(&Cell::within(value, usize::MAX)),
@@ -152,7 +155,7 @@ fn cut_to_fit(values: &[ValueRef], room: usize) -> Result<Vec<Cell>> {
     order.sort_by_cached_key(size);
 
     let mut left = room.saturating_sub(values.len() + 2);
-    let mut cells = vec![Cell::whole(ValueRef::Null); values.len()];
+    let mut cells = vec![Cell::Null; values.len()];
     for (done, index) in order.into_iter().enumerate() {
         cells[index] = Cell::within(values[index], (left / (values.len() - done)).max(MARKING_BYTES));
         let Some(rest) = left.checked_sub(json_size(&cells[index])) else {
@@ -165,11 +168,15 @@ fn cut_to_fit(values: &[ValueRef], room: usize) -> Result<Vec<Cell>> {
 
 struct Sent<'a> {
     count: u64,
-    hasher: DefaultHasher,
+    hasher: FoldHasher<'static>,
     progress: &'a AtomicU64,
 }
 
 impl Sent<'_> {
+    fn position(&self) -> (u64, u64) {
+        (self.count, self.hasher.finish())
+    }
+
     fn add(&mut self, row: &[ValueRef]) {
         for value in row {
             match *value {

@@ -1,5 +1,7 @@
 //! What a worker does for each kind of task.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::reader::Reader;
 use super::worker::Worker;
 use super::{Page, Query, Request, Task, diagnose, page, statement};
-use crate::analysis::checks::{self, Outcome};
+use crate::analysis::checks::{self, OneRowMore, Outcome};
 use crate::analysis::parse::tree::{Action, Aliases, Change, Core, Expr, Join, Op, Output, Statement};
 use crate::analysis::parse::{Sql, parse};
 use crate::analysis::{Subject, context, explain, schema};
@@ -33,9 +35,9 @@ pub fn run(reader: &mut Reader, request: &Request, worker: &Worker) -> Result<Ve
     let warning_bytes = (bytes / 5).min(2000);
     let (parsed, question, outcome) = match &request.task {
         Task::Rows(query) => {
-            worker.answer(&reader.read(request, |subject| {
-                page::prepare(subject.connection, query)?.read(bytes, &worker.rows)
-            })?);
+            let (page, _) = reader
+                .read(request, |subject| page::read(subject.connection, query, None, bytes, &worker.rows))?;
+            worker.answer(&page);
             return Ok(Vec::new());
         }
         Task::Schema { tables, question, notes } => {
@@ -49,15 +51,10 @@ pub fn run(reader: &mut Reader, request: &Request, worker: &Worker) -> Result<Ve
             return Ok(Vec::new());
         }
         Task::CheckedRows { query, question } => {
-            let (restated, parsed) = reader
+            let (restated, parsed, outcome) = reader
                 .read(request, |subject| restated_rows(subject, query, bytes - warning_bytes, worker))?;
             worker.answer(&restated);
-            let is_first = query.cursor.as_ref().is_none_or(|cursor| cursor.trim().is_empty());
-            (
-                parsed,
-                question.as_deref(),
-                Some(Outcome::of(&restated.page.rows, is_first, restated.page.next_cursor.is_none())),
-            )
+            (parsed, question.as_deref(), Some(outcome))
         }
         Task::Explain { sql } => {
             let (explained, parsed) =
@@ -67,8 +64,12 @@ pub fn run(reader: &mut Reader, request: &Request, worker: &Worker) -> Result<Ve
         }
     };
     let checked = reader.subject(request).zip(parsed.filter(|parsed| !parsed.only_planned));
+    // A check never fails the query, not even by a fault of its own.
     let warnings = checked
-        .map(|(subject, parsed)| checks::check(subject, &parsed, question, outcome))
+        .and_then(|(subject, parsed)| {
+            catch_unwind(AssertUnwindSafe(|| checks::check(subject, &parsed, question, outcome.as_ref())))
+                .ok()
+        })
         .unwrap_or_default();
     let mut room = warning_bytes;
     let fitting = warnings
@@ -84,15 +85,27 @@ fn restated_rows(
     query: &Query,
     bytes: usize,
     worker: &Worker,
-) -> Result<(Restated, Option<Statement>)> {
-    let prepared = page::prepare(subject.connection, query)?;
+) -> Result<(Restated, Option<Statement>, Outcome)> {
     let parsed = parse(subject, &statement::with_values(&query.sql, query.params.as_ref()));
     let restatement = match &parsed {
         Ok(parsed) => fitted(&explain::explain(parsed), bytes / 4),
         Err(failure) => fitted(&format!("Not restated or checked: {failure}."), bytes / 4),
     };
-    let page = prepared.read(bytes - json_size(&restatement), &worker.rows)?;
-    Ok((Restated { restatement, page }, parsed.ok()))
+    let longer = parsed.as_ref().ok().and_then(|parsed| OneRowMore::of(parsed, &query.sql));
+    let (page, extra) = page::read(
+        subject.connection,
+        query,
+        longer.as_ref(),
+        bytes - json_size(&restatement),
+        &worker.rows,
+    )?;
+    let is_first = query.cursor.as_ref().is_none_or(|cursor| cursor.trim().is_empty());
+    let is_last = page.next_cursor.is_none();
+    let mut outcome = Outcome::of(&page.rows, is_first, is_last);
+    if longer.is_some() && is_last {
+        outcome.see_around_limit(page.rows.last().into_iter().chain(&extra));
+    }
+    Ok((Restated { restatement, page }, parsed.ok(), outcome))
 }
 
 fn explained(subject: Subject, sql: &str, bytes: usize) -> Result<(Explained, Statement)> {

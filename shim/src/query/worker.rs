@@ -1,7 +1,8 @@
 //! The worker process: one thread runs the tasks, and another watches over it.
 
 use std::io::{self, BufRead, Write};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -20,9 +21,16 @@ const WATCH_EVERY: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub(super) struct Worker {
     shelf: Shelf,
-    /// From a request until its last reply. Changed only while stdout is locked.
-    running: AtomicBool,
+    outbox: Mutex<Outbox>,
     pub rows: AtomicU64,
+}
+
+#[derive(Default)]
+struct Outbox {
+    /// From a request until its last reply.
+    is_running: bool,
+    /// An answer waits here for its warnings, or for the watchdog, to spare the server a wake-up.
+    lines: Vec<u8>,
 }
 
 /// Serves requests until the server closes our stdin, or dies.
@@ -41,50 +49,61 @@ impl Worker {
             let request: Request = serde_json::from_str(&line?)?;
             reader.begin_call(&self.shelf);
             self.rows.store(0, Ordering::Relaxed);
-            self.running.store(true, Ordering::Release);
+            self.outbox().is_running = true;
             watchdog.unpark();
             let last = match tasks::run(&mut reader, &request, self) {
-                Ok(warnings) => Reply::<()>::Warnings(warnings),
+                Ok(warnings) => Reply::Warnings(warnings),
                 Err(failure) => Reply::Failed(failure.message),
             };
             reader.end_call(&self.shelf);
-            let mut stdout = io::stdout().lock();
-            self.running.store(false, Ordering::Release);
-            send(&mut stdout, &last);
+            let mut outbox = self.outbox();
+            outbox.is_running = false;
+            outbox.send(&last);
         }
         Ok(())
     }
 
     pub fn answer(&self, answer: &impl Serialize) {
-        send(&mut io::stdout().lock(), &Reply::Answer(answer));
+        self.outbox().add(&Reply::Answer(answer));
     }
 
     /// Reports progress, enforces the limit on temporary files, and closes an idle connection.
     fn watch(&self) {
         loop {
             thread::sleep(WATCH_EVERY);
-            let mut stdout = io::stdout().lock();
-            if self.running.load(Ordering::Acquire) {
+            let mut outbox = self.outbox();
+            if outbox.is_running {
                 if let Err(failure) = bounds::check_temporary_files() {
-                    send(&mut stdout, &Reply::<()>::Failed(failure.message));
+                    outbox.send(&Reply::Failed(failure.message));
                     std::process::exit(1);
                 }
-                send(&mut stdout, &Reply::<()>::Running { rows: self.rows.load(Ordering::Relaxed) });
+                outbox.send(&Reply::Running { rows: self.rows.load(Ordering::Relaxed) });
                 continue;
             }
-            drop(stdout);
+            drop(outbox);
             if self.shelf.close_if_idle() {
                 thread::park();
             }
         }
     }
+
+    fn outbox(&self) -> MutexGuard<'_, Outbox> {
+        self.outbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-/// A pipe that breaks means that the server has died, and a worker never outlives it.
-fn send(stdout: &mut impl Write, reply: &Reply<impl Serialize>) {
-    let mut line = serde_json::to_vec(reply).expect("a reply is valid JSON");
-    line.push(b'\n');
-    if stdout.write_all(&line).is_err() {
-        std::process::exit(1);
+impl Outbox {
+    fn add(&mut self, reply: &Reply<impl Serialize>) {
+        serde_json::to_writer(&mut self.lines, reply).expect("a reply is valid JSON");
+        self.lines.push(b'\n');
+    }
+
+    /// A pipe that breaks means that the server has died, and a worker never outlives it.
+    fn send(&mut self, reply: &Reply) {
+        self.add(reply);
+        if io::stdout().write_all(&self.lines).is_err() {
+            std::process::exit(1);
+        }
+        self.lines.clear();
     }
 }

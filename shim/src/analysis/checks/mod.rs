@@ -16,6 +16,7 @@ mod types;
 mod typing;
 mod values;
 
+pub use ordering::OneRowMore;
 pub use result::Outcome;
 
 use std::time::Duration;
@@ -69,7 +70,7 @@ pub fn check(
     subject: Subject,
     statement: &Statement,
     question: Option<&str>,
-    outcome: Option<Outcome>,
+    outcome: Option<&Outcome>,
 ) -> Vec<String> {
     let prober = Prober::new(subject.connection, CHECKING_TIME, PROBE_TIME);
     let mut sites = Vec::new();
@@ -110,7 +111,7 @@ struct Site<'a> {
     core: &'a Core,
     is_outermost: bool,
     question: Option<&'a str>,
-    outcome: Option<Outcome>,
+    outcome: Option<&'a Outcome>,
 }
 
 /// A comparison, turned so that any column is on the left.

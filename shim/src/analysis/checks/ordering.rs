@@ -1,5 +1,7 @@
 //! Orders that are not the expected ones, and limits that cut them at an arbitrary place.
 
+use std::num::NonZeroU32;
+
 use rusqlite::types::Value;
 
 use super::typing::computed;
@@ -7,7 +9,7 @@ use super::{Site, keys, number};
 use crate::analysis::parse::Sql;
 use crate::analysis::parse::tree::*;
 use crate::analysis::schema::{Affinity, Shape};
-use crate::sql_text::shown;
+use crate::sql_text::{TokenType, shown, tokens};
 
 pub fn text_that_sorts_wrongly(site: &Site) -> Vec<String> {
     let windows = site
@@ -58,6 +60,35 @@ pub fn text_that_sorts_wrongly(site: &Site) -> Vec<String> {
     sorted.chain(extremes.map(|node| &node.operands[0])).chain(bounded).filter_map(misordered).collect()
 }
 
+/// A query with its LIMIT raised by one, so that [`arbitrary_cut`] need not run it a second time.
+pub struct OneRowMore {
+    pub sql: String,
+    /// The author's own.
+    pub limit: u64,
+}
+
+impl OneRowMore {
+    /// Only for groups sorted by an aggregate. All of those are worked out anyway, so the row is free.
+    pub fn of(statement: &Statement, sql: &str) -> Option<Self> {
+        let select = statement
+            .selects
+            .last()
+            .filter(|_| matches!(statement.action, Action::Select) && !statement.only_planned)?;
+        let sorts_groups =
+            !select.first.groups.is_empty() && select.order.first()?.expr.nodes().any(Expr::is_aggregate);
+        if !sorts_groups
+            || !select.combined.is_empty()
+            || select.order.iter().any(|term| term.output.is_none())
+        {
+            return None;
+        }
+        let tokens: Vec<_> = tokens(sql).filter(|(_, kind)| *kind != TokenType::TK_SEMI).collect();
+        let [.., (_, TokenType::TK_LIMIT), (count, TokenType::TK_INTEGER)] = &tokens[..] else { return None };
+        let limit = u64::from(sql[count.clone()].parse::<NonZeroU32>().ok()?.get());
+        Some(Self { sql: format!("{}{}{}", &sql[..count.start], limit + 1, &sql[count.end..]), limit })
+    }
+}
+
 /// The last row kept ties with the first one dropped, or is there only because NULL sorts lowest.
 pub fn arbitrary_cut(site: &Site) -> Vec<String> {
     cut(site).into_iter().collect()
@@ -93,7 +124,8 @@ fn cut(site: &Site) -> Option<String> {
         select.order.iter().filter(|term| term.output.is_none()).map(|term| Output::of(term.expr.clone())),
     );
     (around.limit, around.offset) = (Some(number(2)), Some(number(limit - 1)));
-    let rows = site.rows(&around)?;
+    let known = site.outcome?.around_limit.clone().filter(|_| site.is_outermost);
+    let rows = known.or_else(|| site.rows(&around))?;
     let [last, next] = &rows[..] else { return None };
     let mut appended = shown_count..;
     let places: Vec<usize> =

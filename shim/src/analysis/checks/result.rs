@@ -1,34 +1,47 @@
 //! What the result itself gives away.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
+use rusqlite::types::Value;
 
 use super::{Site, keys};
 use crate::analysis::parse::tree::*;
 use crate::analysis::words::{plain_words, stems};
-use crate::cell::Cell;
+use crate::cell;
 
 /// What the checks need to know about a page of a result.
-#[derive(Clone, Copy)]
 pub struct Outcome {
     pub(super) is_empty: bool,
     /// One row, in which every cell is 0 or NULL.
     pub(super) is_only_zero: bool,
     /// How many rows there are, if this page has them all.
     pub(super) all_rows: Option<usize>,
+    /// The last row within the statement's LIMIT and any next one, if they are known.
+    pub(super) around_limit: Option<Vec<Vec<Value>>>,
     rows: usize,
     distinct_rows: usize,
 }
 
 impl Outcome {
-    pub fn of(rows: &[Vec<Cell>], is_first: bool, is_last: bool) -> Self {
+    /// Each row is a JSON array of cells.
+    pub fn of(rows: &[String], is_first: bool, is_last: bool) -> Self {
+        let is_zero = |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0));
         Self {
             is_empty: is_first && rows.is_empty(),
-            is_only_zero: is_first && matches!(rows, [only] if only.iter().all(Cell::is_null_or_zero)),
+            is_only_zero: is_first && matches!(rows, [only] if values(only).iter().all(is_zero)),
             all_rows: (is_first && is_last).then_some(rows.len()),
+            around_limit: None,
             rows: rows.len(),
             distinct_rows: rows.iter().collect::<HashSet<_>>().len(),
         }
     }
+
+    pub fn see_around_limit<'r>(&mut self, rows: impl Iterator<Item = &'r String>) {
+        self.around_limit = Some(rows.map(|row| values(row)).collect());
+    }
+}
+
+fn values(row: &str) -> Vec<Value> {
+    serde_json::from_str::<Vec<_>>(row).unwrap_or_default().iter().map(cell::parameter).collect()
 }
 
 pub fn nothing_found(site: &Site) -> Option<String> {
@@ -46,7 +59,7 @@ pub fn nothing_found(site: &Site) -> Option<String> {
 }
 
 pub fn repeated_rows(site: &Site) -> Option<String> {
-    let Outcome { rows, distinct_rows, .. } = site.outcome.filter(|it| it.distinct_rows < it.rows)?;
+    let &Outcome { rows, distinct_rows, .. } = site.outcome.filter(|it| it.distinct_rows < it.rows)?;
     let shown: Vec<usize> =
         site.core.outputs.iter().flat_map(|it| it.expr.columns()).map(|column| column.source.id).collect();
     let wants_each_once = |word: &String| matches!(&**word, "different" | "distinct" | "unique");

@@ -83,7 +83,7 @@ pub struct Get {
 #[derive(Serialize, JsonSchema)]
 pub struct Entry {
     found: bool,
-    value: Cell,
+    value: Cell<'static>,
     revision: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_at: Option<String>,
@@ -114,7 +114,7 @@ impl Get {
         };
         Ok(Entry {
             found: true,
-            value: Cell::whole(within_limit(row.get_ref(0)?)?),
+            value: Cell::whole(within_limit(row.get_ref(0)?)?).into_owned(),
             revision: row.get(1)?,
             updated_at: Some(timestamp(row.get(2)?)),
             expires_at: row.get::<_, Option<f64>>(3)?.map(timestamp),

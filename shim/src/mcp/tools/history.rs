@@ -36,7 +36,7 @@ pub struct Versions {
 #[derive(Serialize, JsonSchema)]
 struct Version {
     key: String,
-    value: Cell,
+    value: Cell<'static>,
     revision: i64,
     updated_at: String,
     ended_at: String,
@@ -68,7 +68,7 @@ impl History {
             let room = paging.budget.left().saturating_sub(json_size(&key) + VERSION_BYTES);
             let version = Version {
                 key,
-                value: Cell::within(row.get_ref(1)?, room),
+                value: Cell::within(row.get_ref(1)?, room).into_owned(),
                 revision: row.get(2)?,
                 updated_at: timestamp(row.get(3)?),
                 ended_at: timestamp(row.get(4)?),

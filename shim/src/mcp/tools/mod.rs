@@ -19,7 +19,6 @@ use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::call::Call;
 use super::{arguments, schema};
@@ -48,6 +47,10 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     type Output: Serialize + JsonSchema;
 
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    fn json(output: &Self::Output) -> Result<String> {
+        Ok(serde_json::to_string(output)?)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +61,7 @@ enum Effect {
     Removes,
 }
 
-type Running<'a> = Pin<Box<dyn Future<Output = Result<Value>> + Send + 'a>>;
+type Running<'a> = Pin<Box<dyn Future<Output = Result<String>> + Send + 'a>>;
 
 pub struct Registered {
     pub definition: rmcp::model::Tool,
@@ -71,7 +74,8 @@ impl Registered {
         self.effect != Effect::Reads
     }
 
-    pub async fn run(&self, arguments: JsonObject, call: &Call<'_>) -> Result<Value> {
+    /// Gives the result as JSON.
+    pub async fn run(&self, arguments: JsonObject, call: &Call<'_>) -> Result<String> {
         (self.start)(&self.definition, arguments, call).await
     }
 }
@@ -90,9 +94,7 @@ fn register<T: Tool>() -> Registered {
             .with_annotations(annotations),
         effect: T::EFFECT,
         start: |definition, given, call| {
-            Box::pin(async move {
-                Ok(serde_json::to_value(arguments::read::<T>(definition, given)?.run(call).await?)?)
-            })
+            Box::pin(async move { T::json(&arguments::read::<T>(definition, given)?.run(call).await?) })
         },
     }
 }

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lessons::{self, Confirmed};
+use super::rows::Written;
 use super::{Call, Effect, Tool, databases, rows};
 use crate::analysis::context::Context;
 use crate::budget::{fitted, json_size};
-use crate::cell::Cell;
 use crate::failure::{Result, fail, failure};
 use crate::model::{Conversation, Model};
 use crate::query::{Checked, Params, Restated, Task};
@@ -45,7 +45,7 @@ pub struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     columns: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rows: Option<Vec<Vec<Cell>>>,
+    rows: Option<Written>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,6 +94,11 @@ impl Tool for QueryDatabase {
                 fail!("give a question, or sql, or both; with a cursor, repeat them as in the first call")
             }
         }
+    }
+
+    fn json(output: &Answer) -> Result<String> {
+        let json = serde_json::to_string(output)?;
+        Ok(output.rows.as_ref().map(|rows| rows.fill_in(&json)).unwrap_or(json))
     }
 }
 
@@ -148,7 +153,7 @@ impl Asked<'_> {
             }),
             warnings: Some(warnings),
             columns: Some(page.columns),
-            rows: Some(page.rows),
+            rows: Some(Written(page.rows)),
             next_cursor: page.next_cursor.map(|cursor| cursor + &carried),
             ..Answer::default()
         })
