@@ -9,11 +9,17 @@ fn installed() -> Folder {
     let folder = Folder::new();
     std::fs::create_dir(folder.join("sqlite_kv")).unwrap();
     let package = repository().join("python/sqlite_kv/__init__.py");
-    for (source, name) in [(package, "sqlite_kv/__init__.py"), (library(), "sqlite_kv/kv.so"), (library(), "kv.so")] {
+    for (source, name) in
+        [(package, "sqlite_kv/__init__.py"), (library(), "sqlite_kv/kv.so"), (library(), "kv.so")]
+    {
         std::fs::copy(source, folder.join(name)).unwrap();
     }
     let inspector = repository().join("tests/outside/node_modules/.bin/mcp-inspector");
-    for (target, name) in [(SERVER.into(), "sqlite-kv-mcp"), (inspector, "mcp-inspector"), (repository().join("examples"), "examples")] {
+    for (target, name) in [
+        (SERVER.into(), "sqlite-kv-mcp"),
+        (inspector, "mcp-inspector"),
+        (repository().join("examples"), "examples"),
+    ] {
         std::os::unix::fs::symlink(target, folder.join(name)).unwrap();
     }
     folder
@@ -27,14 +33,22 @@ fn the_manuals_programs_print_what_the_manual_says() {
         let folder = installed();
         for (language, code) in blocks {
             let (mut interpreter, flags) = match language.as_str() {
-                "sh" => (tool("/bin/bash"), &["-euo", "pipefail", "-c", &format!("PATH=$PWD:$PATH\n{code}")][..]),
+                "sh" => {
+                    (tool("/bin/bash"), &["-euo", "pipefail", "-c", &format!("PATH=$PWD:$PATH\n{code}")][..])
+                }
                 "python" => (python(), &["-c", &code][..]),
                 "js" => (node(), &["--input-type=module", "-e", &code][..]),
                 _ => continue,
             };
-            interpreter.args(flags).current_dir(folder.path()).env("HOME", folder.path()).env_remove("XDG_DATA_HOME");
+            interpreter
+                .args(flags)
+                .current_dir(folder.path())
+                .env("HOME", folder.path())
+                .env_remove("XDG_DATA_HOME");
             let output = succeed(interpreter.env("no_proxy", "127.0.0.1"));
-            for (_, expected) in code.lines().filter_map(|line| line.split_once("#> ").or_else(|| line.split_once("//> "))) {
+            for (_, expected) in
+                code.lines().filter_map(|line| line.split_once("#> ").or_else(|| line.split_once("//> ")))
+            {
                 assert_has(&output, expected);
             }
             checked += 1;

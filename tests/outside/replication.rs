@@ -15,7 +15,13 @@ fn a_restored_replica_has_its_values_history_and_search() {
     let url = format!("file://{}", replica.path().display());
     let mut server = Client::start(&origin, &[]);
     let mut replicate = tool("newest/bin/litestream");
-    let mut litestream = replicate.arg("replicate").arg(origin.join("store.db")).arg(&url).stdout(Stdio::null()).spawn().unwrap();
+    let mut litestream = replicate
+        .arg("replicate")
+        .arg(origin.join("store.db"))
+        .arg(&url)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     for number in 0..600 {
         server.set(&format!("note/{}", number % 200), &format!("draft{number} of the plan"));
         pause(5);
@@ -24,15 +30,23 @@ fn a_restored_replica_has_its_values_history_and_search() {
     eventually(|| {
         pause(500);
         let attempt = Folder::new();
-        let restored = tool("newest/bin/litestream").args(["restore", "-o"]).arg(attempt.join("store.db")).arg(&url).output();
-        restored.unwrap().status.success() && Host::open(attempt.join("store.db")).run("SELECT max(revision) FROM kv") == "600"
+        let restored = tool("newest/bin/litestream")
+            .args(["restore", "-o"])
+            .arg(attempt.join("store.db"))
+            .arg(&url)
+            .output();
+        restored.unwrap().status.success()
+            && Host::open(attempt.join("store.db")).run("SELECT max(revision) FROM kv") == "600"
     });
     litestream.kill().unwrap();
     litestream.wait().unwrap();
     succeed(tool("newest/bin/litestream").args(["restore", "-o"]).arg(elsewhere.join("store.db")).arg(&url));
 
     let everything = "PRAGMA integrity_check; SELECT *, revision FROM kv; SELECT * FROM kv_history";
-    assert_eq!(Host::open(elsewhere.join("store.db")).run(everything), Host::open(origin.join("store.db")).run(everything));
+    assert_eq!(
+        Host::open(elsewhere.join("store.db")).run(everything),
+        Host::open(origin.join("store.db")).run(everything)
+    );
     let mut restored = Client::start(&elsewhere, &[]);
     assert_eq!(restored.call("kv_search", json!({"query": "draft599"}))["matches"][0]["key"], "note/199");
     assert_eq!(items(&restored.call("kv_history", json!({"key": "note/7"}))["versions"]).len(), 2);
