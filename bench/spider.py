@@ -208,7 +208,7 @@ def main() -> None:
     model = ["--model-url", options.model_url, "--model", options.model] if options.model_url else []
     score = Score(options.verbose)
     with Server(
-        *{question.path for question in questions}, "--db", ":memory:", "--timeout", "600", *model
+        *{question.path for question in questions}, "--db", ":memory:", "--timeout", "120", *model
     ) as server:
         if model:
             telling = [question for question in questions if not is_trivial(question.run(question.gold))]

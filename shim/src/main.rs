@@ -15,6 +15,7 @@ mod extensions;
 mod failure;
 mod http;
 mod limits;
+mod log;
 mod mcp;
 mod model;
 mod paths;

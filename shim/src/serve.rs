@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
-
-use crate::failure::{Result, failure};
+use crate::failure::Result;
 use crate::server::Server;
 use crate::settings::Settings;
-use crate::{http, mcp};
+use crate::{http, log, mcp};
 
 pub fn run(settings: Settings) -> Result<()> {
-    start_logging()?;
+    log::start()?;
     let server = Arc::new(Server::start(settings)?);
     // One thread starts the calls in the order in which they arrive. Whatever can block runs elsewhere.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -26,19 +23,6 @@ pub fn run(settings: Settings) -> Result<()> {
     // A read of a terminal's stdin cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     outcome
-}
-
-/// Libraries log what callers send, so they are silent unless `SQLITE_KV_LOG` asks.
-fn start_logging() -> Result<()> {
-    let filter = std::env::var("SQLITE_KV_LOG")
-        .ok()
-        .filter(|it| !it.is_empty())
-        .unwrap_or_else(|| "sqlite_kv_mcp=info".into());
-    let filter: Targets =
-        filter.parse().map_err(|error| failure!("SQLITE_KV_LOG: {error}; try warn or debug"))?;
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    tracing_subscriber::registry().with(lines).with(filter).init();
-    Ok(())
 }
 
 /// Listens from the moment it is called, so that an early signal is not fatal.

@@ -32,16 +32,17 @@ fn the_manuals_programs_print_what_the_manual_says() {
     for (_, blocks) in pages() {
         let folder = installed();
         for (language, code) in blocks {
-            let (mut interpreter, flags) = match language.as_str() {
+            let (mut interpreter, flags, code) = match language.as_str() {
                 "sh" => {
-                    (tool("/bin/bash"), &["-euo", "pipefail", "-c", &format!("PATH=$PWD:$PATH\n{code}")][..])
+                    (tool("/bin/bash"), &["-euo", "pipefail", "-c"][..], format!("PATH=$PWD:$PATH\n{code}"))
                 }
-                "python" => (python(), &["-c", &code][..]),
-                "js" => (node(), &["--input-type=module", "-e", &code][..]),
+                "python" => (python(), &["-c"][..], code),
+                "js" => (node(), &["--input-type=module", "-e"][..], code),
                 _ => continue,
             };
             interpreter
                 .args(flags)
+                .arg(&code)
                 .current_dir(folder.path())
                 .env("HOME", folder.path())
                 .env_remove("XDG_DATA_HOME");

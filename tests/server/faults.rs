@@ -172,3 +172,13 @@ fn a_full_disk_fails_the_writes_that_do_not_fit_and_then_clears() {
     assert_eq!(Host::open(folder.join("store.db")).run("SELECT key FROM kv"), kept.join("; "));
     assert_sound(&folder);
 }
+
+#[cfg(unix)]
+#[test]
+fn no_write_is_acknowledged_into_a_store_that_has_been_removed() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("a", "b");
+    std::fs::remove_file(folder.join("store.db")).unwrap();
+    assert_has(&client.error("kv_set", json!({"key": "a", "value": "c"})), "restart the server");
+}

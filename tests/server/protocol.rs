@@ -122,3 +122,12 @@ fn the_log_has_a_line_for_each_call_and_none_of_its_data() {
     assert_has(&log, "outcome=error");
     assert!(!log.contains("private"), "{log}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_log_that_nobody_reads_never_blocks_the_server() {
+    let (folder, unused) = (Folder::new(), tempfile::NamedTempFile::new().unwrap());
+    let mut client = Client::spawn_with(command(&folder, &[]), std::process::Stdio::piped(), unused);
+    client.initialize();
+    assert!((0..3000).all(|_| client.get("absent") == ""));
+}

@@ -46,14 +46,14 @@ impl Client {
         client
     }
 
-    pub fn spawn(mut command: Command) -> Self {
+    pub fn spawn(command: Command) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(log.as_file().try_clone().unwrap())
-            .spawn()
-            .unwrap();
+        Self::spawn_with(command, log.as_file().try_clone().unwrap().into(), log)
+    }
+
+    pub fn spawn_with(mut command: Command, stderr: Stdio, log: tempfile::NamedTempFile) -> Self {
+        let mut process =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
         let (sender, output) = mpsc::channel();
         let mut lines = BufReader::new(process.stdout.take().unwrap());
         std::thread::spawn(move || {

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod diagnose;
+mod explained;
 mod file;
 mod math;
 mod page;
@@ -14,10 +15,11 @@ mod statement;
 mod tasks;
 pub mod worker;
 
+pub use explained::Explained;
 pub use file::check_file;
 pub use page::{Page, Params, Query};
 pub use pool::{Pool, Watcher};
-pub use tasks::{Explained, Restated};
+pub use tasks::Restated;
 
 use std::path::PathBuf;
 

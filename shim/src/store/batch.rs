@@ -76,6 +76,7 @@ pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
 }
 
 fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+    check_in_place(connection)?;
     execute(connection, "BEGIN IMMEDIATE")?;
     if let [only] = jobs {
         only.run(connection)?;
@@ -92,6 +93,25 @@ fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Res
         }
     }
     execute(connection, "COMMIT")
+}
+
+/// In WAL mode, SQLite would go on writing to a file that nobody can open any more.
+#[cfg(unix)]
+fn check_in_place(connection: &Connection) -> Result<()> {
+    let mut has_moved = 0;
+    connection.file_control(Some(c"main"), rusqlite::FileControl::HasMoved(&mut has_moved))?;
+    if has_moved != 0 {
+        crate::failure::fail!(
+            "nothing was written: the store's file has been moved, replaced or removed; restart the server"
+        );
+    }
+    Ok(())
+}
+
+/// Windows lets nobody move a file that is open.
+#[cfg(not(unix))]
+fn check_in_place(_: &Connection) -> Result<()> {
+    Ok(())
 }
 
 fn execute(connection: &Connection, sql: &str) -> Result<()> {
