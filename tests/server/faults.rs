@@ -23,15 +23,18 @@ fn killing_the_server_in_the_middle_of_writes_loses_none_that_it_acknowledged() 
     for round in 0..scaled(100) {
         let mut client = Client::start(&folder, &[]);
         let mut sent = Vec::new();
+        let awaited = random.usize(..20);
         for number in 0..30 {
             let key = format!("{round}/{number}");
-            sent.push((
-                client.send_call("kv_set", json!({"key": key, "value": format!("{key} ").repeat(200)})),
-                key,
-            ));
-            std::thread::sleep(std::time::Duration::from_micros(random.u64(..200)));
+            let id = client.send_call("kv_set", json!({"key": key, "value": format!("{key} ").repeat(200)}));
+            // However slow the machine, each round has writes on both sides of an acknowledgement.
+            if number == awaited {
+                let reply = client.reply(id);
+                client.unread.push_back(reply);
+            }
+            sent.push((id, key));
         }
-        std::thread::sleep(std::time::Duration::from_micros(random.u64(..3000)));
+        std::thread::sleep(std::time::Duration::from_micros(random.u64(..5000)));
         client.process.kill().unwrap();
         let replies = client.remaining();
         for (id, key) in sent {
