@@ -159,3 +159,19 @@ fn the_extension_can_come_from_a_file() {
     #[cfg(target_os = "linux")]
     assert_has(&std::fs::read_to_string(format!("/proc/{}/maps", client.process.id())).unwrap(), "libkv.so");
 }
+
+#[test]
+fn a_store_that_nobody_may_write_is_served_without_side_files() {
+    let folder = Folder::new();
+    let mut writer = Client::start(&folder, &[]);
+    writer.set("a", "b");
+    writer.finish();
+    let mut permissions = folder.join("store.db").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(folder.join("store.db"), permissions).unwrap();
+
+    let mut reader = Client::start(&folder, &["--read-only"]);
+    assert_eq!(reader.get("a"), "b");
+    assert_eq!(reader.query("SELECT * FROM kv")["rows"], json!([["a", "b"]]));
+    assert_eq!(folder.snapshot().len(), 1);
+}

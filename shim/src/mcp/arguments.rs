@@ -77,10 +77,10 @@ fn convert(name: &str, value: Value, kind: &str) -> std::result::Result<Value, V
             Ok(inner) if !inner.is_string() => convert(name, inner, kind),
             _ => Err(text.into()),
         },
-        ("integer", whole) if whole.is_u64() => Ok(whole),
+        ("integer", whole) if whole.as_i64() >= Some(0) => Ok(whole),
         ("integer", number) => {
             let whole = number.as_f64().filter(|real| *real >= 0.0 && real.fract() == 0.0);
-            whole.map(|real| (real as u64).into()).ok_or(number)
+            whole.map(|real| (real as i64).into()).ok_or(number)
         }
         ("boolean", flag) if flag == 0 || flag == 1 => Ok((flag == 1).into()),
         ("array", Value::Array(names)) if names.iter().all(Value::is_string) => Ok(names.into()),

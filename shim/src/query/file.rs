@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+
 use crate::failure::{Context, Result, fail};
 use crate::paths::with_suffix;
 
@@ -107,6 +109,11 @@ impl Version {
             Ok(Self { database: Stamp::of(fs::metadata(&path)?)?, wal, path })
         };
         stamped().or_else(|error| check_file(path).and(Err(error.into())))
+    }
+
+    pub fn uri(&self, immutable: bool) -> String {
+        let path = percent_encode(self.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        format!("file:{path}?immutable={}", u8::from(immutable))
     }
 
     pub fn has_wal(&self) -> bool {

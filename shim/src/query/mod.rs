@@ -16,7 +16,7 @@ mod tasks;
 pub mod worker;
 
 pub use explained::Explained;
-pub use file::check_file;
+pub use file::{Version, check_file};
 pub use page::{Page, Params, Query};
 pub use pool::{Pool, Watcher};
 pub use tasks::Restated;

@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::file::{CLOCK_TICK, Pin, Version, check_file};
@@ -132,8 +131,7 @@ const UNUSABLE_JOURNAL: &str = "its -wal or -journal file may hold rows, and thi
     open the database once as its owner, let the server read the files beside it, or query a copy of them all";
 
 fn guarded(request: &Request, version: &Version, immutable: bool) -> Result<Connection> {
-    let path = percent_encode(version.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-    let uri = format!("file:{path}?immutable={}", u8::from(immutable));
+    let uri = version.uri(immutable);
     let mut connection =
         request.extensions.open(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
     math::define(&connection)?;

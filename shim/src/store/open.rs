@@ -7,6 +7,7 @@ use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior};
 
 use super::{Location, go_server};
 use crate::failure::{Failure, Result, fail};
+use crate::query::{Version, check_file};
 use crate::settings::Settings;
 use crate::{limits, paths};
 
@@ -22,8 +23,10 @@ pub fn open(path: &Path, settings: &Settings) -> Result<Connection> {
     } else if !path.exists() {
         fail!("there is no such file, and a read-only server creates none; check the path");
     }
-    let access = if may_write { OpenFlags::SQLITE_OPEN_READ_WRITE } else { OpenFlags::SQLITE_OPEN_READ_ONLY };
-    let mut connection = settings.extensions.open(path, access)?;
+    let mut connection = match may_write {
+        true => settings.extensions.open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?,
+        false => open_for_reading(path, settings)?,
+    };
     connection.set_prepared_statement_cache_capacity(32);
     if may_write {
         prepare_for_writing(&mut connection, path)?;
@@ -33,6 +36,21 @@ pub fn open(path: &Path, settings: &Settings) -> Result<Connection> {
     // Refuses a newer format, or a table that hides `kv`, now rather than at the first call.
     format(&connection)?;
     Ok(connection)
+}
+
+/// Reading a closed file in WAL mode creates two files beside it, which must not lock its owner out.
+fn open_for_reading(path: &Path, settings: &Settings) -> Result<Connection> {
+    let (is_wal, version) = (check_file(path)?, Version::of(path)?);
+    let would_harm = is_wal && !version.has_wal() && !version.tolerates_side_files();
+    // Only a file that nobody may write can be read as immutable for as long as the server runs.
+    if would_harm && !path.metadata()?.permissions().readonly() {
+        fail!(
+            "it is another user's, and is in WAL mode; run the server as that user, or give the file as a DATABASE"
+        );
+    }
+    settings
+        .extensions
+        .open(version.uri(would_harm), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
 fn create(path: &Path, with_folder: bool) -> Result<()> {
