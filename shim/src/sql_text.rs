@@ -58,6 +58,11 @@ pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+/// A name that SQLite can never take for a string.
+pub fn strict_name(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
 pub fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Params, diagnose};
 use crate::cell;
 use crate::failure::{Result, fail};
-use crate::sql_text::{TokenType, literal, rewritten, unquoted};
+use crate::sql_text::{TokenType, literal, rewritten, strict_name, unquoted};
 
 pub fn prepare<'c>(connection: &'c Connection, sql: &str) -> Result<Statement<'c>> {
     let prepare =
@@ -24,7 +24,7 @@ pub fn prepare<'c>(connection: &'c Connection, sql: &str) -> Result<Statement<'c
 fn with_strict_names(sql: &str) -> String {
     rewritten(sql, |token, kind| {
         // Spaces make up for undoubled quotes, so that error positions stay true.
-        let name = || format!("`{}`", unquoted(token).replace('`', "``"));
+        let name = || strict_name(&unquoted(token));
         (kind == TokenType::TK_ID && token.starts_with('"'))
             .then(name)
             .map(|name| format!("{name}{}", " ".repeat(token.len().saturating_sub(name.len()))))

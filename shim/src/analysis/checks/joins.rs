@@ -48,7 +48,7 @@ pub fn missing(site: &Site) -> Vec<String> {
             .filter(|join| reached.contains(&join.source.id))
             .filter_map(|join| join.source.table());
         let declared: Vec<String> = tables
-            .flat_map(|table| apart.source.table().map(|apart| declared_joins(table, apart)))
+            .flat_map(|table| apart.source.table().map(|apart| table.declared_joins(apart)))
             .flatten()
             .collect();
         format!(
@@ -59,18 +59,6 @@ pub fn missing(site: &Site) -> Vec<String> {
         )
     };
     many.filter(|join| !reached.contains(&join.source.id)).take(1).map(warn).collect()
-}
-
-fn declared_joins(a: &Table, b: &Table) -> Vec<String> {
-    let directions = [(a, b), (b, a)].into_iter().take(if a.name == b.name { 1 } else { 2 });
-    let conditions = directions.flat_map(|(child, parent)| {
-        child
-            .foreign_keys
-            .iter()
-            .filter(|key| key.parent.eq_ignore_ascii_case(&parent.name))
-            .map(|key| child.join_condition(key))
-    });
-    conditions.collect()
 }
 
 pub fn on_the_wrong_columns(site: &Site) -> Vec<String> {
@@ -88,7 +76,7 @@ pub fn on_the_wrong_columns(site: &Site) -> Vec<String> {
         meanings(site, a).iter().any(|meaning| of_b.contains(meaning))
     };
     let suspect = |(a, b): &(Origin, Origin)| {
-        let declared = declared_joins(&a.table, &b.table);
+        let declared = a.table.declared_joins(&b.table);
         let same_tables = |(c, d): &&(Origin, Origin)| {
             [(c, d), (d, c)]
                 .iter()

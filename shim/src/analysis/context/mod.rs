@@ -33,9 +33,9 @@ pub struct StoredValue {
 }
 
 pub fn gather(subject: Subject, question: &str, notes: &Notes, bytes: usize) -> Result<Context> {
-    let (matches, searched_all) =
-        values::matching(subject, question, &relevance::by_names(subject, question, notes)?);
-    let relevant = relevance::choose(subject, question, notes, &matches)?;
+    let scored = relevance::by_names(subject, question, notes)?;
+    let (matches, searched_all) = values::matching(subject, question, &scored);
+    let relevant = relevance::choose(scored, &matches);
 
     let mut budget = Budget::new(bytes.min(CONTEXT_BYTES));
     let mut context = Context::default();
@@ -71,8 +71,9 @@ pub fn gather(subject: Subject, question: &str, notes: &Notes, bytes: usize) -> 
 
 /// The tables that a question points to, most relevant first.
 pub fn relevant_tables<'a>(subject: Subject<'a>, question: &str, notes: &Notes) -> Result<Vec<&'a str>> {
-    let (matches, _) = values::matching(subject, question, &relevance::by_names(subject, question, notes)?);
+    let scored = relevance::by_names(subject, question, notes)?;
+    let (matches, _) = values::matching(subject, question, &scored);
     let names = subject.table_names()?;
-    let chosen = relevance::choose(subject, question, notes, &matches)?;
+    let chosen = relevance::choose(scored, &matches);
     Ok(chosen.iter().filter_map(|table| names.iter().copied().find(|name| *name == table.name)).collect())
 }

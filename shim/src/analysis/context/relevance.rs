@@ -70,8 +70,7 @@ fn best_first(mut scored: Scored) -> Scored {
 }
 
 /// The best tables, counting the values found in them, and after each those that join it to the earlier ones.
-pub fn choose(subject: Subject, question: &str, notes: &Notes, matches: &[Match]) -> Result<Vec<Rc<Table>>> {
-    let mut scored = by_names(subject, question, notes)?;
+pub fn choose(mut scored: Scored, matches: &[Match]) -> Vec<Rc<Table>> {
     for (table, score) in &mut scored {
         let strengths =
             matches.iter().filter(|found| Rc::ptr_eq(&found.table, table)).map(|found| found.strength);
@@ -86,7 +85,7 @@ pub fn choose(subject: Subject, question: &str, notes: &Notes, matches: &[Match]
             chosen.extend(path(&links, wanted, &chosen));
         }
     }
-    Ok(chosen.into_iter().map(|place| Rc::clone(&scored[place].0)).collect())
+    chosen.into_iter().map(|place| Rc::clone(&scored[place].0)).collect()
 }
 
 /// For each table, those one foreign key away.
@@ -121,11 +120,5 @@ fn path(links: &[Vec<usize>], start: usize, chosen: &[usize]) -> Vec<usize> {
 
 /// The join conditions between a table and itself or any of the others.
 pub fn joins_between(table: &Table, others: &[Rc<Table>]) -> Vec<String> {
-    let pairs =
-        others.iter().flat_map(|other| [(table, &**other), (&**other, table)]).chain([(table, table)]);
-    let conditions = pairs.flat_map(|(child, parent)| {
-        let keys = child.foreign_keys.iter().filter(|key| key.parent.eq_ignore_ascii_case(&parent.name));
-        keys.map(|key| child.join_condition(key))
-    });
-    conditions.collect()
+    others.iter().map(Rc::as_ref).chain([table]).flat_map(|other| table.declared_joins(other)).collect()
 }

@@ -5,15 +5,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::tree::*;
-use crate::sql_text::string_literal;
+use crate::sql_text::{strict_name, string_literal};
 
 /// Displays a part of the tree as SQL.
 pub struct Sql<'a, T: ?Sized>(pub &'a T);
-
-/// A name that SQLite can never take for a string.
-fn name(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
 
 impl<T> Display for Sql<'_, [T]>
 where
@@ -88,12 +83,12 @@ fn joined(out: &mut Formatter, join: &Join) -> fmt::Result {
 
 impl Display for Sql<'_, Source> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let (source, called) = (self.0, name(&self.0.name));
+        let (source, called) = (self.0, strict_name(&self.0.name));
         match &source.relation {
             Relation::Step(step) => {
                 // Under its own name, a step that reads a table of that name would be reading itself.
                 let called = if step.is_recursive { called } else { format!("step_{}", source.id) };
-                let columns: Vec<String> = step.columns.iter().map(|column| name(column)).collect();
+                let columns: Vec<String> = step.columns.iter().map(|column| strict_name(column)).collect();
                 write!(
                     out,
                     "(WITH {called}({}) AS ({}) SELECT * FROM {called})",
@@ -129,8 +124,8 @@ impl Display for Sql<'_, Expr> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let operand = |place: usize| Sql(&self.0.operands[place]);
         match self.0.parts() {
-            (Op::Column(column), _) => write!(out, "s{}.{}", column.source.id, name(&column.name)),
-            (Op::Unresolved(unknown), _) => out.write_str(&name(unknown)),
+            (Op::Column(column), _) => write!(out, "s{}.{}", column.source.id, strict_name(&column.name)),
+            (Op::Unresolved(unknown), _) => out.write_str(&strict_name(unknown)),
             (Op::Null, _) => out.write_str("NULL"),
             (Op::Number(text) | Op::Verbatim(text), _) => out.write_str(text),
             (Op::Text(text), _) => out.write_str(&string_literal(text)),
@@ -156,13 +151,13 @@ impl Display for Sql<'_, Expr> {
                 write!(out, " ELSE {} END", operand(operands.len() - 1))
             }
             (Op::Cast(kind), _) => write!(out, "CAST({} AS {kind})", operand(0)),
-            (Op::Collate(collation), _) => write!(out, "({} COLLATE {})", operand(0), name(collation)),
+            (Op::Collate(collation), _) => write!(out, "({} COLLATE {})", operand(0), strict_name(collation)),
             (Op::Row, operands) => write!(out, "({})", Sql(operands)),
             (Op::Call(call), arguments) => {
                 write!(
                     out,
                     "{}({}{}",
-                    name(&call.name),
+                    strict_name(&call.name),
                     if call.distinct { "DISTINCT " } else { "" },
                     Sql(arguments)
                 )?;

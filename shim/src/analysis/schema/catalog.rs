@@ -154,8 +154,19 @@ impl Table {
         format!("{}.{}", identifier(&self.name), identifier(&self.columns[column].name))
     }
 
+    /// The condition of each foreign key between the two tables, in either direction.
+    pub fn declared_joins(&self, other: &Self) -> Vec<String> {
+        let directions =
+            [(self, other), (other, self)].into_iter().take(if self.name == other.name { 1 } else { 2 });
+        let conditions = directions.flat_map(|(child, parent)| {
+            let keys = child.foreign_keys.iter().filter(|key| key.parent.eq_ignore_ascii_case(&parent.name));
+            keys.map(|key| child.join_condition(key))
+        });
+        conditions.collect()
+    }
+
     /// The condition that joins this table to a parent.
-    pub fn join_condition(&self, key: &ForeignKey) -> String {
+    fn join_condition(&self, key: &ForeignKey) -> String {
         let pairs = key.columns.iter().zip(&key.parent_columns).map(|(&column, parent_column)| {
             format!("{} = {}.{}", self.qualified(column), identifier(&key.parent), identifier(parent_column))
         });
