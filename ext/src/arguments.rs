@@ -66,6 +66,14 @@ pub fn integer(name: &str, argument: Value) -> Result<i64> {
     whole.ok_or_else(|| Error::invalid(format!("{name} must be an integer")))
 }
 
+/// `None` for an argument that is NULL or was left out.
+pub fn optional_integer(name: &str, argument: Option<&Value>) -> Result<Option<i64>> {
+    match argument {
+        Some(&given) if !given.is_null() => integer(name, given).map(Some),
+        _ => Ok(None),
+    }
+}
+
 /// An INTEGER, or text that spells one.
 pub fn spelled_integer(value: Value) -> Option<i64> {
     match value.kind() {

@@ -24,10 +24,10 @@ const WRITES: FunctionFlags = FunctionFlags::DIRECTONLY;
 const FUNCTIONS: [(&CStr, RangeInclusive<i32>, FunctionFlags, Body); 10] = [
     (c"kv_get", 1..=2, READS, get),
     (c"kv_set", 2..=3, WRITES, set),
-    (c"kv_delete", 1..=1, WRITES, delete),
+    (c"kv_delete", 1..=2, WRITES, delete),
     (c"kv_cas", 3..=4, WRITES, compare_and_set),
     (c"kv_incr", 1..=2, WRITES, increment),
-    (c"kv_append", 2..=2, WRITES, append),
+    (c"kv_append", 2..=3, WRITES, append),
     (c"kv_restore", 1..=2, WRITES, restore),
     (c"kv_purge", 1..=1, WRITES, purge),
     (c"kv_config", 1..=1, READS, configure),
@@ -59,10 +59,16 @@ fn set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     store::write(storage, |writer| writer.set(key, &value, expires_at)).map(Datum::from)
 }
 
-/// `kv_delete(key)`
+/// `kv_delete(key [, revision])`
 fn delete<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
+    let expected = arguments::optional_integer("revision", values.get(1))?;
     store::write(storage, |writer| {
+        if let Some(expected) = expected
+            && !writer.is_at_revision(key, expected)?
+        {
+            return Ok(Datum::Null);
+        }
         let Some(row) = writer.find(key)? else { return Ok(false.into()) };
         writer.remove(row.id, Some(Ending::Delete))?;
         Ok(true.into())
@@ -74,7 +80,7 @@ fn compare_and_set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<
     let (key, expected) = (arguments::key(values[0])?, arguments::integer("revision", values[1])?);
     let (value, expires_at) = (arguments::value(values[2])?, arguments::expiry_after(values.get(3))?);
     store::write(storage, |writer| {
-        if writer.find(key)?.map_or(0, |row| row.revision) != expected {
+        if !writer.is_at_revision(key, expected)? {
             return Ok(Datum::Null);
         }
         writer.set(key, &value, expires_at).map(Datum::from)
@@ -101,10 +107,11 @@ fn increment<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     })
 }
 
-/// `kv_append(key, text)`
+/// `kv_append(key, text [, ttl_seconds])`
 fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let (key, suffix) = (arguments::key(values[0])?, values[1]);
     arguments::value(suffix)?;
+    let new_expiry = arguments::expiry_after(values.get(2))?;
     store::write(storage, |writer| {
         let old = store::get(storage, key)?;
         let start = old.as_ref().map(Entry::value);
@@ -123,16 +130,15 @@ fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
                 .column(0)
                 .copy()?,
         };
-        let expires_at = old.and_then(|old| old.expires_at());
-        writer.set(key, &joined, expires_at).map(Datum::from)
+        let old_expiry = old.and_then(|old| old.expires_at());
+        writer.set(key, &joined, new_expiry.or(old_expiry)).map(Datum::from)
     })
 }
 
 /// `kv_restore(key [, revision])`
 fn restore<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
-    let revision = values.get(1).filter(|revision| !revision.is_null());
-    let revision = revision.map(|&revision| arguments::integer("revision", revision)).transpose()?;
+    let revision = arguments::optional_integer("revision", values.get(1))?;
     store::write(storage, |writer| history::restore(writer, key, revision)).map(Datum::from)
 }
 

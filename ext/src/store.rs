@@ -106,6 +106,11 @@ impl<'a> Writer<'a> {
         Ok(self.row_of(key)?.filter(|row| row.alive))
     }
 
+    /// An absent key is at revision 0.
+    pub fn is_at_revision(&self, key: &str, revision: i64) -> Result<bool> {
+        Ok(self.find(key)?.map_or(0, |row| row.revision) == revision)
+    }
+
     /// Stores the value whether or not the key is present, and returns its revision.
     pub fn set(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<i64> {
         if !self.add_row(key, value, expires_at)? {

@@ -174,3 +174,27 @@ fn appending_to_a_blob_keeps_every_byte_in_a_utf16_database() {
     let sql = "PRAGMA encoding = 'UTF-16le'; SELECT kv_append('b', x''), kv_append('b', x'01'), kv_append('b', x'0203'), kv_get('b')";
     assert_eq!(Host::memory().run(sql), "1|2|3|x'010203'");
 }
+
+#[test]
+fn a_delete_with_a_revision_removes_only_that_revision() {
+    let host = Host::memory();
+    host.run("SELECT kv_set('lock', 'mine')");
+    assert_eq!(
+        host.run("SELECT kv_delete('lock', 0), kv_delete('lock', 7), kv_get('lock')"),
+        "NULL|NULL|mine"
+    );
+    assert_eq!(
+        host.run("SELECT kv_delete('lock', 1), kv_delete('lock', 1), kv_delete('lock', 0)"),
+        "1|NULL|0"
+    );
+}
+
+#[test]
+fn an_append_keeps_the_expiry_unless_it_gives_a_ttl() {
+    let host = Host::memory();
+    let minutes_left = "SELECT value, round((expires_at - updated_at) / 60) FROM kv";
+    host.run(
+        "SELECT kv_set('bytes', x'00ff01'), kv_append('bytes', 'a', 600), kv_append('bytes', 'b', NULL)",
+    );
+    assert_eq!(host.run(minutes_left), "x'00ff016162'|10.0");
+}
