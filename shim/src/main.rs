@@ -1,48 +1,22 @@
 //! `sqlite-kv-mcp`: durable memory and safe SQL for AI clients, over MCP.
 //!
-//! `mcp` maps each tool, prompt and resource onto plain SQL. SQL of our own runs on the one connection in
-//! `store`. SQL from a caller runs in the worker processes of `query`, where `analysis`
-//! restates and checks it. `http` and `access` let a team share one server.
+//! This crate holds only the doors. Each reads a request, calls the engine, and words the result: `cli` for the
+//! command line, `mcp` for tools, prompts and resources, and `http` for a shared server, whose keys are in `access`.
 
 mod access;
-mod analysis;
-mod budget;
-mod cell;
+mod address;
 mod cli;
-mod client_config;
-mod cursor;
-mod extensions;
-mod failure;
+mod clients;
 mod http;
 mod limits;
-mod log;
 mod mcp;
-mod model;
-mod paths;
-mod query;
-mod serve;
 mod server;
 mod settings;
-mod sql_text;
-mod store;
-mod text;
 
 use std::process::ExitCode;
 
-use cli::{Cli, Command};
-use settings::Settings;
-
 fn main() -> ExitCode {
-    let cli = Cli::read();
-    let outcome = match cli.command {
-        None => Settings::resolve(&cli.options).and_then(serve::run),
-        Some(Command::Keys { command, keys }) => {
-            settings::keys_file(keys.as_deref()).and_then(|path| access::commands::run(command, &path))
-        }
-        Some(Command::Config { client, options }) => client_config::print(client, &options),
-        Some(Command::Worker) => query::worker::run(),
-    };
-    match outcome {
+    match cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("sqlite-kv-mcp: {failure}");

@@ -4,11 +4,9 @@ use std::io::{self, Write};
 use std::num::NonZeroU32;
 use std::path::Path;
 
+use engine::{Context, Result, fail, paths};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-
-use crate::failure::{Context, Result, fail};
-use crate::paths;
 
 const FORMAT: u32 = 1;
 
@@ -52,6 +50,7 @@ impl KeysFile {
         }
         if let Ok(Header { format: found @ 2.. }) = serde_json::from_slice(contents) {
             fail!(
+                Invalid,
                 "the keys file {} has format {found}, and this version reads format {FORMAT}; upgrade",
                 path.display()
             );
@@ -81,7 +80,7 @@ impl KeysFile {
         writeln!(private, "{}", serde_json::to_string_pretty(self)?)?;
         private.as_file().sync_all()?;
         private.persist(path).map_err(io::Error::from)?;
-        // Or a revoked key could come back after a power cut.
+        // Without this, a revoked key could come back after a power cut.
         #[cfg(unix)]
         std::fs::File::open(folder)?.sync_all()?;
         Ok(())

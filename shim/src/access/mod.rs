@@ -1,26 +1,22 @@
 //! Who is calling, and what they may do: API keys, their rights and their rates.
 
-pub mod commands;
-mod file;
+pub mod file;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use engine::{Result, Turns, failure};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tokio::sync::Semaphore;
 
-use crate::failure::{Result, failure};
-use crate::limits;
 use file::{Key, KeysFile};
 
 /// The holder of one key.
 pub struct Caller {
     key: Key,
     requests: DefaultDirectRateLimiter,
-    /// Fewer than there are workers, so that one key's slow queries never shut out another's.
-    pub queries: Semaphore,
+    pub turns: Turns,
 }
 
 /// The key's rate is used up.
@@ -31,11 +27,7 @@ pub struct Wait {
 
 impl Caller {
     fn new(key: Key) -> Self {
-        Self {
-            requests: RateLimiter::direct(Quota::per_minute(key.rate)),
-            queries: Semaphore::new(limits::WORKERS - 1),
-            key,
-        }
+        Self { requests: RateLimiter::direct(Quota::per_minute(key.rate)), turns: Turns::default(), key }
     }
 
     pub fn name(&self) -> &str {
@@ -85,9 +77,9 @@ impl Keyring {
     }
 
     /// On stdio, the caller is whoever set `SQLITE_KV_API_KEY`.
-    pub fn own_caller(&self, secret: &str) -> Result<Arc<Caller>> {
+    pub fn stdio_caller(&self, secret: &str) -> Result<Arc<Caller>> {
         self.identify(secret)?.ok_or_else(|| {
-            failure!("SQLITE_KV_API_KEY is not a valid key, or has been revoked; unset it, or make one with `sqlite-kv-mcp keys add`")
+            failure!(Refused, "SQLITE_KV_API_KEY is not a valid key, or has been revoked; unset it, or make one with `sqlite-kv-mcp keys add`")
         })
     }
 

@@ -1,14 +1,12 @@
 //! `--http`: the listener and its connections. `routes` answers the requests.
 
-mod address;
 mod page;
 mod routes;
-
-pub use address::{Address, is_loopback};
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::{Result, failure};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
@@ -16,14 +14,14 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::failure::{Result, failure};
+use crate::address::Address;
 use crate::limits;
 use crate::server::Server;
 
 pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
     let listener = TcpListener::bind(address.socket).await;
     let listener = listener.map_err(|error| {
-        failure!("cannot listen on {}: {error}; choose another address or port", address.socket)
+        failure!(Unavailable, "cannot listen on {}: {error}; choose another address or port", address.socket)
     })?;
     if let Some(keyring) = &server.keyring
         && keyring.is_empty()?
@@ -35,10 +33,10 @@ pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
     }
     tracing::info!("listening on http://{}/mcp, with a set-up page at /", listener.local_addr()?);
 
-    let (routes, connections) = (routes::router(server), GracefulShutdown::new());
+    let (routes, connections) = (routes::router(server, address), GracefulShutdown::new());
     let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
     let accept = || async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
-    while let Some((place, accepted)) = server.stopping.run_until_cancelled(accept()).await {
+    while let Some((permit, accepted)) = server.engine.stopping.run_until_cancelled(accept()).await {
         let stream = match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
             Ok(stream) => stream,
             Err(error) => {
@@ -54,10 +52,15 @@ pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
             .max_buf_size(limits::HEADER_BYTES)
             .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
         let connection = connections.watch(connection);
-        tokio::spawn(async move { drop((connection.await, place)) });
+        tokio::spawn(async move {
+            let _permit = permit;
+            // A connection that fails concerns only its client.
+            let _ = connection.await;
+        });
     }
     drop(listener);
     // Queries have been stopped. A write may still be waiting for its lock.
-    let _ = tokio::time::timeout(limits::LOCK_WAIT + Duration::from_secs(1), connections.shutdown()).await;
+    let _ = tokio::time::timeout(engine::limits::LOCK_WAIT + Duration::from_secs(1), connections.shutdown())
+        .await;
     Ok(())
 }

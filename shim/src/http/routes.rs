@@ -15,11 +15,12 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 
 use super::page;
 use crate::access::Caller;
+use crate::address::Address;
 use crate::limits;
 use crate::mcp::Handler;
 use crate::server::Server;
 
-pub fn router(server: &Arc<Server>) -> Router {
+pub fn router(server: &Arc<Server>, address: &Address) -> Router {
     // rmcp does not bind a session to its caller, so there are none. `check_names` covers Host, for every route.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -43,13 +44,13 @@ pub fn router(server: &Arc<Server>) -> Router {
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
         .fallback(elsewhere)
-        .layer(from_fn_with_state(Arc::clone(server), check_names))
+        .layer(from_fn_with_state(Arc::new(address.clone()), check_names))
         .with_state(Arc::clone(server))
 }
 
 /// Keeps a web page on another site, or one that has rebound its name to this address, from reaching us.
-async fn check_names(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let (address, headers) = (server.settings.http.as_ref().expect("this server listens"), request.headers());
+async fn check_names(State(address): State<Arc<Address>>, request: Request, next: Next) -> Response {
+    let headers = request.headers();
     let mut names = headers.get_all(HOST).iter().chain(headers.get_all(ORIGIN));
     if !headers.contains_key(HOST) || !names.all(|name| name.to_str().is_ok_and(|name| address.allows(name)))
     {
@@ -107,9 +108,8 @@ async fn read_body(State(handler): State<Handler>, request: Request, next: Next)
             format!("a request may have {} MiB; send less at once\n", limits::BODY_BYTES / limits::MIB),
         )
     };
-    if head.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok())
-        > Some(limits::BODY_BYTES)
-    {
+    let declared = head.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    if declared.is_some_and(|bytes: usize| bytes > limits::BODY_BYTES) {
         return too_large().into_response();
     }
     let body = match tokio::time::timeout(limits::BODY_TIME, to_bytes(body, limits::BODY_BYTES)).await {
@@ -120,6 +120,6 @@ async fn read_body(State(handler): State<Handler>, request: Request, next: Next)
                 .into_response();
         }
     };
-    handler.cancellations.hear(head.extensions.get::<Arc<Caller>>(), &body);
+    handler.cancellations.apply(head.extensions.get::<Arc<Caller>>(), &body);
     next.run(Request::from_parts(head, Body::from(body))).await
 }

@@ -1,54 +1,44 @@
 //! Reads a tool's arguments as models really send them, wherever there is only one meaning.
 
+use engine::text::{did_you_mean, listed, nearest, shortened};
+use engine::{Failure, Result, fail, failure};
 use rmcp::model::{JsonObject, Tool};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use crate::failure::{Result, fail, failure};
-use crate::text::{did_you_mean, listed, nearest, shortened};
 
 /// Brings each argument to the type that the tool's schema gives it. Null means absent.
 pub fn read<T: DeserializeOwned>(tool: &Tool, given: JsonObject) -> Result<T> {
     let declared = tool.input_schema["properties"].as_object().expect("every tool has arguments");
     let mut arguments = JsonObject::new();
     for (name, value) in given {
-        let Some(schema) = declared.get(&name) else {
-            let names: Vec<&str> = declared.keys().map(String::as_str).collect();
-            let hint = did_you_mean(&nearest(&name, names.iter().copied()));
-            fail!(
-                "unknown argument {:?}: {} takes {}.{hint}",
-                shortened(&name, 60),
-                tool.name,
-                listed(&names, "and")
-            );
-        };
-        let kind = schema["type"].as_str().unwrap_or("array or object");
-        if value.is_null() || (kind != "string" && value == "") {
+        let Some(schema) = declared.get(&name) else { return Err(unknown(tool, &name, declared)) };
+        let wanted = Type::of(&name, schema);
+        let is_text = matches!(wanted, Type::Text | Type::TextOrJson);
+        if value.is_null() || (value == "" && !is_text) {
             continue;
         }
-        if kind == "string" && was_rounded(&value) {
-            fail!("{name} holds a number too large to keep exactly; send {name} as text");
+        if is_text && was_rounded(&value) {
+            fail!(Invalid, "{name} holds a number too large to keep exactly; send {name} as text");
         }
-        let converted = convert(&name, value, kind).map_err(|value| {
-            let wanted = match kind {
-                "integer" => "a whole number, not negative",
-                "boolean" => "true or false",
-                "string" => "text",
-                "number" => "a number",
-                "array" => "an array of names",
-                _ => "an array or an object",
-            };
-            failure!("{name} must be {wanted}, not {}", shortened(&value.to_string(), 60))
-        })?;
+        let Some(converted) = wanted.convert(&value) else {
+            fail!(Invalid, "{name} must be {}, not {}", wanted.in_words(), shortened(&value.to_string(), 60));
+        };
         arguments.insert(name, converted);
     }
-    let mut required = tool.input_schema.get("required").and_then(Value::as_array).into_iter().flatten();
-    if let Some(missing) =
-        required.find_map(|name| name.as_str().filter(|name| !arguments.contains_key(*name)))
-    {
-        fail!("{missing} is missing or null; {} needs it", tool.name);
+    let required = tool.input_schema.get("required").and_then(Value::as_array);
+    for name in required.into_iter().flatten().filter_map(Value::as_str) {
+        if !arguments.contains_key(name) {
+            fail!(Invalid, "{name} is missing or null; {} needs it", tool.name);
+        }
     }
     Ok(serde_json::from_value(arguments.into())?)
+}
+
+fn unknown(tool: &Tool, name: &str, declared: &JsonObject) -> Failure {
+    let names: Vec<&str> = declared.keys().map(String::as_str).collect();
+    let hint = did_you_mean(&nearest(name, names.iter().copied()));
+    let (name, names) = (shortened(name, 60), listed(&names, "and"));
+    failure!(Invalid, "unknown argument {name:?}: {} takes {names}.{hint}", tool.name)
 }
 
 /// An integer beyond 64 bits has already been read as the nearest float.
@@ -63,30 +53,74 @@ fn was_rounded(value: &Value) -> bool {
     }
 }
 
-/// Gives the value back if it cannot be read as `kind`.
-fn convert(name: &str, value: Value, kind: &str) -> std::result::Result<Value, Value> {
-    match (kind, value) {
-        ("string", text @ Value::String(_)) => Ok(text),
-        // Only a stored value can sensibly be a whole JSON document.
-        ("string", other) if name == "value" || other.is_number() => Ok(other.to_string().into()),
-        ("array", Value::String(name)) if !name.trim_start().starts_with('[') => Ok(vec![name].into()),
-        ("boolean", Value::String(text)) => {
-            text.trim().to_lowercase().parse::<bool>().map(Into::into).or(Err(text.into()))
+#[derive(Clone, Copy)]
+enum Type {
+    Text,
+    /// Only a stored value can sensibly be a whole JSON document.
+    TextOrJson,
+    WholeNumber,
+    Number,
+    Boolean,
+    Names,
+    ArrayOrObject,
+}
+
+impl Type {
+    fn of(name: &str, schema: &Value) -> Self {
+        match schema["type"].as_str() {
+            Some("string") if name == "value" => Self::TextOrJson,
+            Some("string") => Self::Text,
+            Some("integer") => Self::WholeNumber,
+            Some("number") => Self::Number,
+            Some("boolean") => Self::Boolean,
+            Some("array") => Self::Names,
+            _ => Self::ArrayOrObject,
         }
-        (_, Value::String(text)) => match serde_json::from_str::<Value>(&text) {
-            Ok(inner) if !inner.is_string() => convert(name, inner, kind),
-            _ => Err(text.into()),
-        },
-        ("integer", whole) if whole.as_i64() >= Some(0) => Ok(whole),
-        ("integer", number) => {
-            let whole = number.as_f64().filter(|real| *real >= 0.0 && real.fract() == 0.0);
-            whole.map(|real| (real as i64).into()).ok_or(number)
+    }
+
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Text | Self::TextOrJson => "text",
+            Self::WholeNumber => "a whole number, not negative",
+            Self::Number => "a number",
+            Self::Boolean => "true or false",
+            Self::Names => "an array of names",
+            Self::ArrayOrObject => "an array or an object",
         }
-        ("boolean", flag) if flag == 0 || flag == 1 => Ok((flag == 1).into()),
-        ("array", Value::Array(names)) if names.iter().all(Value::is_string) => Ok(names.into()),
-        ("boolean", fine @ Value::Bool(_))
-        | ("number", fine @ Value::Number(_))
-        | ("array or object", fine @ (Value::Array(_) | Value::Object(_))) => Ok(fine),
-        (_, other) => Err(other),
+    }
+
+    /// `None` if the value cannot be read as this type.
+    fn convert(self, value: &Value) -> Option<Value> {
+        match (self, value) {
+            (Self::Text | Self::TextOrJson, Value::String(_))
+            | (Self::Boolean, Value::Bool(_))
+            | (Self::Number, Value::Number(_))
+            | (Self::ArrayOrObject, Value::Array(_) | Value::Object(_)) => Some(value.clone()),
+            (Self::Names, Value::Array(names)) if names.iter().all(Value::is_string) => Some(value.clone()),
+
+            (Self::Text, Value::Number(_)) | (Self::TextOrJson, _) => Some(value.to_string().into()),
+            (Self::WholeNumber, Value::Number(_)) => whole_number(value).map(Into::into),
+            (Self::Boolean, Value::Number(_)) if *value == 0 || *value == 1 => Some((*value == 1).into()),
+            (Self::Boolean, Value::String(text)) => {
+                text.trim().to_lowercase().parse::<bool>().ok().map(Into::into)
+            }
+            (Self::Names, Value::String(name)) if !name.trim_start().starts_with('[') => {
+                Some(vec![name.as_str()].into())
+            }
+            // Any other type may come as its JSON inside a string.
+            (_, Value::String(text)) => match serde_json::from_str::<Value>(text) {
+                Ok(inner) if !inner.is_string() => self.convert(&inner),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+fn whole_number(value: &Value) -> Option<i64> {
+    match (value.as_i64(), value.as_f64()) {
+        (Some(whole), _) if whole >= 0 => Some(whole),
+        (_, Some(real)) if real >= 0.0 && real.fract() == 0.0 => Some(real as i64),
+        _ => None,
     }
 }

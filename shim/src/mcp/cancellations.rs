@@ -7,6 +7,7 @@ use rmcp::model::RequestId;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+use super::Context;
 use crate::access::Caller;
 
 #[derive(Default)]
@@ -27,13 +28,8 @@ enum Notification {
 }
 
 impl Cancellations {
-    pub fn watch(
-        &self,
-        caller: Option<Arc<Caller>>,
-        id: RequestId,
-        token: CancellationToken,
-    ) -> Arc<Running> {
-        let running = Arc::new(Running { caller, id, token });
+    pub fn watch(&self, caller: Option<Arc<Caller>>, context: &Context) -> Arc<Running> {
+        let running = Arc::new(Running { caller, id: context.id.clone(), token: context.ct.clone() });
         let mut calls = self.calls();
         calls.retain(|call| call.strong_count() > 0);
         calls.push(Arc::downgrade(&running));
@@ -41,15 +37,14 @@ impl Cancellations {
     }
 
     /// Acts on the message if it is a cancellation.
-    pub fn hear(&self, caller: Option<&Arc<Caller>>, message: &[u8]) {
+    pub fn apply(&self, caller: Option<&Arc<Caller>>, message: &[u8]) {
         let Ok(Notification::Cancelled { request_id }) = serde_json::from_slice(message) else { return };
         let is_meant = |call: &Arc<Running>| {
             call.id == request_id && call.caller.as_ref().map(Arc::as_ptr) == caller.map(Arc::as_ptr)
         };
         // Clients that share a key may use the same id, and one must not stop the other's call.
-        if let [only] =
-            &self.calls().iter().filter_map(Weak::upgrade).filter(is_meant).collect::<Vec<_>>()[..]
-        {
+        let meant: Vec<_> = self.calls().iter().filter_map(Weak::upgrade).filter(is_meant).collect();
+        if let [only] = &meant[..] {
             only.token.cancel();
         }
     }

@@ -38,12 +38,11 @@ fn simplify(schema: &mut Schema) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    let optional =
-        schema.get("anyOf").and_then(Value::as_array).and_then(|choices| match choices.as_slice() {
-            [Value::Object(inner), null] if null["type"] == "null" => Some(inner.clone()),
-            _ => None,
-        });
-    if let Some(inner) = optional {
+    if let Some(Value::Array(choices)) = schema.get("anyOf")
+        && let [Value::Object(inner), null] = &choices[..]
+        && null["type"] == "null"
+    {
+        let inner = inner.clone();
         schema.remove("anyOf");
         schema.extend(inner);
     }

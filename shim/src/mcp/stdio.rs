@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage, ServerResult};
+use engine::{Result, fail};
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
@@ -19,7 +20,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Handler;
-use crate::failure::{Result, fail};
 use crate::limits;
 use crate::server::Server;
 
@@ -29,7 +29,7 @@ pub async fn serve_stdio(server: Arc<Server>) -> Result<()> {
             "sqlite-kv-mcp is waiting for MCP messages (JSON-RPC, one a line) on stdin; Ctrl-C stops it.\n\
              The store is {}.\n\
              An AI client usually starts it for you: see `sqlite-kv-mcp config --help`.",
-            server.store.path().display()
+            server.engine.store_path().display()
         );
     }
     let (input, output) = stdio_pipes();
@@ -38,24 +38,27 @@ pub async fn serve_stdio(server: Arc<Server>) -> Result<()> {
         line: Vec::new(),
         too_long: false,
         output: Arc::new(Mutex::new(Output { writer: output, unsent: VecDeque::new() })),
-        complaints: TaskTracker::new(),
-        stopping: server.stopping.clone(),
+        error_replies: TaskTracker::new(),
+        stopping: server.engine.stopping.clone(),
     };
     match Handler::new(server).serve(transport).await {
-        Ok(running) => drop(running.waiting().await),
+        Ok(running) => {
+            // However the session ends, the server then stops.
+            let _ = running.waiting().await;
+        }
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
-        Err(error) => fail!("the client's handshake failed: {error}"),
+        Err(error) => fail!(Invalid, "the client's handshake failed: {error}"),
     }
     Ok(())
 }
 
 struct Stdio {
     input: BufReader<StdioReader>,
-    /// Kept here, since rmcp drops and restarts `receive` whenever it has something to send.
+    /// The line being read. Kept here, since rmcp drops and restarts `receive` whenever it has something to send.
     line: Vec<u8>,
     too_long: bool,
     output: Arc<Mutex<Output>>,
-    complaints: TaskTracker,
+    error_replies: TaskTracker,
     stopping: CancellationToken,
 }
 
@@ -66,29 +69,16 @@ struct Output {
 }
 
 impl Output {
-    async fn write(&mut self, line: Vec<u8>) -> std::io::Result<()> {
-        self.unsent.extend(line);
+    async fn send(&mut self, message: &ServerJsonRpcMessage) -> std::io::Result<()> {
+        self.unsent.extend(serde_json::to_vec(message)?);
+        self.unsent.push_back(b'\n');
+        self.flush().await
+    }
+
+    async fn flush(&mut self) -> std::io::Result<()> {
         self.writer.write_all_buf(&mut self.unsent).await?;
         self.writer.flush().await
     }
-}
-
-/// A tool's text is already the JSON of its structured content, so that is copied in, not parsed and written again.
-fn line_of(message: &ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(message)?;
-    if let ServerJsonRpcMessage::Response(response) = message
-        && let ServerResult::CallToolResult(result) = &response.result
-        && result.is_error != Some(true)
-        && let Some(json) = result.content.first().and_then(|content| content.as_text())
-    {
-        // The result is the message's last field.
-        line.truncate(line.len() - "}}".len());
-        [r#","structuredContent":"#, &json.text, "}}"]
-            .iter()
-            .for_each(|part| line.extend_from_slice(part.as_bytes()));
-    }
-    line.push(b'\n');
-    Ok(line)
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -98,8 +88,8 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = std::io::Result<()>> + Send + 'static {
-        let (output, line) = (Arc::clone(&self.output), line_of(&message));
-        async move { output.lock().await.write(line?).await }
+        let output = Arc::clone(&self.output);
+        async move { output.lock().await.send(&message).await }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -109,7 +99,7 @@ impl Transport<RoleServer> for Stdio {
                 Line::Message(message) => return Some(*message),
                 Line::Malformed(error, id) => {
                     let sending = self.send(ServerJsonRpcMessage::error(error, id));
-                    self.complaints.spawn(sending);
+                    self.error_replies.spawn(sending);
                 }
                 Line::Ignored => {}
             }
@@ -118,14 +108,14 @@ impl Transport<RoleServer> for Stdio {
             tokio::time::sleep(limits::LAST_ANSWERS).await;
             stopping.cancel();
         });
-        self.complaints.close();
-        self.complaints.wait().await;
+        self.error_replies.close();
+        self.error_replies.wait().await;
         None
     }
 
     async fn close(&mut self) -> std::io::Result<()> {
         // A client that has stopped reading is not waited for.
-        let finishing = async { self.output.lock().await.write(Vec::new()).await };
+        let finishing = async { self.output.lock().await.flush().await };
         tokio::time::timeout(limits::LAST_ANSWERS, finishing).await.unwrap_or(Ok(()))
     }
 }
@@ -138,9 +128,11 @@ impl Stdio {
             let ended = (&mut self.input).take(room).read_until(b'\n', &mut self.line).await? == 0;
             if self.line.len() > limits::MESSAGE_BYTES && !self.line.ends_with(b"\n") {
                 self.too_long = true;
+                // One byte stays, so that the end of the input still gives a line to refuse.
                 self.line.truncate(1);
             } else if ended || self.line.ends_with(b"\n") {
-                return Ok(Some(std::mem::take(&mut self.line)).filter(|line| !line.is_empty()));
+                let line = std::mem::take(&mut self.line);
+                return Ok(if line.is_empty() { None } else { Some(line) });
             }
         }
     }

@@ -13,8 +13,8 @@ use html_escape::encode_text as escaped;
 use rmcp::model::Tool;
 use sha2::{Digest, Sha256};
 
-use super::address::url_at;
-use crate::client_config::Client;
+use crate::address::url_at;
+use crate::clients::Client;
 use crate::mcp;
 use crate::server::Server;
 
@@ -41,7 +41,7 @@ pub async fn show(State(server): State<Arc<Server>>, headers: HeaderMap) -> impl
             .iter()
             .map(|&client| connection(client, &url, needs_key))
             .collect::<String>(),
-        tools = mcp::list_tools(!server.settings.read_only).iter().map(tool).collect::<String>(),
+        tools = mcp::list_tools(server.may_write(None)).iter().map(tool).collect::<String>(),
     );
     let hash = |source| BASE64_STANDARD.encode(Sha256::digest(source));
     let policy = format!(
@@ -81,9 +81,8 @@ fn tool(tool: &Tool) -> String {
     let required = tool.input_schema.get("required").and_then(|names| names.as_array());
     let arguments =
         tool.input_schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let arguments = arguments.map(|name| {
-        format!("{name}{}", if required.is_some_and(|it| it.iter().any(|it| it == name)) { "" } else { "?" })
-    });
+    let is_required = |name: &String| required.is_some_and(|names| names.iter().any(|other| other == name));
+    let arguments = arguments.map(|name| if is_required(name) { name.clone() } else { format!("{name}?") });
     let writes = tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(false));
     format!(
         r#"<dt><code>{}</code>{}</dt><dd>{}<small>{}</small></dd>"#,

@@ -1,15 +1,13 @@
-//! `kv_set`, `kv_get` and `kv_delete`: one entry at a time.
+//! `kv_set`, `kv_get` and `kv_delete`. Their SQL is in the engine's `memory/entries.rs`.
 
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OptionalExtension, params};
+use engine::memory::{self, Time};
+use engine::text::shortened;
+use engine::{Call, Cell, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Call, Effect, Tool, timestamp};
-use crate::cell::Cell;
-use crate::failure::{Result, fail};
-use crate::limits;
-use crate::text::shortened;
+use super::{Effect, Tool};
 
 /// Remember a value under a key, replacing what was there.
 #[derive(Deserialize, JsonSchema)]
@@ -40,37 +38,11 @@ impl Tool for Set {
     type Output = Stored;
 
     async fn run(self, call: &Call<'_>) -> Result<Stored> {
-        check_size(self.value.len())?;
-        call.server.store.write(move |connection| self.apply(connection)).await
+        let Self { key, value, ttl_seconds, if_revision, append } = self;
+        let status = format!("stored {}", json!(shortened(&key, limits::PREVIEW_CHARS)));
+        let stored = memory::set(call, memory::Set { key, value, ttl_seconds, if_revision, append }).await?;
+        Ok(Stored { status, revision: stored.revision, replaced: stored.replaced })
     }
-}
-
-impl Set {
-    fn apply(&self, connection: &Connection) -> Result<Stored> {
-        let Self { key, value, ttl_seconds, .. } = self;
-        let previous = current_revision(connection, key, self.if_revision)?;
-        let revision = match (self.append, ttl_seconds) {
-            (false, _) => integer(connection, "SELECT kv_set(?1, ?2, ?3)", params![key, value, ttl_seconds]),
-            (true, None) => integer(connection, "SELECT kv_append(?1, ?2)", params![key, value]),
-            (true, Some(_)) => integer(
-                connection,
-                "SELECT kv_set(?1, kv_get(?1, '') || ?2, ?3)",
-                params![key, value, ttl_seconds],
-            ),
-        }?;
-        if self.append {
-            check_size(integer(connection, "SELECT octet_length(kv_get(?1))", [key])? as usize)?;
-        }
-        let status = format!("stored {}", serde_json::Value::from(shortened(key, limits::PREVIEW_CHARS)));
-        Ok(Stored { status, revision, replaced: previous != 0 && !self.append })
-    }
-}
-
-fn check_size(bytes: usize) -> Result<()> {
-    if bytes > limits::VALUE_BYTES {
-        fail!("the value would have {bytes} bytes, and the limit is 1 MiB; split it over several keys");
-    }
-    Ok(())
 }
 
 /// Read the whole value of a key.
@@ -83,12 +55,12 @@ pub struct Get {
 #[derive(Serialize, JsonSchema)]
 pub struct Entry {
     found: bool,
-    value: Cell<'static>,
+    value: Cell,
     revision: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    updated_at: Option<String>,
+    updated_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    expires_at: Option<String>,
+    expires_at: Option<Time>,
 }
 
 impl Tool for Get {
@@ -97,40 +69,17 @@ impl Tool for Get {
     type Output = Entry;
 
     async fn run(self, call: &Call<'_>) -> Result<Entry> {
-        call.server.store.lookup(move |connection| self.read(connection)).await
-    }
-}
-
-impl Get {
-    fn read(&self, connection: &Connection) -> Result<Entry> {
-        let mut select = connection
-            .prepare_cached("SELECT value, revision, updated_at, expires_at FROM kv WHERE key = ?1")?;
-        let mut rows = select.query([&self.key])?;
-        let Some(row) = rows.next()? else {
-            // The function says what is wrong with a key that could never be stored.
-            integer(connection, "SELECT kv_get(?1) IS NULL", [&self.key])?;
-            let value = Cell::whole(ValueRef::Text(b""));
+        let Some(entry) = memory::get(call, self.key).await? else {
+            let value = Cell::Text(String::new());
             return Ok(Entry { found: false, value, revision: 0, updated_at: None, expires_at: None });
         };
         Ok(Entry {
             found: true,
-            value: Cell::whole(within_limit(row.get_ref(0)?)?).into_owned(),
-            revision: row.get(1)?,
-            updated_at: Some(timestamp(row.get(2)?)),
-            expires_at: row.get::<_, Option<f64>>(3)?.map(timestamp),
+            value: entry.value.to_cell(),
+            revision: entry.revision,
+            updated_at: Some(entry.updated_at),
+            expires_at: entry.expires_at,
         })
-    }
-}
-
-/// Other programs can store values that are too large to send.
-pub fn within_limit(value: ValueRef<'_>) -> Result<ValueRef<'_>> {
-    match value.as_bytes() {
-        Ok(bytes) if bytes.len() > limits::VALUE_BYTES => fail!(
-            "the value has {} bytes, and the limit is 1 MiB; read it in parts with kv_query: \
-             SELECT substr(value, 1, 20000) FROM kv WHERE key = ?",
-            bytes.len()
-        ),
-        _ => Ok(value),
     }
 }
 
@@ -157,37 +106,7 @@ impl Tool for Delete {
     type Output = Deleted;
 
     async fn run(self, call: &Call<'_>) -> Result<Deleted> {
-        let (store, purge) = (&call.server.store, self.purge);
-        let delete = move |connection: &Connection| {
-            current_revision(connection, &self.key, self.if_revision)?;
-            integer(
-                connection,
-                if purge { "SELECT kv_purge(?1)" } else { "SELECT kv_delete(?1)" },
-                [&self.key],
-            )
-        };
-        let deleted = store.write(delete).await? != 0;
-        if purge {
-            store.empty_journal().await?;
-        }
-        Ok(Deleted { deleted })
+        let Self { key, if_revision, purge } = self;
+        Ok(Deleted { deleted: memory::delete(call, memory::Delete { key, if_revision, purge }).await? })
     }
-}
-
-/// The key's revision, or 0. It holds until the call commits, as the store is locked for writing.
-fn current_revision(connection: &Connection, key: &str, expected: Option<i64>) -> Result<i64> {
-    let mut select = connection.prepare_cached("SELECT revision FROM kv WHERE key = ?1")?;
-    let current = select.query_one([key], |row| row.get(0)).optional()?.unwrap_or(0);
-    if let Some(expected) = expected.filter(|&expected| expected != current) {
-        let absent = if current == 0 { " (the key is absent)" } else { "" };
-        fail!(
-            "nothing was changed: if_revision is {expected}, but the current revision is {current}{absent}; \
-             read the key again with kv_get, then retry"
-        );
-    }
-    Ok(current)
-}
-
-pub fn integer(connection: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Result<i64> {
-    Ok(connection.prepare_cached(sql)?.query_one(parameters, |row| row.get(0))?)
 }

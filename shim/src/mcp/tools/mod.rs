@@ -3,27 +3,20 @@
 mod databases;
 mod entries;
 mod history;
-mod lessons;
 mod listing;
-mod paging;
-mod questions;
-mod rows;
-
-pub use entries::within_limit;
-pub use listing::keys_from;
+mod queries;
 
 use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
 
-use rmcp::model::{JsonObject, ToolAnnotations};
+use engine::text::{did_you_mean, nearest, shortened};
+use engine::{Call, Result, failure};
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::call::Call;
 use super::{arguments, schema};
-use crate::failure::{Result, fail, failure};
-use crate::text::{did_you_mean, nearest, shortened};
 
 static TOOLS: LazyLock<Vec<Registered>> = LazyLock::new(|| {
     vec![
@@ -34,9 +27,9 @@ static TOOLS: LazyLock<Vec<Registered>> = LazyLock::new(|| {
         register::<listing::Search>(),
         register::<history::History>(),
         register::<history::Restore>(),
-        register::<rows::QueryStore>(),
+        register::<queries::QueryStore>(),
         register::<databases::GetSchema>(),
-        register::<questions::QueryDatabase>(),
+        register::<queries::QueryDatabase>(),
         register::<databases::ExplainSql>(),
     ]
 });
@@ -47,10 +40,6 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     type Output: Serialize + JsonSchema;
 
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
-
-    fn json(output: &Self::Output) -> Result<String> {
-        Ok(serde_json::to_string(output)?)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +50,7 @@ enum Effect {
     Removes,
 }
 
-type Running<'a> = Pin<Box<dyn Future<Output = Result<String>> + Send + 'a>>;
+type Running<'a> = Pin<Box<dyn Future<Output = Result<CallToolResult>> + Send + 'a>>;
 
 pub struct Registered {
     pub definition: rmcp::model::Tool,
@@ -74,8 +63,7 @@ impl Registered {
         self.effect != Effect::Reads
     }
 
-    /// Gives the result as JSON.
-    pub async fn run(&self, arguments: JsonObject, call: &Call<'_>) -> Result<String> {
+    pub async fn run(&self, arguments: JsonObject, call: &Call<'_>) -> Result<CallToolResult> {
         (self.start)(&self.definition, arguments, call).await
     }
 }
@@ -93,10 +81,20 @@ fn register<T: Tool>() -> Registered {
             .with_raw_output_schema(Arc::new(schema::of_result::<T::Output>()))
             .with_annotations(annotations),
         effect: T::EFFECT,
-        start: |definition, given, call| {
-            Box::pin(async move { T::json(&arguments::read::<T>(definition, given)?.run(call).await?) })
-        },
+        start: |definition, given, call| Box::pin(run::<T>(definition, given, call)),
     }
+}
+
+async fn run<T: Tool>(
+    definition: &rmcp::model::Tool,
+    given: JsonObject,
+    call: &Call<'_>,
+) -> Result<CallToolResult> {
+    let output = arguments::read::<T>(definition, given)?.run(call).await?;
+    // Some clients show the model the text, and others the structure.
+    let mut result = CallToolResult::success(vec![ContentBlock::text(serde_json::to_string(&output)?)]);
+    result.structured_content = Some(serde_json::to_value(&output)?);
+    Ok(result)
 }
 
 pub fn list(may_write: bool) -> Vec<rmcp::model::Tool> {
@@ -106,21 +104,11 @@ pub fn list(may_write: bool) -> Vec<rmcp::model::Tool> {
 pub fn find(name: &str) -> Result<&'static Registered> {
     TOOLS.iter().find(|tool| tool.definition.name == name).ok_or_else(|| {
         let near = nearest(name, TOOLS.iter().map(|tool| &*tool.definition.name));
-        failure!("there is no tool {:?}; tools/list names them.{}", shortened(name, 60), did_you_mean(&near))
+        failure!(
+            Invalid,
+            "there is no tool {:?}; tools/list names them.{}",
+            shortened(name, 60),
+            did_you_mean(&near)
+        )
     })
-}
-
-fn row_limit(given: Option<usize>, default: usize) -> Result<usize> {
-    match given {
-        Some(0) => fail!("limit must be at least 1; leave it out for the default"),
-        _ => Ok(given.unwrap_or(default)),
-    }
-}
-
-/// Unix seconds as RFC 3339, in UTC.
-fn timestamp(seconds: f64) -> String {
-    format!(
-        "{:.3}",
-        jiff::Timestamp::from_millisecond((seconds * 1e3) as i64).unwrap_or(jiff::Timestamp::MAX)
-    )
 }

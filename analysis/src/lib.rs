@@ -1,0 +1,23 @@
+//! What can be said about an SQLite database, and about SQL on it. All of it is synchronous.
+//!
+//! `schema` describes tables. `parse` resolves a statement's names once, and from that tree `explain` writes
+//! English and `checks` look for mistakes. `context` picks what a model needs to answer a question, and
+//! `overview` fits a whole schema into one reply.
+
+pub mod budget;
+pub mod checks;
+pub mod context;
+mod error;
+pub mod explain;
+mod overview;
+pub mod parse;
+mod probe;
+pub mod schema;
+pub mod sql_text;
+pub mod text;
+pub mod words;
+
+pub use error::{Error, Result};
+pub use overview::{Overview, overview};
+pub use probe::{Clock, allow_probes};
+pub use schema::Subject;

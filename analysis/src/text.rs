@@ -1,0 +1,66 @@
+//! Small things done to text that is shown to a model.
+
+use std::borrow::Cow;
+
+use rusqlite::types::ValueRef;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// A value as plain text, for a reader.
+pub fn plain(value: ValueRef<'_>) -> Cow<'_, str> {
+    match value {
+        ValueRef::Null => "NULL".into(),
+        ValueRef::Integer(integer) => integer.to_string().into(),
+        ValueRef::Real(real) => format!("{real:?}").into(),
+        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes),
+        ValueRef::Blob(bytes) => format!("(a blob of {} bytes)", bytes.len()).into(),
+    }
+}
+
+/// The first `chars` characters, with `…` if there were more.
+pub fn shortened(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// Without case or accents, for comparing what people type with what is stored.
+pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.nfkd().filter(|&character| !is_combining_mark(character)).flat_map(char::to_lowercase).collect()
+}
+
+/// Up to three of the candidates that look most like `wrong`, nearest first.
+pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let bare = |name: &str| folded(&shortened(name, 100)).replace(|it: char| !it.is_alphanumeric(), "");
+    let wrong = bare(wrong);
+    let mut scored: Vec<(f64, &str)> = Vec::new();
+    for candidate in candidates {
+        let other = bare(candidate);
+        let is_part = wrong.len().min(other.len()) >= 3 && (other.contains(&wrong) || wrong.contains(&other));
+        let likeness = strsim::normalized_damerau_levenshtein(&wrong, &other);
+        let score = if is_part { 0.6 + 0.4 * likeness } else { likeness };
+        if score >= 0.6 && scored.iter().all(|&(_, seen)| seen != candidate) {
+            scored.push((score, candidate));
+        }
+    }
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(3).map(|(_, candidate)| candidate).collect()
+}
+
+/// ` Did you mean a or b?`, or nothing when there is no candidate.
+pub fn did_you_mean(candidates: &[impl AsRef<str>]) -> String {
+    if candidates.is_empty() { String::new() } else { format!(" Did you mean {}?", listed(candidates, "or")) }
+}
+
+/// `a, b and c`
+pub fn listed(items: &[impl AsRef<str>], conjunction: &str) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} {conjunction} {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}

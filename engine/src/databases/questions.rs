@@ -1,0 +1,233 @@
+//! Asking a database: SQL comes back with its rows, restated and checked, and a question alone leads to SQL.
+
+use analysis::budget::{Budget, fitted};
+use analysis::context::Context;
+use analysis::sql_text;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::given;
+use super::lessons::{self, Confirmed};
+use crate::call::{Call, Progress};
+use crate::cursor::PageRequest;
+use crate::engine::Database;
+use crate::failure::Result;
+use crate::model::{Conversation, Model};
+use crate::query::{Checked, Page, Params, Query, Restated, Task};
+use crate::{fail, failure, limits};
+
+pub struct Question {
+    pub database: Option<String>,
+    /// In plain language.
+    pub question: Option<String>,
+    pub sql: Option<String>,
+    pub params: Option<Params>,
+    pub page: PageRequest,
+}
+
+pub enum Answer {
+    Answered(Answered),
+    /// There was no SQL, and no model to write it.
+    NeedsSql(NeedsSql),
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Answered {
+    pub sql: String,
+    pub restatement: String,
+    pub confidence: Confidence,
+    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema, Clone, Copy)]
+#[serde(rename_all = "lowercase")]
+#[schemars(with = "String")]
+pub enum Confidence {
+    /// There is a warning.
+    Low,
+    Medium,
+    /// The SQL is the confirmed one for this very question.
+    High,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct NeedsSql {
+    needs_sql: bool,
+    pub context: Briefing,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Briefing {
+    #[serde(flatten)]
+    pub context: Context,
+    pub confirmed_queries: Vec<Confirmed>,
+}
+
+pub async fn ask(call: &Call<'_>, request: Question) -> Result<Answer> {
+    let database = given::database(call.engine, request.database.as_deref())?;
+    let question = given::question(request.question)?;
+    let confirmed = match &question {
+        Some(question) => lessons::confirmed(call, &database, question).await?,
+        None => Vec::new(),
+    };
+    let (page, earlier_sql) = split_cursor(request.page);
+    let asking = Asking { call, database, question, confirmed, params: request.params, page };
+
+    if let Some(sql) = request.sql.filter(|sql| !sql.trim().is_empty()) {
+        return asking.run(&sql, Author::Caller).await.map(Answer::Answered);
+    }
+    if let Some(sql) = earlier_sql {
+        return asking.run(&sql, Author::Model).await.map(Answer::Answered);
+    }
+    let Some(question) = &asking.question else {
+        fail!(Invalid, "give a question, or sql, or both; with a cursor, repeat them as in the first call");
+    };
+    match &call.engine.model {
+        Some(model) => asking.ask_model(model, question).await.map(Answer::Answered),
+        None => asking.needs_sql(question).await.map(Answer::NeedsSql),
+    }
+}
+
+/// Who wrote the SQL.
+#[derive(PartialEq)]
+enum Author {
+    Caller,
+    Model,
+}
+
+/// A model might write other SQL if asked again, so the cursor of its answer ends in that SQL.
+fn cursor_suffix(sql: &str) -> String {
+    format!(".{}", BASE64.encode(sql))
+}
+
+/// Takes a [`cursor_suffix`] off the cursor, and gives its SQL.
+fn split_cursor(page: PageRequest) -> (PageRequest, Option<String>) {
+    let Some((cursor, suffix)) = page.cursor().and_then(|cursor| cursor.split_once('.')) else {
+        return (page, None);
+    };
+    let sql = BASE64.decode(suffix).ok().and_then(|sql| String::from_utf8(sql).ok());
+    (PageRequest { limit: page.limit, cursor: Some(cursor.into()) }, sql)
+}
+
+struct Asking<'a> {
+    call: &'a Call<'a>,
+    database: Database,
+    question: Option<String>,
+    confirmed: Vec<Confirmed>,
+    params: Option<Params>,
+    page: PageRequest,
+}
+
+impl Asking<'_> {
+    async fn run(&self, sql: &str, author: Author) -> Result<Answered> {
+        let sql = given::sql(sql)?;
+        let suffix = if author == Author::Model { cursor_suffix(&sql) } else { String::new() };
+        let mut budget = self.call.budget();
+        let mut answered = Answered {
+            sql: fitted(&sql, budget.left() / 8),
+            restatement: String::new(),
+            confidence: Confidence::Medium,
+            warnings: Vec::new(),
+            page: Page::default(),
+        };
+        budget.spend(&answered);
+        budget.spend_bytes(suffix.len());
+
+        let is_confirmed = self.is_confirmed(&sql);
+        let query = Query { sql, params: self.params.clone(), page: self.page.clone() };
+        let task = Task::CheckedRows { query, question: self.question.clone() };
+        let Checked { answer, warnings } = self.call.query(&self.database, task, budget).await?;
+        Restated { restatement: answered.restatement, page: answered.page } = answer;
+        if let Some(cursor) = &mut answered.page.next_cursor {
+            *cursor += &suffix;
+        }
+        if !warnings.is_empty() {
+            answered.confidence = Confidence::Low;
+        } else if is_confirmed {
+            answered.confidence = Confidence::High;
+        }
+        answered.warnings = warnings;
+        Ok(answered)
+    }
+
+    fn is_confirmed(&self, sql: &str) -> bool {
+        // With parameters, the same SQL may ask something else.
+        let (Some(question), None) = (&self.question, &self.params) else { return false };
+        self.confirmed.iter().any(|entry| entry.is_for(question) && sql_text::is_same(&entry.sql, sql))
+    }
+
+    /// The confirmed queries that fit a quarter of a result.
+    fn examples(&self) -> Vec<Confirmed> {
+        let mut room = Budget::new(self.call.budget().left() / 4);
+        self.confirmed.iter().filter(|entry| room.take(entry)).cloned().collect()
+    }
+
+    async fn needs_sql(&self, question: &str) -> Result<NeedsSql> {
+        let context = Briefing { context: Context::default(), confirmed_queries: self.examples() };
+        let mut reply = NeedsSql { needs_sql: true, context };
+        let mut budget = self.call.budget();
+        budget.spend(&reply);
+        let notes = lessons::notes(self.call, &self.database).await?;
+        let task = Task::Context { question: question.into(), notes };
+        reply.context.context = self.call.query(&self.database, task, budget).await?.answer;
+        Ok(reply)
+    }
+
+    async fn start_conversation(&self, question: &str) -> Result<Conversation> {
+        let examples = self.examples();
+        let mut budget = self.call.budget();
+        budget.spend(&examples);
+        let notes = lessons::notes(self.call, &self.database).await?;
+        let task = Task::Prompt { question: question.into(), notes };
+        let context: String = self.call.query(&self.database, task, budget).await?.answer;
+        let examples: Vec<_> =
+            examples.iter().map(|entry| (entry.question.as_str(), entry.sql.as_str())).collect();
+        Ok(Conversation::new(question, &context, &examples))
+    }
+
+    /// Asks again after an error or a warning. Failing a clean answer, gives the one with the fewest warnings.
+    async fn ask_model(&self, model: &Model, question: &str) -> Result<Answered> {
+        let mut conversation = self.start_conversation(question).await?;
+        let mut best: Option<Answered> = None;
+        let mut last_error = String::new();
+        for attempt in 1..=limits::MODEL_TRIES {
+            self.call.report(Progress::AskingModel { attempt });
+            let asked = self.call.unless_stopping(model.ask(&mut conversation, self.call.deadline)).await;
+            let outcome = match asked.flatten() {
+                Ok(Some(sql)) => self.run_models_sql(&sql).await,
+                Ok(None) => Err("the reply held no SQL".into()),
+                Err(failure) => return best.ok_or(failure),
+            };
+            match outcome {
+                Ok(answered) if answered.warnings.is_empty() => return Ok(answered),
+                Ok(answered) => {
+                    conversation.report_warnings(&answered.warnings);
+                    if best.as_ref().is_none_or(|best| answered.warnings.len() < best.warnings.len()) {
+                        best = Some(answered);
+                    }
+                }
+                Err(error) => {
+                    conversation.report_error(&error);
+                    last_error = error;
+                }
+            }
+        }
+        best.ok_or_else(|| {
+            failure!(
+                Unavailable,
+                "the model wrote no working SQL in {} tries; rephrase the question, or send sql. Last error: {last_error}",
+                limits::MODEL_TRIES
+            )
+        })
+    }
+
+    /// The error is worded for the model.
+    async fn run_models_sql(&self, sql: &str) -> std::result::Result<Answered, String> {
+        let outcome = self.run(sql, Author::Model).await;
+        outcome.map_err(|failure| format!("{failure} The SQL was: {}", fitted(sql, 1000)))
+    }
+}

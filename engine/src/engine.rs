@@ -1,0 +1,90 @@
+//! What every call shares: the options, the store, the workers and the model.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::OpenFlags;
+use tokio_util::sync::CancellationToken;
+
+use crate::extensions::Extensions;
+use crate::failure::Result;
+use crate::model::{Model, ModelOptions};
+use crate::query::Pool;
+use crate::store::{Store, StoreOptions};
+
+#[derive(Clone)]
+pub struct Options {
+    pub store: StoreOptions,
+    /// The files to answer questions about. The first is the default.
+    pub databases: Vec<Database>,
+    pub extensions: Extensions,
+    /// For one call.
+    pub timeout: Duration,
+    /// For one result, as JSON.
+    pub max_bytes: usize,
+    pub model: Option<ModelOptions>,
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+pub struct Engine {
+    pub options: Options,
+    /// Cancel this to stop. Queries then end at once, and store calls finish.
+    pub stopping: CancellationToken,
+    pub(crate) pool: Pool,
+    pub(crate) model: Option<Model>,
+    pub(crate) store: Store,
+    /// The store's path, and that of any DATABASE that is the same file.
+    store_paths: Vec<PathBuf>,
+}
+
+impl Engine {
+    pub fn start(options: Options) -> Result<Self> {
+        // A library that does not load is reported before the store is created.
+        if options.extensions != Extensions::default() {
+            options.extensions.open(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        }
+        let store = Store::open(&options.store, &options.extensions)?;
+        let mut store_paths = vec![store.path().to_owned()];
+        for database in &options.databases {
+            if database.path.canonicalize().ok() == store.path().canonicalize().ok() {
+                store_paths.push(database.path.clone());
+            }
+        }
+        Ok(Self {
+            stopping: CancellationToken::new(),
+            pool: Pool::new(),
+            model: options.model.clone().map(Model::new),
+            store,
+            store_paths,
+            options,
+        })
+    }
+
+    /// Finishes the writes sent so far, and takes no more.
+    pub fn finish(&self) {
+        self.store.stop();
+    }
+
+    pub fn store_path(&self) -> &Path {
+        self.store.path()
+    }
+
+    pub(crate) fn store_as_database(&self) -> Database {
+        Database { name: "store".into(), path: self.store.path().to_owned() }
+    }
+
+    /// The DATABASEs, or with none given, the store.
+    pub(crate) fn databases(&self) -> Vec<Database> {
+        let given = &self.options.databases;
+        if given.is_empty() { vec![self.store_as_database()] } else { given.clone() }
+    }
+
+    pub(crate) fn is_store(&self, database: &Database) -> bool {
+        self.store_paths.contains(&database.path)
+    }
+}

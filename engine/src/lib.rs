@@ -1,0 +1,41 @@
+//! Everything that sqlite-kv can do, each as one typed function that any door may call.
+//!
+//! ```text
+//! let engine = Engine::start(options)?;
+//! let entry = memory::get(&Call::new(&engine, None), "deploy/day".into()).await?;
+//! ```
+//!
+//! The operations are in [`memory`] and [`databases`], and each takes a [`Call`]. Beneath them, `store` runs
+//! our own SQL on the store, `query` runs callers' SQL in worker processes, and `model` asks a model for SQL.
+
+mod call;
+mod cell;
+mod cursor;
+mod database_file;
+pub mod databases;
+mod engine;
+mod extensions;
+mod failure;
+mod host;
+pub mod limits;
+pub mod memory;
+mod model;
+pub mod paths;
+mod query;
+mod store;
+
+pub use analysis::{budget, text};
+pub use call::{Call, Progress, Turns};
+pub use cell::Cell;
+pub use cursor::PageRequest;
+pub use database_file::check_database_file;
+pub use engine::{Database, Engine, Options};
+pub use extensions::Extensions;
+pub use failure::{Context, Failure, Kind, Result};
+pub use host::is_loopback;
+pub use model::ModelOptions;
+pub use query::{Page, Params, run_worker};
+pub use store::{Location, StoreOptions};
+
+/// The name by which `SQLITE_KV_LOG` picks the product's own log lines.
+pub const LOG_TARGET: &str = "sqlite_kv_mcp";

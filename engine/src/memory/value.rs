@@ -1,0 +1,48 @@
+//! A stored value, exactly as it was stored.
+
+use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
+
+use crate::cell::Cell;
+
+pub enum Value {
+    Integer(i64),
+    Real(f64),
+    /// Other programs can store text that is not valid UTF-8.
+    Text(Vec<u8>),
+    Blob(Vec<u8>),
+}
+
+impl Value {
+    pub fn to_cell(&self) -> Cell {
+        Cell::whole(self.as_sql())
+    }
+
+    /// The value as plain text, or else its bytes.
+    pub fn into_text(self) -> Result<String, Vec<u8>> {
+        match self {
+            Self::Blob(bytes) => Err(bytes),
+            Self::Text(bytes) => String::from_utf8(bytes).map_err(|error| error.into_bytes()),
+            number => Ok(analysis::text::plain(number.as_sql()).into()),
+        }
+    }
+
+    fn as_sql(&self) -> ValueRef<'_> {
+        match self {
+            Self::Integer(integer) => ValueRef::Integer(*integer),
+            Self::Real(real) => ValueRef::Real(*real),
+            Self::Text(bytes) => ValueRef::Text(bytes),
+            Self::Blob(bytes) => ValueRef::Blob(bytes),
+        }
+    }
+}
+
+impl FromSql for Value {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        Ok(match value {
+            ValueRef::Integer(integer) => Self::Integer(integer),
+            ValueRef::Real(real) => Self::Real(real),
+            ValueRef::Text(bytes) => Self::Text(bytes.into()),
+            other => Self::Blob(other.as_blob()?.into()),
+        })
+    }
+}

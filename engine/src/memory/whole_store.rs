@@ -1,0 +1,83 @@
+//! The store at one look: all of it, or as much as fits.
+
+use std::collections::HashSet;
+
+use analysis::budget::{Budget, json_size};
+use rusqlite::{Connection, params_from_iter};
+use serde_json::{Map, Value, json};
+
+use crate::call::Call;
+use crate::cell::Cell;
+use crate::failure::Result;
+use crate::{fail, limits};
+
+/// Every entry, as one JSON object.
+pub async fn as_json(call: &Call<'_>) -> Result<String> {
+    call.read(|connection| {
+        let mut select = connection.prepare("SELECT key, value FROM kv ORDER BY key")?;
+        let mut rows = select.query([])?;
+        let (mut all, mut bytes) = (Map::new(), "{".len());
+        while let Some(row) = rows.next()? {
+            let (key, value): (String, _) = (row.get(0)?, Cell::whole(row.get_ref(1)?));
+            bytes += json_size(&key) + ":".len() + json_size(&value) + ",".len();
+            // Past the limit, the rest is only measured.
+            if bytes <= limits::VALUE_BYTES {
+                all.insert(key, json!(value));
+            }
+        }
+        if bytes > limits::VALUE_BYTES {
+            fail!(
+                TooLarge,
+                "kv://all would have {bytes} bytes, and the limit is 1 MiB; use kv_list, kv_search or kv://{{key}} instead"
+            );
+        }
+        Ok(Value::Object(all).to_string())
+    })
+    .await
+}
+
+pub struct Digest {
+    /// How many entries the store has.
+    pub total: usize,
+    /// Some of them, sorted, each as `"key": value`.
+    pub lines: Vec<String>,
+}
+
+/// As many entries as fit the budget: those that match the focus, and then the newest.
+pub async fn digest(call: &Call<'_>, focus: String, budget: Budget) -> Result<Digest> {
+    call.read(move |connection| {
+        let _snapshot = connection.unchecked_transaction()?;
+        let total: i64 = connection.query_one("SELECT count(*) FROM kv", [], |row| row.get(0))?;
+        let mut lines = entry_lines(connection, &focus, budget)?;
+        lines.sort();
+        Ok(Digest { total: total as usize, lines })
+    })
+    .await
+}
+
+fn entry_lines(connection: &Connection, focus: &str, mut budget: Budget) -> Result<Vec<String>> {
+    let mut sources = Vec::new();
+    if connection.query_one("SELECT kv_config('search')", [], |row| row.get(0))? {
+        sources.push(("SELECT key, value FROM kv_search(?1)", Some(focus)));
+    }
+    sources.push(("SELECT key, value FROM kv ORDER BY revision DESC", None));
+    // One long value is not to crowd out all the others.
+    let room_for_one = budget.left() / 4;
+    let (mut lines, mut shown) = (Vec::new(), HashSet::new());
+    for (sql, words) in sources {
+        let mut select = connection.prepare(sql)?;
+        let mut rows = select.query(params_from_iter(words))?;
+        while let Some(row) = rows.next()? {
+            let key: String = row.get(0)?;
+            if !shown.insert(key.clone()) {
+                continue;
+            }
+            let line = format!("{}: {}", json!(key), json!(Cell::within(row.get_ref(1)?, room_for_one)));
+            if !budget.take(&line) {
+                return Ok(lines);
+            }
+            lines.push(line);
+        }
+    }
+    Ok(lines)
+}

@@ -1,0 +1,59 @@
+//! Where files are, and who may read the ones that we create.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use directories::BaseDirs;
+
+use crate::failure;
+use crate::failure::Result;
+
+fn user_folders() -> Result<BaseDirs> {
+    BaseDirs::new()
+        .ok_or_else(|| failure!(Invalid, "this user has no home folder; set HOME, or give full paths"))
+}
+
+/// `sqlite-kv/NAME` in the user's data folder.
+pub fn in_data_folder(name: &str) -> Result<PathBuf> {
+    Ok(user_folders()?.data_dir().join("sqlite-kv").join(name))
+}
+
+/// Absolute, with `~` expanded: clients start the server with no shell.
+pub fn resolve(path: impl AsRef<Path>) -> Result<PathBuf> {
+    match path.as_ref().strip_prefix("~") {
+        Ok(rest) => Ok(user_folders()?.home_dir().join(rest)),
+        Err(_) => Ok(std::path::absolute(path)?),
+    }
+}
+
+pub fn create_private_parent(file: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    file.parent().map_or(Ok(()), |folder| builder.recursive(true).create(folder))
+}
+
+/// Options for writing a file that, if they create it, only its owner can read.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// Creates an empty private file, unless there is one. Returns false if there was one.
+pub fn create_private_file(path: &Path) -> io::Result<bool> {
+    match private_file().create_new(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        created => created.map(|_| true),
+    }
+}
+
+/// The file beside `path` whose name goes on with `suffix`.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}

@@ -1,0 +1,76 @@
+//! Explaining SQL: a statement is prepared, planned and put into words, but never run.
+
+use analysis::budget::{Budget, fitted};
+use analysis::parse::parse;
+use analysis::parse::tree::{Action, Aliases, Statement};
+use analysis::{Subject, explain};
+use rusqlite::Connection;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{diagnose, statement};
+use crate::failure::{Failure, Result};
+
+#[derive(Serialize, Deserialize, JsonSchema, Default)]
+pub struct Explained {
+    pub explanation: String,
+    pub tables: Vec<String>,
+    pub plan: Vec<String>,
+}
+
+pub fn explained(subject: Subject, sql: &str, mut budget: Budget) -> Result<(Explained, Statement)> {
+    let connection = subject.connection;
+    let parsed = parse(subject, sql).map_err(|error| most_helpful(connection, sql, error))?;
+    let mut plan = plan(connection, sql, &parsed)?;
+
+    let half = budget.left() / 2;
+    let tables = parsed.tables.iter().take_while(|table| budget.left() > half && budget.take(table));
+    let tables = tables.cloned().collect();
+    let explanation = fitted(&explain::explain(&parsed), budget.left() / 4 * 3);
+    budget.spend(&explanation);
+
+    let more_steps = |count| format!("… and {count} more steps.");
+    budget.take(&more_steps(plan.len()));
+    let fitting = plan.iter().take_while(|step| budget.take(step)).count();
+    let left_out = plan.len() - fitting;
+    if left_out > 0 {
+        plan.truncate(fitting);
+        plan.push(more_steps(left_out));
+    }
+    Ok((Explained { explanation, tables, plan }, parsed))
+}
+
+/// SQLite's error is the more helpful, unless it only says that the guard refuses such a statement.
+fn most_helpful(connection: &Connection, sql: &str, ours: analysis::Error) -> Failure {
+    match connection.prepare(sql) {
+        Err(theirs) if !diagnose::is_refusal(&theirs) => diagnose::explain(connection, sql, theirs),
+        _ => ours.into(),
+    }
+}
+
+/// Also checks the statement's names.
+fn plan(connection: &Connection, sql: &str, parsed: &Statement) -> Result<Vec<String>> {
+    // The guard would refuse even to prepare a change. A SELECT of its rows has the same names and plan.
+    if let Some(selects) = parsed.as_selects() {
+        check_names(connection, &selects.written_columns)?;
+        let Some(rows) = &selects.rows else { return Ok(Vec::new()) };
+        check_names(connection, rows)?;
+        return plan_of(connection, rows, &selects.aliases);
+    }
+    statement::prepare(connection, sql)?;
+    if parsed.only_planned || !matches!(parsed.action, Action::Select) {
+        return Ok(Vec::new());
+    }
+    plan_of(connection, sql.trim_start_matches([';', ' ', '\n']), &parsed.aliases)
+}
+
+fn check_names(connection: &Connection, our_sql: &str) -> Result<()> {
+    match connection.prepare(our_sql) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(diagnose::explain(connection, our_sql, diagnose::without_position(error))),
+    }
+}
+
+fn plan_of(connection: &Connection, select: &str, aliases: &Aliases) -> Result<Vec<String>> {
+    Ok(explain::plan(connection.prepare(&format!("EXPLAIN QUERY PLAN {select}"))?, aliases)?)
+}

@@ -1,0 +1,25 @@
+//! Callers' SQL. It runs in worker processes, because only killing a process stops every statement.
+//!
+//! In the server, `pool` sends a [`Request`] down a pipe as a line of JSON. In the process at the other end,
+//! `worker` opens the file through `reader`, runs the task, and sends back lines of `Reply`.
+
+mod bounds;
+mod diagnose;
+mod explained;
+mod math;
+mod outbox;
+mod page;
+mod params;
+mod pool;
+mod protocol;
+mod reader;
+mod statement;
+mod tasks;
+mod worker;
+
+pub use explained::Explained;
+pub use page::{Page, Query};
+pub use params::Params;
+pub use pool::{Checked, Pool};
+pub use protocol::{Request, Restated, Task};
+pub use worker::run_worker;

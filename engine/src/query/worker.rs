@@ -1,0 +1,76 @@
+//! The worker process: one thread runs the tasks, and a watchdog thread looks after it.
+
+use std::io::{self, BufRead};
+use std::sync::Arc;
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::outbox::Outbox;
+use super::protocol::{Reply, Request};
+use super::reader::{IdleConnection, Reader};
+use super::{bounds, tasks};
+use crate::failure::Result;
+use crate::limits;
+
+/// Parsing and explaining recurse as deep as SQLite lets a statement nest.
+const STACK_BYTES: usize = 32 * limits::MIB;
+
+const WATCH_EVERY: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+struct Worker {
+    idle_connection: IdleConnection,
+    outbox: Outbox,
+}
+
+/// Serves requests until the server closes our stdin, or dies.
+///
+/// The engine starts its workers as `THIS-PROGRAM worker`, so that command must call this.
+pub fn run_worker() -> Result<()> {
+    bounds::limit_memory(STACK_BYTES)?;
+    let worker = Arc::new(Worker::default());
+    let watchdog = thread::Builder::new().spawn({
+        let worker = Arc::clone(&worker);
+        move || worker.watch()
+    })?;
+    let tasks =
+        thread::Builder::new().stack_size(STACK_BYTES).spawn(move || worker.serve(watchdog.thread()))?;
+    tasks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+impl Worker {
+    fn serve(&self, watchdog: &Thread) -> Result<()> {
+        let mut reader = Reader::default();
+        for line in io::stdin().lock().lines() {
+            let request: Request = serde_json::from_str(&line?)?;
+            reader.begin_request(&self.idle_connection);
+            self.outbox.begin_request();
+            watchdog.unpark();
+            let last = match tasks::run(&mut reader, &request, &self.outbox) {
+                Ok(warnings) => Reply::Warnings(warnings),
+                Err(failure) => Reply::Failed(failure),
+            };
+            reader.end_request(&self.idle_connection);
+            self.outbox.end_request(&last);
+        }
+        Ok(())
+    }
+
+    /// Reports progress, enforces the limit on temporary files, and closes an idle connection.
+    fn watch(&self) {
+        loop {
+            thread::sleep(WATCH_EVERY);
+            if self.outbox.is_running() {
+                match bounds::check_temporary_files() {
+                    Ok(()) => self.outbox.send_progress(),
+                    Err(failure) => self.outbox.abandon_request(failure),
+                }
+            } else {
+                self.idle_connection.close_if_old();
+                if !self.idle_connection.is_open() {
+                    thread::park();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Group commit: the calls that are waiting share one transaction, and so one sync.
+
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+use crate::LOG_TARGET;
+use crate::failure::{Failure, Kind, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Reads one entry, so it can share a transaction without holding up the commit.
+    Lookup,
+    /// Runs alone, outside any transaction.
+    Scan,
+    Write,
+}
+
+/// A store call, with its result type hidden.
+pub trait Job: Send {
+    fn access(&self) -> Access;
+    /// Does the work and keeps the outcome. It may be asked again, after a rollback.
+    fn run(&mut self, connection: &Connection) -> Result<()>;
+    /// Replaces the outcome.
+    fn fail(&mut self, failure: Failure);
+    fn reply(self: Box<Self>);
+}
+
+pub struct TypedJob<T, Work> {
+    pub access: Access,
+    pub work: Work,
+    pub outcome: Option<Result<T>>,
+    pub caller: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, Work: FnMut(&Connection) -> Result<T> + Send> Job for TypedJob<T, Work> {
+    fn access(&self) -> Access {
+        self.access
+    }
+
+    fn run(&mut self, connection: &Connection) -> Result<()> {
+        match self.outcome.insert((self.work)(connection)) {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(failure.clone()),
+        }
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.outcome = Some(Err(failure));
+    }
+
+    fn reply(self: Box<Self>) {
+        if let Some(outcome) = self.outcome {
+            // A caller that has cancelled no longer listens.
+            let _ = self.caller.send(outcome);
+        }
+    }
+}
+
+/// Runs the jobs in order. Once this returns, the outcome of each is final and on the disk.
+pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
+    if jobs.iter().all(|job| job.access() != Access::Write) {
+        for job in jobs {
+            // The job keeps its failure for its caller.
+            let _ = job.run(connection);
+        }
+        return;
+    }
+    let Err(failure) = run_in_transaction(connection, jobs) else { return };
+    if !connection.is_autocommit()
+        && let Err(failure) = execute(connection, "ROLLBACK")
+    {
+        tracing::error!(target: LOG_TARGET, "cannot roll back: {failure}");
+    }
+    // One write may have failed them all, by filling the disk, so each is tried alone. A lock would stop each again.
+    let retry_alone = jobs.len() > 1 && failure.kind != Kind::Busy;
+    for job in jobs {
+        if retry_alone || job.access() != Access::Write {
+            run(connection, std::slice::from_mut(job));
+        } else {
+            job.fail(failure.clone());
+        }
+    }
+}
+
+fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+    check_in_place(connection)?;
+    execute(connection, "BEGIN IMMEDIATE")?;
+    if let [only] = jobs {
+        only.run(connection)?;
+    } else {
+        for job in jobs {
+            execute(connection, "SAVEPOINT call")?;
+            match job.run(connection) {
+                // SQLite has given up the whole transaction.
+                Err(failure) if connection.is_autocommit() => return Err(failure),
+                Err(_) => execute(connection, "ROLLBACK TO call")?,
+                Ok(()) => {}
+            }
+            execute(connection, "RELEASE call")?;
+        }
+    }
+    execute(connection, "COMMIT")
+}
+
+/// In WAL mode, SQLite would go on writing to a file that nobody can open any more.
+#[cfg(unix)]
+fn check_in_place(connection: &Connection) -> Result<()> {
+    let mut has_moved = 0;
+    connection.file_control(Some(c"main"), rusqlite::FileControl::HasMoved(&mut has_moved))?;
+    if has_moved != 0 {
+        crate::fail!(
+            Unavailable,
+            "nothing was written: the store's file has been moved, replaced or removed; restart the server"
+        );
+    }
+    Ok(())
+}
+
+/// Windows lets nobody move a file that is open.
+#[cfg(not(unix))]
+fn check_in_place(_: &Connection) -> Result<()> {
+    Ok(())
+}
+
+fn execute(connection: &Connection, sql: &str) -> Result<()> {
+    connection.prepare_cached(sql)?.execute([])?;
+    Ok(())
+}

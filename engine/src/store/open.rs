@@ -1,0 +1,117 @@
+//! Opens the store's connection, and sets up a store that is new.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior};
+
+use super::options::{Location, StoreOptions};
+use super::{go_server, settings};
+use crate::database_file::{Journal, Version, check_database_file};
+use crate::extensions::Extensions;
+use crate::failure::{Failure, Kind, Result};
+use crate::{fail, limits, paths};
+
+pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Result<Connection> {
+    if path.is_dir() {
+        fail!(
+            Invalid,
+            "it is a folder; give the path of a file, such as {}",
+            path.join("store.db").display()
+        );
+    }
+    let is_ours = !matches!(options.location, Location::Given(_));
+    // Even a read-only server makes a store of its own, to follow what other servers later write there.
+    let connection = if !options.read_only || (is_ours && !path.exists()) {
+        create(path, is_ours)?;
+        let mut connection = extensions.open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        prepare_for_writing(&mut connection, path)?;
+        connection
+    } else {
+        open_for_reading(path, extensions)?
+    };
+    connection.set_prepared_statement_cache_capacity(32);
+    // Refuses a newer format, or a table that hides `kv`, now rather than at the first call.
+    settings::format(&connection)?;
+    Ok(connection)
+}
+
+fn open_for_reading(path: &Path, extensions: &Extensions) -> Result<Connection> {
+    if !path.exists() {
+        fail!(NotFound, "there is no such file, and a read-only server creates none; check the path");
+    }
+    let connection = extensions
+        .open(uri_for_reading(path)?, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    if go_server::is_go_server_file(&connection)? {
+        fail!(Invalid, "it is the Go server's; start once without --read-only to convert it");
+    }
+    Ok(connection)
+}
+
+/// Reading a closed file in WAL mode creates two files beside it, which must not lock its owner out.
+fn uri_for_reading(path: &Path) -> Result<String> {
+    let (journal, version) = (check_database_file(path)?, Version::of(path)?);
+    if journal != Journal::Wal || version.has_wal() || version.tolerates_side_files() {
+        return Ok(version.uri());
+    }
+    // Only a file that nobody may write can be read as immutable for as long as the server runs.
+    if !path.metadata()?.permissions().readonly() {
+        fail!(
+            Refused,
+            "it is another user's, and is in WAL mode; run the server as that user, or give the file as a DATABASE"
+        );
+    }
+    Ok(version.immutable_uri())
+}
+
+fn create(path: &Path, with_folder: bool) -> Result<()> {
+    if with_folder {
+        paths::create_private_parent(path)?;
+    }
+    if let Some(folder) = path.parent().filter(|folder| !folder.exists()) {
+        fail!(Invalid, "the folder {} does not exist; create it, or check the path", folder.display());
+    }
+    match paths::create_private_file(path) {
+        Ok(_) => Ok(()),
+        Err(error) => fail!(Invalid, "cannot create it: {error}; choose a folder that you can write to"),
+    }
+}
+
+fn prepare_for_writing(connection: &mut Connection, path: &Path) -> Result<()> {
+    const NEXT_STEP: &str = "fix the permissions, choose another --db, or pass --read-only";
+    if connection.is_readonly(MAIN_DB)? {
+        fail!(Invalid, "it cannot be written; {NEXT_STEP}");
+    }
+    #[cfg(unix)]
+    if path.parent().is_some_and(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err()) {
+        fail!(Invalid, "its folder cannot be written, and SQLite keeps a journal there; {NEXT_STEP}");
+    }
+    connection.execute_batch(include_str!("../../../sql/server_pragmas.sql"))?;
+
+    let is_empty = connection.query_one("PRAGMA page_count", [], |row| row.get::<_, i64>(0))? == 0;
+    if is_empty || go_server::convert(connection, path)? {
+        use_wal(connection)?;
+    }
+    if settings::format(connection)? == 0 {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another server may have been quicker, and its user may already have changed the settings.
+        if settings::format(&transaction)? == 0 {
+            settings::turn_on_history_and_search(&transaction)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+/// SQLite does not wait for this lock by itself, and several servers may be creating the store at once.
+fn use_wal(connection: &Connection) -> Result<()> {
+    let deadline = Instant::now() + limits::LOCK_WAIT;
+    loop {
+        match connection.query_one("PRAGMA journal_mode = WAL", [], |_| Ok(())).map_err(Failure::from) {
+            Err(failure) if failure.kind == Kind::Busy && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            outcome => return outcome,
+        }
+    }
+}

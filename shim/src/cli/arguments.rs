@@ -1,0 +1,145 @@
+//! The command line as typed. `resolve` makes settings of it.
+
+use std::ffi::OsStr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::clients::Client;
+
+/// Durable memory and safe SQL for AI clients, over MCP.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make, list and revoke API keys
+    Keys {
+        #[command(subcommand)]
+        command: KeysCommand,
+        /// [default: sqlite-kv/keys.json in your data folder]
+        #[arg(long, value_name = "FILE", env = "SQLITE_KV_KEYS", global = true)]
+        keys: Option<PathBuf>,
+    },
+    /// Print the configuration that connects a client to a server with these options
+    Config {
+        client: Client,
+        #[command(flatten)]
+        options: Box<Options>,
+    },
+    /// Runs queries for the server that started it.
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Subcommand)]
+pub enum KeysCommand {
+    /// Print a new key, once
+    Add {
+        name: String,
+        /// It can use no tool that writes
+        #[arg(long)]
+        read_only: bool,
+        /// Requests a minute
+        #[arg(long, value_name = "PER_MINUTE", default_value = "600")]
+        rate: NonZeroU32,
+    },
+    /// Show each key's name, rights and rate
+    List,
+    /// Stop a key from working, on running servers too
+    Revoke { name: String },
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// SQLite files to answer questions about. They are only read. The first is the default
+    #[arg(value_name = "[NAME=]DATABASE", env = "SQLITE_KV_DATABASE", value_parser = NonEmptyStringValueParser::new())]
+    pub databases: Vec<String>,
+
+    /// The one file that the server writes [default: sqlite-kv/store.db in your data folder]
+    #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", value_parser = NonEmptyStringValueParser::new())]
+    pub db: Option<String>,
+
+    /// Offer no tool that writes
+    #[arg(long, env = "SQLITE_KV_READ_ONLY", value_parser = BoolishValueParser::new())]
+    pub read_only: bool,
+
+    /// Load the kv extension from this file, in place of the built-in one
+    #[arg(long, value_name = "LIBKV", env = "SQLITE_KV_EXTENSION")]
+    pub extension: Option<PathBuf>,
+
+    /// Another SQLite extension that a DATABASE needs; may be repeated
+    #[arg(long, value_name = "LIBRARY", env = "SQLITE_KV_LOAD")]
+    pub load: Vec<PathBuf>,
+
+    /// How long one query may take
+    #[arg(long, value_name = "SECONDS", env = "SQLITE_KV_TIMEOUT", default_value_t = DEFAULT_TIMEOUT, value_parser = seconds)]
+    pub timeout: f64,
+
+    /// The largest result, in bytes of JSON
+    #[arg(long, value_name = "N", env = "SQLITE_KV_MAX_BYTES", default_value_t = DEFAULT_MAX_BYTES,
+          value_parser = clap::value_parser!(u32).range(500..=8_000_000))]
+    pub max_bytes: u32,
+
+    /// An OpenAI-compatible endpoint that writes SQL for questions; its key goes in SQLITE_KV_MODEL_KEY
+    #[arg(long, value_name = "URL", env = "SQLITE_KV_MODEL_URL", requires = "model", hide_env_values = true)]
+    pub model_url: Option<String>,
+
+    /// The model to ask there
+    #[arg(long, value_name = "NAME", env = "SQLITE_KV_MODEL", requires = "model_url")]
+    pub model: Option<String>,
+
+    /// Serve HTTP at this address, such as 127.0.0.1:8080, instead of stdio
+    #[arg(long, value_name = "ADDRESS", env = "SQLITE_KV_HTTP")]
+    pub http: Option<String>,
+
+    /// Ask for no API key; only on a loopback address
+    #[arg(long, env = "SQLITE_KV_NO_AUTH", value_parser = BoolishValueParser::new())]
+    pub no_auth: bool,
+
+    /// A name by which clients reach the server; may be repeated
+    #[arg(long, value_name = "NAME", env = "SQLITE_KV_ALLOW_HOST", value_delimiter = ',')]
+    pub allow_host: Vec<String>,
+
+    /// The API keys [default: sqlite-kv/keys.json in your data folder]
+    #[arg(long, value_name = "FILE", env = "SQLITE_KV_KEYS")]
+    pub keys: Option<PathBuf>,
+}
+
+pub const DEFAULT_TIMEOUT: f64 = 30.0;
+pub const DEFAULT_MAX_BYTES: u32 = 32_000;
+
+impl Cli {
+    /// Also takes `-db`, as the Go server spells it.
+    pub fn read() -> Self {
+        let arguments = std::env::args_os().map(|argument| match argument.to_str() {
+            Some(flag) if flag == "-db" || flag.starts_with("-db=") => format!("-{flag}").into(),
+            _ => argument,
+        });
+        Self::from_arg_matches(&without_empty_variables(Self::command()).get_matches_from(arguments))
+            .unwrap_or_else(|error| error.exit())
+    }
+}
+
+/// Compose files and clients' forms pass an empty variable for a setting that was left blank.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name: &OsStr| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    let command = command
+        .mut_args(|option| if option.get_env().is_some_and(is_empty) { option.env(None) } else { option });
+    command.mut_subcommands(without_empty_variables)
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(seconds @ 0.001..=86_400.0) => Ok(seconds),
+        _ => Err("give seconds, from 0.001 to 86400"),
+    }
+}

@@ -1,0 +1,68 @@
+//! `keys add`, `keys list` and `keys revoke`.
+
+use std::io::Write;
+use std::num::NonZeroU32;
+use std::path::Path;
+
+use engine::{Result, fail, failure};
+
+use super::arguments::KeysCommand;
+use crate::access::file::{self, Key, KeysFile};
+
+/// Lets people and secret scanners tell what the key is for.
+const PREFIX: &str = "skv_";
+
+pub fn run(command: KeysCommand, path: &Path) -> Result<()> {
+    match command {
+        KeysCommand::Add { name, read_only, rate } => add(path, name, read_only, rate),
+        KeysCommand::List => list(path),
+        KeysCommand::Revoke { name } => revoke(path, &name),
+    }
+}
+
+fn add(path: &Path, name: String, read_only: bool, rate: NonZeroU32) -> Result<()> {
+    // The name goes into log lines.
+    if name.trim().is_empty() || name.chars().count() > 64 || name.contains(char::is_control) {
+        fail!(Invalid, "a key's name needs 1 to 64 characters on one line, such as laptop or ci");
+    }
+    let mut random = [0; 32];
+    getrandom::fill(&mut random)
+        .map_err(|error| failure!(Unavailable, "the system gave no random bytes: {error}"))?;
+    let secret = format!("{PREFIX}{}", hex::encode(random));
+    KeysFile::edit(path, |keys| {
+        if keys.iter().any(|key| key.name == name) {
+            fail!(Conflict, "there is already a key named {name:?}; revoke it first, or choose another name");
+        }
+        let created_at = format!("{:.0}", jiff::Timestamp::now());
+        keys.push(Key { name, sha256: file::hash(&secret), read_only, rate, created_at });
+        Ok(())
+    })?;
+    writeln!(std::io::stdout(), "{secret}")?;
+    eprintln!("Copy the key now. Only its hash is kept, in {}.", path.display());
+    Ok(())
+}
+
+fn list(path: &Path) -> Result<()> {
+    let keys = KeysFile::parse(&file::read(path)?, path)?.keys;
+    if keys.is_empty() {
+        eprintln!("{} has no keys; make one with: sqlite-kv-mcp keys add NAME", path.display());
+    }
+    let width = keys.iter().map(|key| key.name.chars().count()).max().unwrap_or(0);
+    for Key { name, read_only, rate, created_at, .. } in keys {
+        let rights = if read_only { "read-only" } else { "read-write" };
+        writeln!(std::io::stdout(), "{name:width$}  {rights:10}  {rate:>6}/min  {created_at}")?;
+    }
+    Ok(())
+}
+
+fn revoke(path: &Path, name: &str) -> Result<()> {
+    KeysFile::edit(path, |keys| {
+        let Some(place) = keys.iter().position(|key| key.name == name) else {
+            fail!(NotFound, "{} has no key named {name:?}; `keys list` shows the names", path.display());
+        };
+        keys.remove(place);
+        Ok(())
+    })?;
+    eprintln!("Revoked {name}.");
+    Ok(())
+}

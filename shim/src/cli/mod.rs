@@ -1,0 +1,21 @@
+//! The command line.
+
+mod arguments;
+mod config;
+mod keys;
+mod log;
+mod resolve;
+mod serve;
+
+use arguments::{Cli, Command};
+use engine::Result;
+
+pub fn run() -> Result<()> {
+    let cli = Cli::read();
+    match cli.command {
+        None => serve::run(resolve::settings(&cli.options)?),
+        Some(Command::Keys { command, keys }) => keys::run(command, &resolve::keys_file(keys.as_deref())?),
+        Some(Command::Config { client, options }) => config::print(client, &options),
+        Some(Command::Worker) => engine::run_worker(),
+    }
+}

@@ -1,0 +1,107 @@
+//! Turns the options into settings: paths become absolute, and mistakes are found before anything is created.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use engine::{Database, Extensions, Location, ModelOptions, Result, StoreOptions, fail, paths};
+
+use super::arguments::Options;
+use crate::address::Address;
+use crate::settings::{Settings, Transport};
+
+pub fn settings(options: &Options) -> Result<Settings> {
+    let transport = transport(options)?;
+    let needs_key = match &transport {
+        Transport::Stdio { key } => key.is_some(),
+        Transport::Http(_) => !options.no_auth,
+    };
+    let keys_file = if needs_key { Some(keys_file(options.keys.as_deref())?) } else { None };
+    let engine = engine::Options {
+        store: store(options)?,
+        databases: databases(&options.databases)?,
+        extensions: Extensions {
+            kv: options.extension.as_ref().map(paths::resolve).transpose()?,
+            others: options.load.iter().map(paths::resolve).collect::<Result<_>>()?,
+        },
+        timeout: Duration::from_secs_f64(options.timeout),
+        max_bytes: options.max_bytes as usize,
+        model: model(options)?,
+    };
+    Ok(Settings { engine, transport, keys_file })
+}
+
+pub fn keys_file(given: Option<&Path>) -> Result<PathBuf> {
+    match given {
+        Some(path) => paths::resolve(path),
+        None => paths::in_data_folder("keys.json"),
+    }
+}
+
+fn transport(options: &Options) -> Result<Transport> {
+    if let Some(address) = &options.http {
+        return Address::resolve(address, options.no_auth, &options.allow_host).map(Transport::Http);
+    }
+    if options.no_auth || !options.allow_host.is_empty() {
+        fail!(Invalid, "--no-auth and --allow-host go with --http; add that, or leave them out");
+    }
+    let key = std::env::var_os("SQLITE_KV_API_KEY").map(|key| key.to_string_lossy().into());
+    Ok(Transport::Stdio { key })
+}
+
+fn store(options: &Options) -> Result<StoreOptions> {
+    let mut store = match &options.db {
+        Some(argument) => StoreOptions::parse(argument)?,
+        None => StoreOptions::in_data_folder()?,
+    };
+    store.read_only |= options.read_only;
+    Ok(store)
+}
+
+fn model(options: &Options) -> Result<Option<ModelOptions>> {
+    let (Some(url), Some(name)) = (&options.model_url, &options.model) else { return Ok(None) };
+    ModelOptions::new(url, name, &std::env::var("SQLITE_KV_MODEL_KEY").unwrap_or_default()).map(Some)
+}
+
+fn databases(arguments: &[String]) -> Result<Vec<Database>> {
+    let mut databases: Vec<Database> = Vec::new();
+    for argument in arguments {
+        let database = database(argument)?;
+        let Database { name, path } = &database;
+        if databases.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(name)) {
+            fail!(
+                Invalid,
+                "two databases are named {name:?}; name one yourself, as in other={}",
+                path.display()
+            );
+        }
+        databases.push(database);
+    }
+    Ok(databases)
+}
+
+/// `[NAME=]DATABASE`
+fn database(argument: &str) -> Result<Database> {
+    let is_a_file = Path::new(argument).exists();
+    if matches!(argument, "keys" | "config") && !is_a_file {
+        fail!(Invalid, "put `{argument}` first, and its options after it");
+    }
+    let (name, path) = match argument.split_once('=') {
+        Some((name, path)) if !is_a_file && !name.is_empty() && !name.contains(['/', '\\', ':']) => {
+            (Some(name), path)
+        }
+        _ => (None, argument),
+    };
+    let path = database_path(path)?;
+    engine::check_database_file(&path)?;
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    Ok(Database { name: name.unwrap_or(&stem).into(), path })
+}
+
+fn database_path(given: &str) -> Result<PathBuf> {
+    if given.starts_with("file:")
+        && let Location::Given(path) = StoreOptions::parse(given)?.location
+    {
+        return Ok(path);
+    }
+    paths::resolve(given)
+}

@@ -1,0 +1,49 @@
+//! The life of the server: start, serve until told to stop, and finish the writes under way.
+
+use std::sync::Arc;
+
+use engine::Result;
+
+use super::log;
+use crate::server::Server;
+use crate::settings::{Settings, Transport};
+use crate::{http, mcp};
+
+pub fn run(settings: Settings) -> Result<()> {
+    log::start()?;
+    let server = Arc::new(Server::start(settings)?);
+    // One thread starts the calls in the order in which they arrive. Whatever can block runs elsewhere.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        tokio::spawn(stop_on_signal(Arc::clone(&server))?);
+        match &server.transport {
+            Transport::Http(address) => http::serve(&server, address).await,
+            Transport::Stdio { .. } => mcp::serve_stdio(Arc::clone(&server)).await,
+        }
+    });
+    server.engine.finish();
+    // A read of a terminal's stdin cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Listens from the moment it is called, so that an early signal is not fatal.
+fn stop_on_signal(server: Arc<Server>) -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        // Once handled, a limit on file size fails a write, as a full disk does, and does not kill us.
+        let _handled = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        server.engine.stopping.cancel();
+    })
+}

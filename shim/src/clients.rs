@@ -1,0 +1,76 @@
+//! The configuration that connects each AI client, for `config CLIENT` and for the set-up page.
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Client {
+    ClaudeCode,
+    ClaudeDesktop,
+    Cursor,
+    Vscode,
+}
+
+impl Client {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "Claude Code",
+            Self::ClaudeDesktop => "Claude Desktop",
+            Self::Cursor => "Cursor",
+            Self::Vscode => "VS Code",
+        }
+    }
+
+    pub fn file(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => ".mcp.json",
+            Self::ClaudeDesktop => "claude_desktop_config.json",
+            Self::Cursor => ".cursor/mcp.json",
+            Self::Vscode => ".vscode/mcp.json",
+        }
+    }
+
+    /// How the key gets in. Where it can be, it is kept out of a file that may be committed.
+    pub fn key_advice(self) -> &'static str {
+        match self {
+            Self::ClaudeCode | Self::Cursor => "Set SQLITE_KV_API_KEY to your key before you start it.",
+            Self::ClaudeDesktop => "Put your key in place of YOUR_KEY.",
+            Self::Vscode => "It asks for your key once.",
+        }
+    }
+
+    pub fn over_http(self, url: &str, needs_key: bool) -> Value {
+        let mut entry = match self {
+            // Its file can only name programs, so a bridge speaks HTTP for it.
+            Self::ClaudeDesktop => json!({"command": "npx", "args": ["-y", "mcp-remote", url]}),
+            Self::Cursor => json!({"url": url}),
+            Self::ClaudeCode | Self::Vscode => json!({"type": "http", "url": url}),
+        };
+        if !needs_key {
+            return self.document(entry);
+        }
+        let bearer = |key| json!({"Authorization": format!("Bearer {key}")});
+        match self {
+            Self::ClaudeCode => entry["headers"] = bearer("${SQLITE_KV_API_KEY}"),
+            Self::Cursor => entry["headers"] = bearer("${env:SQLITE_KV_API_KEY}"),
+            Self::Vscode => entry["headers"] = bearer("${input:sqlite-kv-key}"),
+            Self::ClaudeDesktop => {
+                entry["args"] =
+                    json!(["-y", "mcp-remote", url, "--header", "X-API-Key:${SQLITE_KV_API_KEY}"]);
+                entry["env"] = json!({"SQLITE_KV_API_KEY": "YOUR_KEY"});
+            }
+        }
+        let mut document = self.document(entry);
+        if self == Self::Vscode {
+            let prompt = json!({"id": "sqlite-kv-key", "type": "promptString", "description": "sqlite-kv key", "password": true});
+            document["inputs"] = json!([prompt]);
+        }
+        document
+    }
+
+    /// The whole file, with that one entry.
+    pub fn document(self, entry: Value) -> Value {
+        let section = if self == Self::Vscode { "servers" } else { "mcpServers" };
+        json!({section: {"sqlite-kv": entry}})
+    }
+}

@@ -1,0 +1,70 @@
+//! `kv_query` and `query_database`: the tools that run a caller's SQL.
+
+use engine::databases::{self, Answered, NeedsSql, Question};
+use engine::{Call, Page, PageRequest, Params, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Tool};
+
+/// Run one read-only SQLite SELECT on the store: table kv(key, value, revision, updated_at, expires_at).
+/// JSON functions work on values.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueryStore {
+    sql: String,
+    /// Values for ? or :name
+    params: Option<Params>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+impl Tool for QueryStore {
+    const NAME: &str = "kv_query";
+    const EFFECT: Effect = Effect::Reads;
+    type Output = Page;
+
+    async fn run(self, call: &Call<'_>) -> Result<Page> {
+        let Self { sql, params, limit, cursor } = self;
+        databases::query_store(call, &sql, params, PageRequest { limit, cursor }).await
+    }
+}
+
+/// Ask a database. Send a question alone to get the context for writing SQL. Send one read-only SQLite SELECT,
+/// with the question if there is one, to get rows, a restatement, and warnings that the SQL may be wrong.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueryDatabase {
+    question: Option<String>,
+    sql: Option<String>,
+    /// Values for ? or :name
+    params: Option<Params>,
+    database: Option<String>,
+    limit: Option<usize>,
+    /// next_cursor, with the same call repeated
+    cursor: Option<String>,
+}
+
+/// It has one of the two. Some clients reject a schema that offers a choice of objects.
+#[derive(Serialize, JsonSchema)]
+pub struct Answer {
+    #[serde(flatten)]
+    answered: Option<Answered>,
+    #[serde(flatten)]
+    needs_sql: Option<NeedsSql>,
+}
+
+impl Tool for QueryDatabase {
+    const NAME: &str = "query_database";
+    const EFFECT: Effect = Effect::Reads;
+    type Output = Answer;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answer> {
+        let Self { question, sql, params, database, limit, cursor } = self;
+        let question = Question { database, question, sql, params, page: PageRequest { limit, cursor } };
+        Ok(match databases::ask(call, question).await? {
+            databases::Answer::Answered(answered) => Answer { answered: Some(answered), needs_sql: None },
+            databases::Answer::NeedsSql(needs_sql) => Answer { answered: None, needs_sql: Some(needs_sql) },
+        })
+    }
+}
