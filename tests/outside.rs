@@ -6,6 +6,7 @@ mod support;
 mod outside {
     mod cli;
     mod clients;
+    mod disk;
     mod http;
     mod languages;
     mod manual;
