@@ -30,8 +30,11 @@ int sqlite3_kv_init(sqlite3 *db,
  Arms the read-only guard on a connection, as `SELECT kv_readonly()` does, and returns an SQLite result
  code: SQLITE_ERROR inside a transaction, and SQLITE_MISUSE before the extension has been loaded.
 
+ This library must have been loaded on this very connection. Any other handle may belong to another copy
+ of SQLite in the process, so it gives SQLITE_MISUSE, and is neither used nor guarded.
+
  # Safety
- `db` is an open connection that no other thread is using.
+ `db` has not been passed to sqlite3_close() or sqlite3_close_v2(), and no other thread is using it.
  */
 int sqlite3_kv_readonly(sqlite3 *db);
 

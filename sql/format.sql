@@ -6,8 +6,8 @@
 -- One row.
 CREATE TABLE main.kv_meta /* sqlite-kv storage */ (
   format INTEGER NOT NULL,
-  -- The last revision that no id in kv_data may show: that of an overwrite, or the last before a delete.
-  -- The next revision is above this and every id, so none is reused, and a new key leaves this page alone.
+  -- The next revision is above this and above every id in kv_data, so none is reused. Overwrites and deletes
+  -- raise it. A new key does not need to, because its id is its revision, and so it writes one page less.
   revision_floor INTEGER NOT NULL,
   history_days NUMERIC NOT NULL,
   search INTEGER NOT NULL

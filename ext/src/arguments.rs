@@ -29,18 +29,21 @@ pub fn value(argument: Value<'_>) -> Result<Datum<'_>> {
     Ok(argument.into())
 }
 
-/// When a key written now with this ttl expires. No ttl, or NULL, is never.
+/// When a key that is written now with this ttl expires. With no ttl, or NULL, it never does.
 pub fn expiry_after(ttl: Option<&Value>) -> Result<Option<f64>> {
-    let Some(&ttl) = ttl.filter(|ttl| !ttl.is_null()) else { return Ok(None) };
+    let Some(&ttl) = ttl else { return Ok(None) };
+    if ttl.is_null() {
+        return Ok(None);
+    }
     match number(ttl) {
-        Some(seconds) if seconds > 0.0 => within_calendar(clock::now() + seconds),
+        Some(seconds) if seconds > 0.0 => check_expiry(clock::now() + seconds).map(Some),
         _ => Err(Error::invalid("ttl must be a number of seconds above zero; leave it out for no expiry")),
     }
 }
 
 pub fn expiry_at(instant: Value) -> Result<Option<f64>> {
     match number(instant) {
-        Some(seconds) => within_calendar(seconds),
+        Some(seconds) => check_expiry(seconds).map(Some),
         None if instant.is_null() => Ok(None),
         None => Err(Error::invalid(
             "expires_at must be Unix seconds, as from strftime('%s', ...), or NULL for never",
@@ -48,20 +51,20 @@ pub fn expiry_at(instant: Value) -> Result<Option<f64>> {
     }
 }
 
-fn within_calendar(instant: f64) -> Result<Option<f64>> {
+fn check_expiry(instant: f64) -> Result<f64> {
     if instant > limits::LATEST_EXPIRY {
         return Err(Error::invalid(
             "the expiry lies beyond the year 9999; give it in seconds, not milliseconds",
         ));
     }
-    Ok(Some(instant))
+    Ok(instant)
 }
 
 /// A whole number. JavaScript hosts bind every number as REAL, so `2.0` is one.
 pub fn integer(name: &str, argument: Value) -> Result<i64> {
     let whole = match argument.kind() {
-        ValueType::Float => Some(argument.integer()).filter(|&whole| whole as f64 == argument.real()),
-        _ => spelled_integer(argument),
+        ValueType::Float if argument.integer() as f64 == argument.real() => Some(argument.integer()),
+        _ => integer_or_its_text(argument),
     };
     whole.ok_or_else(|| Error::invalid(format!("{name} must be an integer")))
 }
@@ -75,7 +78,7 @@ pub fn optional_integer(name: &str, argument: Option<&Value>) -> Result<Option<i
 }
 
 /// An INTEGER, or text that spells one.
-pub fn spelled_integer(value: Value) -> Option<i64> {
+pub fn integer_or_its_text(value: Value) -> Option<i64> {
     match value.kind() {
         ValueType::Integer => Some(value.integer()),
         ValueType::Text => value.text().ok()?.trim().parse().ok(),
@@ -87,7 +90,11 @@ pub fn spelled_integer(value: Value) -> Option<i64> {
 pub fn number(value: Value) -> Option<f64> {
     match value.kind() {
         ValueType::Integer | ValueType::Float => Some(value.real()),
-        ValueType::Text => value.text().ok()?.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+        ValueType::Text => {
+            let number: f64 = value.text().ok()?.trim().parse().ok()?;
+            // Rust also reads "inf" and "NaN".
+            if number.is_finite() { Some(number) } else { None }
+        }
         ValueType::Blob | ValueType::Null => None,
     }
 }

@@ -12,7 +12,8 @@ pub fn read(storage: &Storage, name: &str) -> Result<Datum<'static>> {
         "history_days" if settings.history_days.fract() == 0.0 => Ok((settings.history_days as i64).into()),
         "history_days" => Ok(settings.history_days.into()),
         "search" => Ok(settings.search.into()),
-        "format" => Ok(ledger.map_or(0, |_| FORMAT_VERSION).into()),
+        "format" if ledger.is_some() => Ok(FORMAT_VERSION.into()),
+        "format" => Ok(Datum::Integer(0)),
         _ => Err(unknown(name)),
     }
 }
@@ -35,15 +36,15 @@ fn change(storage: &Storage, edit: impl FnOnce(&mut Settings)) -> Result<()> {
         let old = writer.settings();
         let mut new = old;
         edit(&mut new);
-        match (old.keeps_history(), new.keeps_history()) {
-            (false, true) => history::turn_on(writer)?,
-            (true, false) => history::turn_off(writer)?,
-            _ => {}
+        if new.keeps_history() && !old.keeps_history() {
+            history::turn_on(writer)?;
+        } else if old.keeps_history() && !new.keeps_history() {
+            history::turn_off(writer)?;
         }
-        match (old.search, new.search) {
-            (false, true) => search::turn_on(writer)?,
-            (true, false) => search::turn_off(writer)?,
-            _ => {}
+        if new.search && !old.search {
+            search::turn_on(writer)?;
+        } else if old.search && !new.search {
+            search::turn_off(writer)?;
         }
         if new.follows_writes() && !old.follows_writes() {
             writer.storage.create_tables(include_str!("../../sql/recency.sql"))?;

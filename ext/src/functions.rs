@@ -6,22 +6,20 @@ use std::ffi::CStr;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use sqlite_loadable::FunctionFlags;
-
 use crate::error::{Error, Result};
-use crate::ffi::{Datum, Value, ValueType};
+use crate::ffi::{Datum, Reach, Value, ValueType};
 use crate::history::{self, Ending};
 use crate::storage::Storage;
-use crate::store::{self, Entry};
+use crate::store::{self, Entry, Writer};
 use crate::{arguments, config};
 
 type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
 
-const READS: FunctionFlags = FunctionFlags::INNOCUOUS;
+const READS: Reach = Reach::Anywhere;
 /// A view or trigger in someone else's file must not be able to write.
-const WRITES: FunctionFlags = FunctionFlags::DIRECTONLY;
+const WRITES: Reach = Reach::DirectOnly;
 
-const FUNCTIONS: [(&CStr, RangeInclusive<i32>, FunctionFlags, Body); 10] = [
+const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 10] = [
     (c"kv_get", 1..=2, READS, get),
     (c"kv_set", 2..=3, WRITES, set),
     (c"kv_delete", 1..=2, WRITES, delete),
@@ -35,10 +33,10 @@ const FUNCTIONS: [(&CStr, RangeInclusive<i32>, FunctionFlags, Body); 10] = [
 ];
 
 pub fn define(storage: &Rc<Storage>) -> Result<()> {
-    for (name, counts, flags, body) in FUNCTIONS {
+    for (name, counts, reach, body) in FUNCTIONS {
         for count in counts {
             let (connection, storage) = (storage.connection, Rc::clone(storage));
-            connection.define_function(name, count, flags, move |values| body(&storage, values))?;
+            connection.define_function(name, count, reach, move |values| body(&storage, values))?;
         }
     }
     Ok(())
@@ -90,10 +88,13 @@ fn compare_and_set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<
 /// `kv_incr(key [, by])`
 fn increment<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
-    let step = values.get(1).map_or(Ok(1), |&step| arguments::integer("the increment", step))?;
+    let step = match values.get(1) {
+        Some(&step) => arguments::integer("the increment", step)?,
+        None => 1,
+    };
     store::write(storage, |writer| {
         let (current, expires_at) = match store::get(storage, key)? {
-            Some(entry) => (arguments::spelled_integer(entry.value()), entry.expires_at()),
+            Some(entry) => (arguments::integer_or_its_text(entry.value()), entry.expires_at()),
             None => (Some(0), None),
         };
         let current = current.ok_or_else(|| {
@@ -114,25 +115,26 @@ fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let new_expiry = arguments::expiry_after(values.get(2))?;
     store::write(storage, |writer| {
         let old = store::get(storage, key)?;
-        let start = old.as_ref().map(Entry::value);
-        let joined = match (start.unwrap_or(suffix).kind(), suffix.kind()) {
-            // In a UTF-16 database, `||` would cut a blob to an even length.
-            (ValueType::Blob, _) => {
-                Datum::Blob([start.map_or(Ok(&[][..]), Value::bytes)?, suffix.bytes()?].concat())
-            }
-            (_, ValueType::Blob) => {
-                return Err(Error::invalid(format!(
-                    "the value of {key:?} is not a blob; append text to it instead"
-                )));
-            }
-            _ => writer
-                .query("SELECT coalesce(?1, '') || ?2", &[start.into(), suffix.into()])?
-                .column(0)
-                .copy()?,
-        };
+        let joined = concatenate(writer, key, old.as_ref().map(Entry::value), suffix)?;
         let old_expiry = old.and_then(|old| old.expires_at());
         writer.set(key, &joined, new_expiry.or(old_expiry)).map(Datum::from)
     })
+}
+
+/// The result is a blob if `start` is one, or if a new key is given one. Otherwise it is text.
+fn concatenate(writer: &Writer, key: &str, start: Option<Value>, suffix: Value) -> Result<Datum<'static>> {
+    let suffix_is_blob = suffix.kind() == ValueType::Blob;
+    match start {
+        // In a UTF-16 database, `||` would cut a blob to an even length.
+        Some(start) if start.kind() == ValueType::Blob => {
+            Ok(Datum::Blob([start.bytes()?, suffix.bytes()?].concat()))
+        }
+        Some(_) if suffix_is_blob => {
+            Err(Error::invalid(format!("the value of {key:?} is not a blob; append text to it instead")))
+        }
+        None if suffix_is_blob => Ok(Datum::Blob(suffix.bytes()?.to_vec())),
+        _ => writer.query("SELECT coalesce(?1, '') || ?2", &[start.into(), suffix.into()])?.column(0).copy(),
+    }
 }
 
 /// `kv_restore(key [, revision])`

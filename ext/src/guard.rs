@@ -3,19 +3,15 @@
 //! Two layers. The authorizer judges each action that SQLite reports while it compiles a statement.
 //! `query_only` then stops the few writes that the authorizer must let virtual tables prepare.
 
-use std::cell::RefCell;
-
-use sqlite_loadable::FunctionFlags;
-
 use crate::error::{Error, Result};
-use crate::ffi::{Action, Authorizer, Connection, Statement};
+use crate::ffi::{Action, Connection, Policy, Reach, Registration, Statement};
 
 /// Functions with side effects that some hosts do not mark DIRECTONLY, or may add after the guard is armed.
 const ALWAYS_DENIED: [&str; 6] =
     ["edit", "eval", "fts3_tokenizer", "load_extension", "optimize", "writefile"];
 
-/// DIRECTONLY, yet harmless here: arming again changes nothing, and the one name of `kv_config` also
-/// covers its reading form. Its writing form stops at the INSERT inside it.
+/// These are DIRECTONLY, but allowed. Arming again changes nothing. `kv_config` has a form that only reads,
+/// and the authorizer sees only the name; the form that writes is refused when it starts its INSERT.
 const ALWAYS_ALLOWED: [&str; 2] = ["kv_readonly", "kv_config"];
 
 /// Pragmas whose argument says what to read.
@@ -48,40 +44,49 @@ const PRAGMAS_THAT_REPORT: [&str; 42] = [
 const RTREE_SUFFIXES: [&str; 3] = ["_node", "_parent", "_rowid"];
 
 pub fn define(connection: Connection) -> Result<()> {
-    let authorizer = RefCell::new(Authorizer::new(connection));
-    connection.define_function(c"kv_readonly", 0, FunctionFlags::DIRECTONLY, move |_| {
-        arm(connection, &mut authorizer.borrow_mut())?;
+    let registration = Registration::new(connection);
+    connection.define_function(c"kv_readonly", 0, Reach::DirectOnly, move |_| {
+        arm(connection, &registration)?;
         Ok(true.into())
     })
 }
 
-fn arm(connection: Connection, authorizer: &mut Authorizer) -> Result<()> {
-    // The guard would deny its COMMIT and its ROLLBACK.
+fn arm(connection: Connection, registration: &Registration) -> Result<()> {
+    // The guard would deny the transaction's COMMIT and its ROLLBACK.
     if connection.in_transaction() || connection.is_writing() {
         return Err(Error::refused("cannot arm the guard inside a transaction; COMMIT or ROLLBACK first"));
     }
-    let denied = direct_only_functions(connection)?;
+    let functions = connection.functions()?.into_iter();
+    let direct_only = functions.filter(|function| function.is_direct_only).map(|function| function.name);
+    let guard = Guard { direct_only: direct_only.collect() };
+    // A guard that is already armed would deny setting it again.
     if !is_query_only(connection)? {
         connection.run_script("PRAGMA query_only = 1")?;
     }
-    authorizer.install(move |action| allows(action, &denied))
+    registration.set_authorizer(guard)
 }
 
-fn allows(action: Action, direct_only: &[String]) -> bool {
-    match action {
-        Action::Read => true,
-        Action::Call { function } => {
-            is_among(function, &ALWAYS_ALLOWED)
-                || !(is_among(function, &ALWAYS_DENIED) || is_among(function, direct_only))
+struct Guard {
+    /// The authorizer is told only a function's name, and may run no SQL, so these are read beforehand.
+    direct_only: Vec<String>,
+}
+
+impl Policy for Guard {
+    fn allows(&self, action: Action) -> bool {
+        match action {
+            Action::Read => true,
+            Action::Call { function } if is_among(function, &ALWAYS_ALLOWED) => true,
+            Action::Call { function } => {
+                !is_among(function, &ALWAYS_DENIED) && !is_among(function, &self.direct_only)
+            }
+            Action::Pragma { name, .. } if is_among(name, &PRAGMAS_THAT_DESCRIBE) => true,
+            Action::Pragma { name, has_argument } => !has_argument && is_among(name, &PRAGMAS_THAT_REPORT),
+            // Older hosts check an UPDATE of sqlite_master when any virtual table connects.
+            Action::ChangeRows { table } => {
+                table == "sqlite_master" || RTREE_SUFFIXES.iter().any(|suffix| table.ends_with(suffix))
+            }
+            Action::Other => false,
         }
-        Action::Pragma { name, has_argument } => {
-            is_among(name, &PRAGMAS_THAT_DESCRIBE) || (!has_argument && is_among(name, &PRAGMAS_THAT_REPORT))
-        }
-        // Older hosts check an UPDATE of sqlite_master when any virtual table connects.
-        Action::ChangeRows { table } => {
-            table == "sqlite_master" || RTREE_SUFFIXES.iter().any(|end| table.ends_with(end))
-        }
-        Action::Other => false,
     }
 }
 
@@ -92,19 +97,4 @@ fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
 fn is_query_only(connection: Connection) -> Result<bool> {
     let mut pragma = Statement::prepare(connection, "PRAGMA query_only")?;
     Ok(pragma.step()? && pragma.column(0).integer() != 0)
-}
-
-/// The authorizer is told a function's name alone, and may run no SQL, so the flags are read beforehand.
-fn direct_only_functions(connection: Connection) -> Result<Vec<String>> {
-    const NAME: i32 = 0;
-    const FLAGS: i32 = 5;
-    let mut functions = Statement::prepare(connection, "PRAGMA function_list")?;
-    let mut names = Vec::new();
-    while functions.step()? {
-        let flags = FunctionFlags::from_bits_truncate(functions.column(FLAGS).integer() as i32);
-        if flags.contains(FunctionFlags::DIRECTONLY) {
-            names.push(functions.column(NAME).text()?.into_owned());
-        }
-    }
-    Ok(names)
 }

@@ -29,7 +29,7 @@ pub fn turn_on(writer: &Writer) -> Result<()> {
 }
 
 pub fn turn_off(writer: &Writer) -> Result<()> {
-    writer.execute("DELETE FROM main.kv_versions", &[]).map(drop)
+    writer.execute("DELETE FROM main.kv_versions", &[])
 }
 
 /// Copies an entry into history, and drops its key's versions beyond the limit.
@@ -49,9 +49,9 @@ pub fn prune(writer: &Writer) -> Result<()> {
     delete(writer, writer.query(include_str!("../../sql/history_due.sql"), &bounds)?)
 }
 
-/// Drops every version of a key, and says whether there was one.
+/// Drops every version of a key. Returns false if it had none.
 pub fn erase(writer: &Writer, key: &str) -> Result<bool> {
-    writer.execute("DELETE FROM main.kv_versions WHERE key = ?1", &[key.into()])
+    writer.change_rows("DELETE FROM main.kv_versions WHERE key = ?1", &[key.into()])
 }
 
 fn delete(writer: &Writer, ids: Rows) -> Result<()> {
@@ -63,24 +63,28 @@ fn delete(writer: &Writer, ids: Rows) -> Result<()> {
 
 /// Writes a version again, with its expiry: the one at `revision`, or else the latest.
 pub fn restore(writer: &mut Writer, key: &str, revision: Option<i64>) -> Result<i64> {
-    let mut versions = Versions::newest_first(writer.storage, Some(key), i64::MAX)?;
-    while let Some(version) = &mut versions
-        && revision.is_some_and(|wanted| wanted != version.revision())
-    {
-        if !version.advance()? {
-            versions = None;
-        }
-    }
-    let Some(version) = versions else {
-        let which =
-            revision.map_or("no earlier version".into(), |revision| format!("no revision {revision}"));
+    let Some(version) = find_version(writer.storage, key, revision)? else {
+        let missing = match revision {
+            Some(revision) => format!("no revision {revision}"),
+            None => "no earlier version".to_owned(),
+        };
         return Err(Error::refused(format!(
-            "history has {which} of {key:?}; kv_history lists what can be restored"
+            "history has {missing} of {key:?}; kv_history lists what can be restored"
         )));
     };
     let (value, expires_at) = (version.value().copy()?, version.expires_at());
     drop(version);
     writer.set(key, &value, expires_at)
+}
+
+fn find_version(storage: &Storage, key: &str, revision: Option<i64>) -> Result<Option<Versions>> {
+    let Some(mut versions) = Versions::newest_first(storage, Some(key), i64::MAX)? else { return Ok(None) };
+    while revision.is_some_and(|wanted| wanted != versions.revision()) {
+        if !versions.advance()? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(versions))
 }
 
 /// Versions that ended before this are gone.
@@ -100,7 +104,7 @@ macro_rules! select_versions {
     };
 }
 
-/// A scan of history that stands on a version.
+/// A scan of history, positioned on a version.
 pub struct Versions {
     rows: Rows,
     cut_off: f64,
@@ -115,19 +119,20 @@ impl Versions {
                 "history is off; turn it on with SELECT kv_config('history_days', 30)",
             ));
         }
+        let statements = &storage.statements;
         let rows = match key {
-            Some(key) => storage
-                .statements
-                .query(select_versions!("id <= ?1 AND key = ?2"), &[newest.into(), key.into()]),
-            None => storage.statements.query(select_versions!("id <= ?1"), &[newest.into()]),
+            Some(key) => {
+                statements.query(select_versions!("id <= ?1 AND key = ?2"), &[newest.into(), key.into()])?
+            }
+            None => statements.query(select_versions!("id <= ?1"), &[newest.into()])?,
         };
-        let mut versions = Self { rows: rows?, cut_off: cut_off(settings) };
-        Ok(versions.skip_gone()?.then_some(versions))
+        let mut versions = Self { rows, cut_off: cut_off(settings) };
+        Ok(if versions.skip_stale()? { Some(versions) } else { None })
     }
 
     pub fn advance(&mut self) -> Result<bool> {
         self.rows.advance()?;
-        self.skip_gone()
+        self.skip_stale()
     }
 
     pub fn column(&self, index: i32) -> Datum<'_> {
@@ -154,8 +159,8 @@ impl Versions {
         self.rows.column(6).optional_real()
     }
 
-    /// Passes over the versions that only wait to be pruned.
-    fn skip_gone(&mut self) -> Result<bool> {
+    /// Skips versions that have expired or are too old, but are not yet pruned. Returns false at the end.
+    fn skip_stale(&mut self) -> Result<bool> {
         while self.rows.on_row() && (clock::has_expired(self.expires_at()) || self.ended_at() < self.cut_off)
         {
             self.rows.advance()?;

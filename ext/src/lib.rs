@@ -26,23 +26,31 @@ mod tables;
 
 pub use ffi::{sqlite3_kv_init, sqlite3_kv_readonly};
 
-use sqlite_loadable::FunctionFlags;
-
 use error::Result;
-use ffi::{Connection, Statement};
+use ffi::{Connection, Reach};
 use storage::Storage;
 
 fn register(connection: Connection) -> Result<()> {
-    // A second load keeps the first, whose statements may be running and whose guard may be armed.
-    if Statement::prepare(connection, "SELECT kv_version()").is_ok() {
+    if has_another_copy(connection)? {
         return Ok(());
     }
-    // Clears the error that the probe left, which sqlite3_open would take for ours.
-    connection.run_script("")?;
     let storage = Storage::new(connection);
     tables::define(&storage)?;
     functions::define(&storage)?;
-    guard::define(connection)?;
-    connection
-        .define_function(c"kv_version", 0, FunctionFlags::INNOCUOUS, |_| Ok(env!("CARGO_PKG_VERSION").into()))
+    connection.define_function(
+        c"kv_version",
+        0,
+        Reach::Anywhere,
+        |_| Ok(env!("CARGO_PKG_VERSION").into()),
+    )?;
+    // Last, because it marks the connection as loaded.
+    guard::define(connection)
+}
+
+/// Whether another copy of this library serves the connection. It is kept, since its guard may be armed.
+fn has_another_copy(connection: Connection) -> Result<bool> {
+    // The host's authorizer may deny the pragma, which is no reason to fail the load.
+    let functions = connection.functions().unwrap_or_default();
+    connection.clear_error()?;
+    Ok(functions.iter().any(|function| function.name == "kv_readonly"))
 }

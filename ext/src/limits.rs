@@ -8,7 +8,7 @@ pub const KEY_BYTES: usize = 4096;
 /// The end of the year 9999, beyond which neither SQLite nor RFC 3339 can spell a date.
 pub const LATEST_EXPIRY: f64 = 253_402_200_000.0;
 
-/// Dead rows that one write removes. Any number above the one row that it adds drains a backlog.
+/// Expired rows that one write removes. A write adds at most one, so a backlog always shrinks.
 pub const RECLAIMED_PER_WRITE: i64 = 8;
 
 /// Idle prepared statements kept for one connection.

@@ -45,7 +45,8 @@ impl Entry {
     }
 
     fn if_alive(rows: Option<Rows>) -> Option<Self> {
-        rows.filter(Rows::on_row).map(Self).filter(|entry| !clock::has_expired(entry.expires_at()))
+        let entry = Self(rows?);
+        if entry.0.on_row() && !clock::has_expired(entry.expires_at()) { Some(entry) } else { None }
     }
 }
 
@@ -89,12 +90,18 @@ impl<'a> Writer<'a> {
         let values = [settings.history_days.into(), settings.search.into()];
         self.execute("UPDATE main.kv_meta SET history_days = ?1, search = ?2", &values)?;
         self.ledger.settings = settings;
-        self.storage.remember(self.ledger);
+        self.storage.cache_ledger(self.ledger);
         Ok(())
     }
 
-    pub fn execute(&self, sql: &str, parameters: &[Datum]) -> Result<bool> {
+    pub fn execute(&self, sql: &str, parameters: &[Datum]) -> Result<()> {
         self.storage.statements.execute(sql, parameters)
+    }
+
+    /// As [`Self::execute`]. Returns false if the statement changed no row.
+    pub fn change_rows(&self, sql: &str, parameters: &[Datum]) -> Result<bool> {
+        self.execute(sql, parameters)?;
+        Ok(self.storage.connection.changes() > 0)
     }
 
     pub fn query(&self, sql: &str, parameters: &[Datum]) -> Result<Rows> {
@@ -119,7 +126,7 @@ impl<'a> Writer<'a> {
         Ok(self.ledger.last_revision)
     }
 
-    /// Stores the value only if the key is absent, and says whether it did.
+    /// Stores the value only if the key is absent. Returns false if it is present.
     pub fn insert(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
         if self.add_row(key, value, expires_at)? {
             return Ok(true);
@@ -142,22 +149,24 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let old = if self.settings().follows_writes() { self.row_of(key)? } else { None };
         if let Some(old) = old {
-            self.retire(old.id, ending.filter(|_| old.alive))?;
+            // An expired value never enters history.
+            self.retire(old.id, if old.alive { ending } else { None })?;
         }
         self.raise_floor(self.ledger.last_revision + 1)?;
         // The row is known to be valid, so OR FAIL only spares SQLite a statement journal.
         let sql = "UPDATE OR FAIL main.kv_data SET revision = ?1, updated_at = ?3, expires_at = ?4, value = ?5 WHERE key = ?2";
-        self.put(sql, old, key, value, expires_at).map(drop)
+        self.write_row(sql, old, key, value, expires_at)?;
+        Ok(())
     }
 
     /// Deletes a row, if it is still there. With an `ending`, history keeps it.
     pub fn remove(&self, id: i64, ending: Option<Ending>) -> Result<()> {
         self.retire(id, ending)?;
         self.raise_floor(self.ledger.last_revision)?;
-        self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()]).map(drop)
+        self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()])
     }
 
-    /// Erases every trace of the key, and says whether it had a value or a history.
+    /// Erases every trace of the key. Returns false if it had neither a value nor a history.
     pub fn purge(&self, key: &str) -> Result<bool> {
         let row = self.row_of(key)?;
         if let Some(row) = row {
@@ -170,9 +179,9 @@ impl<'a> Writer<'a> {
         Ok(had_history || row.is_some_and(|row| row.alive))
     }
 
-    /// Says whether it did, which it does not if the key has a row.
+    /// Returns false if the key already has a row.
     fn add_row(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
-        self.put(
+        self.write_row(
             "INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)",
             None,
             key,
@@ -181,14 +190,14 @@ impl<'a> Writer<'a> {
         )
     }
 
-    /// It comes before the change that needs it, since a floor that is too high does no harm.
+    /// Records that `revision` is used. Call it before the change: if that fails, a higher floor does no harm.
     fn raise_floor(&self, revision: i64) -> Result<()> {
         let sql = "UPDATE OR FAIL main.kv_meta SET revision_floor = ?1 WHERE revision_floor < ?1";
-        self.execute(sql, &[revision.into()]).map(drop)
+        self.execute(sql, &[revision.into()])
     }
 
-    /// Writes a row at the next revision with `sql`, and says whether that took place.
-    fn put(
+    /// Writes a row at the next revision with `sql`. Returns false if `sql` changed nothing.
+    fn write_row(
         &mut self,
         sql: &str,
         old: Option<Row>,
@@ -197,21 +206,25 @@ impl<'a> Writer<'a> {
         expires_at: Option<f64>,
     ) -> Result<bool> {
         let revision = self.ledger.last_revision + 1;
-        if !self
-            .execute(sql, &[revision.into(), key.into(), self.now.into(), expires_at.into(), value.lend()])?
-        {
+        let row = [revision.into(), key.into(), self.now.into(), expires_at.into(), value.borrowed()];
+        if !self.change_rows(sql, &row)? {
             return Ok(false);
         }
         self.ledger.last_revision = revision;
-        self.ledger.next_expiry = self.ledger.next_expiry.into_iter().chain(expires_at).reduce(f64::min);
-        self.storage.remember(self.ledger);
+        if let Some(instant) = expires_at
+            && self.ledger.next_expiry.is_none_or(|next| instant < next)
+        {
+            self.ledger.next_expiry = Some(instant);
+        }
+        self.storage.cache_ledger(self.ledger);
         if self.settings().search {
             search::index(self, old.map_or(revision, |old| old.id))?;
         }
         Ok(true)
     }
 
-    /// Takes a row that is about to change or go out of the search index, and with an `ending`, into history.
+    /// Prepares for a row to be changed or deleted: removes it from the search index and, with an `ending`,
+    /// copies it into history.
     fn retire(&self, id: i64, ending: Option<Ending>) -> Result<()> {
         if let Some(ending) = ending
             && self.settings().keeps_history()
@@ -219,7 +232,7 @@ impl<'a> Writer<'a> {
             history::record(self, id, ending)?;
         }
         if self.settings().search {
-            search::forget(self, id)?;
+            search::unindex(self, id)?;
         }
         Ok(())
     }
@@ -227,7 +240,10 @@ impl<'a> Writer<'a> {
     fn row_of(&self, key: &str) -> Result<Option<Row>> {
         let row =
             self.query("SELECT id, revision, expires_at FROM main.kv_data WHERE key = ?1", &[key.into()])?;
-        Ok(row.on_row().then(|| Row {
+        if !row.on_row() {
+            return Ok(None);
+        }
+        Ok(Some(Row {
             id: row.column(0).integer(),
             revision: row.column(1).integer(),
             alive: !clock::has_expired(row.column(2).optional_real()),
@@ -240,7 +256,7 @@ impl<'a> Writer<'a> {
             self.remove(id, None)?;
         }
         self.ledger.next_expiry = self.storage.read_ledger()?.and_then(|stored| stored.next_expiry);
-        self.storage.remember(self.ledger);
+        self.storage.cache_ledger(self.ledger);
         Ok(())
     }
 }

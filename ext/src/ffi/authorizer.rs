@@ -1,12 +1,13 @@
 //! The authorizer: SQLite asks it about each action while it compiles a statement.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::ptr;
+use std::sync::Arc;
 
 use sqlite3ext_sys as sys;
 
-use super::{Connection, OK, catch_panic};
-use crate::error::{Error, Result};
+use super::{OK, Registration, catch_panic, registry};
+use crate::error::Result;
 
 pub enum Action<'a> {
     Read,
@@ -16,62 +17,32 @@ pub enum Action<'a> {
     Other,
 }
 
-type Policy = Box<dyn Fn(Action) -> bool>;
-
-/// Owns the policy that SQLite points to, since an authorizer has no destructor of its own.
-pub struct Authorizer {
-    connection: Connection,
-    policy: *mut Policy,
+pub trait Policy: Send + Sync {
+    fn allows(&self, action: Action) -> bool;
 }
 
-impl Authorizer {
-    pub fn new(connection: Connection) -> Self {
-        Self { connection, policy: ptr::null_mut() }
-    }
-
-    /// Replaces the connection's authorizer with `allows`.
-    pub fn install(&mut self, allows: impl Fn(Action) -> bool + 'static) -> Result<()> {
-        let policy: Policy = Box::new(allows);
-        self.replace(Box::into_raw(Box::new(policy)))
-    }
-
-    fn replace(&mut self, policy: *mut Policy) -> Result<()> {
-        // SAFETY: the connection is open, or is closing and not yet freed. The old policy came from
-        // `Box::into_raw`, and is freed only once SQLite no longer points to it.
-        unsafe {
-            let code = api!(set_authorizer)(self.connection.0, Some(authorize), policy.cast());
-            let old = std::mem::replace(&mut self.policy, policy);
-            if !old.is_null() {
-                drop(Box::from_raw(old));
-            }
-            if code == OK { Ok(()) } else { Err(Error::new(code as u32, "cannot set the authorizer")) }
-        }
-    }
-}
-
-impl Drop for Authorizer {
-    /// Should the connection outlive its policy, it is left denying everything.
-    fn drop(&mut self) {
-        if !self.policy.is_null() {
-            let _ = self.replace(ptr::null_mut());
-        }
+impl Registration {
+    /// Replaces the connection's authorizer. If the registration is dropped while the connection is still
+    /// open, everything is denied from then on.
+    pub fn set_authorizer(&self, policy: impl Policy + 'static) -> Result<()> {
+        self.set_policy(Some(Arc::new(policy)));
+        let db = self.connection.0;
+        // SAFETY: the connection is open. `authorize` uses its argument only as a key, so it cannot dangle.
+        self.connection.check(unsafe { api!(set_authorizer)(db, Some(authorize), db.cast()) })
     }
 }
 
 unsafe extern "C" fn authorize(
-    policy: *mut c_void,
+    db: *mut c_void,
     code: c_int,
     first: *const c_char,
     second: *const c_char,
     _database: *const c_char,
     _view_or_trigger: *const c_char,
 ) -> c_int {
-    let text = |detail: *const c_char| {
-        // SAFETY: each detail is null or a C string that lasts for the call.
-        (!detail.is_null()).then(|| unsafe { CStr::from_ptr(detail) }.to_string_lossy())
-    };
     let allowed = catch_panic(|| {
-        let (first, second) = (text(first), text(second));
+        // SAFETY: SQLite passes each detail as null or as a C string that lasts for the call.
+        let (first, second) = unsafe { (optional_text(first), optional_text(second)) };
         let action = match (code as u32, first.as_deref(), second.as_deref()) {
             (sys::SQLITE_SELECT | sys::SQLITE_READ | sys::SQLITE_RECURSIVE, ..) => Action::Read,
             (sys::SQLITE_FUNCTION, _, Some(function)) => Action::Call { function },
@@ -83,8 +54,17 @@ unsafe extern "C" fn authorize(
             }
             _ => Action::Other,
         };
-        // SAFETY: the pointer is null, or the policy that `Authorizer` keeps while it is installed.
-        Ok(unsafe { policy.cast::<Policy>().as_ref() }.is_some_and(|allows| allows(action)))
+        Ok(registry::policy_of(db.cast()).is_some_and(|policy| policy.allows(action)))
     });
     if matches!(allowed, Ok(true)) { OK } else { sys::SQLITE_DENY as c_int }
+}
+
+/// # Safety
+/// `text` is null, or a C string that lasts for `'a`.
+unsafe fn optional_text<'a>(text: *const c_char) -> Option<Cow<'a, str>> {
+    if text.is_null() {
+        return None;
+    }
+    // SAFETY: the caller vouches for the string.
+    Some(unsafe { CStr::from_ptr(text) }.to_string_lossy())
 }

@@ -26,6 +26,11 @@ impl Connection {
         self.check(unsafe { api!(exec)(self.0, sql.as_ptr(), None, ptr::null_mut(), ptr::null_mut()) })
     }
 
+    /// Clears the connection's last error, which `sqlite3_open` would otherwise report as its own.
+    pub fn clear_error(self) -> Result<()> {
+        self.run_script("")
+    }
+
     /// Whether the host has opened a transaction with BEGIN or SAVEPOINT.
     pub fn in_transaction(self) -> bool {
         // SAFETY: the connection is open.
@@ -66,10 +71,10 @@ impl Connection {
         // SAFETY: the connection is open, and the message is copied before the next call.
         unsafe {
             let extended = api!(extended_errcode)(self.0);
-            let (code, message) = match extended as u8 == code as u8 {
-                true => (extended, api!(errmsg)(self.0)),
-                false => (code, api!(errstr)(code)),
-            };
+            // Some calls return a code without recording it on the connection.
+            let is_recorded = extended as u8 == code as u8;
+            let (code, message) =
+                if is_recorded { (extended, api!(errmsg)(self.0)) } else { (code, api!(errstr)(code)) };
             Err(Error::new(code as u32, CStr::from_ptr(message).to_string_lossy()))
         }
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use sqlite3ext_sys::{SQLITE_ERROR, SQLITE_MISUSE, sqlite3, sqlite3_api_routines};
 
-use super::{API, Connection, OK, catch_panic};
+use super::{API, Connection, OK, catch_panic, registry};
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -37,13 +37,19 @@ pub unsafe extern "C" fn sqlite3_kv_init(
             adopt_host(db, api)?;
             Connection::from_raw(db)
         };
+        if registry::contains(db) {
+            // Loading again keeps the first load, whose statements may be running and whose guard may be armed.
+            return Ok(());
+        }
         crate::register(connection)
     });
     let Err(error) = outcome else { return OK };
-    // SAFETY: `mprintf` is in every version of the table, and SQLite frees the message. The caller's own
-    // table allocates it, since a host that was refused never reaches `API`.
+    // SAFETY: `mprintf` is in every version of the table, and SQLite frees the message. It comes from
+    // the caller's own table, because `API` is unset, or another SQLite's, when the host was refused.
     unsafe {
-        if let (Some(mprintf), false) = ((*api).mprintf, error_message.is_null()) {
+        if let Some(mprintf) = (*api).mprintf
+            && !error_message.is_null()
+        {
             let length = error.message.len() as c_int;
             *error_message = mprintf(c"%.*s".as_ptr(), length, error.message.as_ptr());
         }
@@ -54,23 +60,28 @@ pub unsafe extern "C" fn sqlite3_kv_init(
 /// Arms the read-only guard on a connection, as `SELECT kv_readonly()` does, and returns an SQLite result
 /// code: SQLITE_ERROR inside a transaction, and SQLITE_MISUSE before the extension has been loaded.
 ///
+/// This library must have been loaded on this very connection. Any other handle may belong to another copy
+/// of SQLite in the process, so it gives SQLITE_MISUSE, and is neither used nor guarded.
+///
 /// # Safety
-/// `db` is an open connection that no other thread is using.
+/// `db` has not been passed to sqlite3_close() or sqlite3_close_v2(), and no other thread is using it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sqlite3_kv_readonly(db: *mut sqlite3) -> c_int {
-    if db.is_null() || API.load(Ordering::Acquire).is_null() {
+    if !registry::contains(db) {
         return SQLITE_MISUSE as c_int;
     }
-    // SAFETY: the caller vouches for `db`, and the API table is known.
+    // SAFETY: a registered handle came from the SQLite whose table is in `API`. The caller vouches that it is open.
     let connection = unsafe { Connection::from_raw(db) };
-    let armed = catch_panic(|| {
-        crate::register(connection)?;
-        connection.run_script("SELECT kv_readonly()")
-    });
-    armed.map_or_else(|error| error.code as c_int, |()| OK)
+    match catch_panic(|| connection.run_script("SELECT kv_readonly()")) {
+        Ok(()) => OK,
+        Err(error) => error.code as c_int,
+    }
 }
 
 /// Checks the host's version and keeps its API table, for us and for sqlite-loadable.
+///
+/// # Safety
+/// `api` is the table of the SQLite that opened `db`, and lasts as long as the process.
 unsafe fn adopt_host(db: *mut sqlite3, api: *const sqlite3_api_routines) -> Result<()> {
     // SAFETY: this entry is in every version of the table.
     let version = unsafe { (*api).libversion_number.map_or(0, |number| number()) };

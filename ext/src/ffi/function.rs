@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_int};
 use sqlite_loadable::{FunctionFlags, ext};
 use sqlite3ext_sys as sys;
 
-use super::{Connection, Datum, Value, catch_panic, drop_box};
+use super::{Connection, Datum, Statement, Value, catch_panic, drop_box};
 use crate::error::Result;
 
 type Body = dyn for<'a> Fn(&[Value<'a>]) -> Result<Datum<'a>>;
@@ -15,15 +15,50 @@ struct Function {
     body: Box<Body>,
 }
 
+/// Where SQL may call a function.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// Also in the views and triggers of a file that is not trusted.
+    Anywhere,
+    /// Only in the caller's own statements.
+    DirectOnly,
+}
+
+/// A row of `PRAGMA function_list`.
+pub struct ListedFunction {
+    pub name: String,
+    pub is_direct_only: bool,
+}
+
 impl Connection {
+    /// Every function that the connection has.
+    pub fn functions(self) -> Result<Vec<ListedFunction>> {
+        const NAME: c_int = 0;
+        const FLAGS: c_int = 5;
+        let mut list = Statement::prepare(self, "PRAGMA function_list")?;
+        let mut functions = Vec::new();
+        while list.step()? {
+            let flags = FunctionFlags::from_bits_truncate(list.column(FLAGS).integer() as c_int);
+            functions.push(ListedFunction {
+                name: list.column(NAME).text()?.into_owned(),
+                is_direct_only: flags.contains(FunctionFlags::DIRECTONLY),
+            });
+        }
+        Ok(functions)
+    }
+
     /// Defines an SQL function. Its errors reach the caller as `name: message`.
     pub fn define_function(
         self,
         name: &'static CStr,
         arguments: c_int,
-        flags: FunctionFlags,
+        reach: Reach,
         body: impl for<'a> Fn(&[Value<'a>]) -> Result<Datum<'a>> + 'static,
     ) -> Result<()> {
+        let flags = match reach {
+            Reach::Anywhere => FunctionFlags::INNOCUOUS,
+            Reach::DirectOnly => FunctionFlags::DIRECTONLY,
+        };
         let function = Box::into_raw(Box::new(Function { name, body: Box::new(body) }));
         // SAFETY: SQLite owns the box from here on, and calls `drop_box` even if the definition fails.
         self.check(unsafe {

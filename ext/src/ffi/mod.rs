@@ -1,8 +1,9 @@
-//! The only unsafe code of the extension: SQLite's C interface, wrapped in small safe types.
+//! The only unsafe code of the extension, and its only use of sqlite-loadable: SQLite's C interface,
+//! wrapped in small safe types.
 //!
 //! Every wrapper relies on two facts. SQLite calls us only after [`entry`] has kept the host's API
-//! table. And it holds the connection's mutex during each callback, so the state of one connection is
-//! never used by two threads at once.
+//! table. And a connection is used by one thread at a time, under its mutex or by the host's own care,
+//! so its state needs no lock.
 
 #![allow(unsafe_code)]
 
@@ -24,15 +25,18 @@ mod function;
 mod job;
 mod module;
 mod planner;
+mod registry;
 mod statement;
 mod value;
 
-pub use authorizer::{Action, Authorizer};
+pub use authorizer::{Action, Policy};
 pub use connection::Connection;
 pub use entry::{sqlite3_kv_init, sqlite3_kv_readonly};
+pub use function::Reach;
 pub use job::JobSlot;
 pub use module::{Change, Cursor, Event, NewRow, Table};
 pub use planner::{Comparison, Planner, ROWID};
+pub use registry::Registration;
 pub use statement::Statement;
 pub use value::{Datum, Value, ValueType};
 
@@ -51,8 +55,10 @@ const OK: c_int = sys::SQLITE_OK as c_int;
 /// Runs the body of a callback, turning a panic into an error so that it never unwinds into the host.
 fn catch_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        let cause = cause.unwrap_or("unknown cause");
+        let cause = match panic.downcast_ref::<String>() {
+            Some(formatted) => formatted.as_str(),
+            None => panic.downcast_ref::<&str>().copied().unwrap_or("unknown cause"),
+        };
         Err(Error::new(sys::SQLITE_INTERNAL, format!("internal error, please report it: {cause}")))
     })
 }

@@ -33,12 +33,19 @@ pub trait Table {
     }
 }
 
-/// A scan that stands on a row.
+/// A scan that is positioned on a row.
 pub trait Cursor {
     /// Moves to the next row; false when there is none.
     fn advance(&mut self) -> Result<bool>;
     fn column(&self, index: c_int) -> Result<Datum<'_>>;
     fn rowid(&self) -> i64;
+
+    fn boxed(self) -> Box<dyn Cursor>
+    where
+        Self: Sized + 'static,
+    {
+        Box::new(self)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -63,7 +70,7 @@ pub enum Event {
     /// A transaction that wrote to the table is about to commit.
     Committing,
     /// Such a transaction has ended, or a part of it has been rolled back.
-    Settled,
+    Ended,
 }
 
 impl Connection {
@@ -96,8 +103,8 @@ static MODULE: sys::sqlite3_module = sys::sqlite3_module {
     // SQLite reports the end of a transaction or savepoint only to tables that hear of its start.
     xBegin: Some(begin),
     xSync: Some(sync),
-    xCommit: Some(settle),
-    xRollback: Some(settle),
+    xCommit: Some(end),
+    xRollback: Some(end),
     xFindFunction: None,
     xRename: None,
     xSavepoint: Some(savepoint),
@@ -120,7 +127,7 @@ struct CursorHandle {
     cursor: Option<Box<dyn Cursor>>,
 }
 
-/// The one exit of the callbacks: it catches panics and reports code and message.
+/// Runs the body of a callback. It catches a panic, and reports an error with its code and message.
 ///
 /// # Safety
 /// `handle` came from `connect` and is still connected.
@@ -167,7 +174,10 @@ unsafe extern "C" fn connect(
             *handle = Box::into_raw(Box::new(TableHandle { base, connection, table })).cast();
             Ok(())
         });
-        connected.map_or_else(|error| report(&error, message), |()| OK)
+        match connected {
+            Ok(()) => OK,
+            Err(error) => report(&error, message),
+        }
     }
 }
 
@@ -185,7 +195,10 @@ unsafe extern "C" fn best_index(handle: *mut sys::sqlite3_vtab, info: *mut sys::
     let mut possible = true;
     // SAFETY: both pointers are xBestIndex's own, and the planner ends with the call.
     let code = unsafe {
-        with_table(handle, |table| table.plan(&mut Planner::from_raw(info)).map(|it| possible = it))
+        with_table(handle, |table| {
+            possible = table.plan(&mut Planner::from_raw(info))?;
+            Ok(())
+        })
     };
     if possible { code } else { sys::SQLITE_CONSTRAINT as c_int }
 }
@@ -312,12 +325,12 @@ unsafe extern "C" fn sync(handle: *mut sys::sqlite3_vtab) -> c_int {
     unsafe { with_table(handle, |table| table.notify(Event::Committing)) }
 }
 
-unsafe extern "C" fn settle(handle: *mut sys::sqlite3_vtab) -> c_int {
+unsafe extern "C" fn end(handle: *mut sys::sqlite3_vtab) -> c_int {
     // SAFETY: the handle is connected.
-    unsafe { with_table(handle, |table| table.notify(Event::Settled)) }
+    unsafe { with_table(handle, |table| table.notify(Event::Ended)) }
 }
 
 unsafe extern "C" fn rollback_to(handle: *mut sys::sqlite3_vtab, _level: c_int) -> c_int {
     // SAFETY: the handle is connected.
-    unsafe { settle(handle) }
+    unsafe { end(handle) }
 }

@@ -22,12 +22,18 @@ pub enum Comparison {
 #[derive(Clone, Copy)]
 pub struct Constraint {
     position: c_int,
-    pub column: c_int,
-    pub comparison: Comparison,
+    column: c_int,
+    comparison: Comparison,
     /// False when the right side is not yet known, in the join order that is being costed.
     pub usable: bool,
     /// Whether it compares text with the BINARY collation.
-    pub binary: bool,
+    binary: bool,
+}
+
+impl Constraint {
+    fn is(&self, column: c_int, comparison: Comparison) -> bool {
+        self.column == column && self.comparison == comparison
+    }
 }
 
 pub struct Planner {
@@ -42,7 +48,7 @@ impl Planner {
         Self { info, arguments: 0 }
     }
 
-    pub fn constraints(&self) -> Vec<Constraint> {
+    fn constraints(&self) -> Vec<Constraint> {
         // SAFETY: `aConstraint` holds `nConstraint` items, and each has a collation name.
         unsafe {
             let constraint = |position| {
@@ -62,13 +68,28 @@ impl Planner {
         }
     }
 
+    /// The first constraint of this kind that can narrow a scan. Our indexes are in BINARY order, so under
+    /// another collation they would miss rows.
+    pub fn usable(&self, column: c_int, comparison: Comparison) -> Option<Constraint> {
+        self.constraints()
+            .into_iter()
+            .find(|constraint| constraint.is(column, comparison) && constraint.usable && constraint.binary)
+    }
+
+    /// The argument of a table-valued function, which SQLite gives as a constraint on a hidden column.
+    pub fn argument(&self, column: c_int) -> Option<Constraint> {
+        self.constraints().into_iter().find(|constraint| constraint.is(column, Comparison::Equal))
+    }
+
     /// The first ORDER BY column, and whether it descends.
     pub fn first_order(&self) -> Option<(c_int, bool)> {
         // SAFETY: `aOrderBy` holds `nOrderBy` items.
         unsafe {
-            ((*self.info).nOrderBy > 0)
-                .then(|| *(*self.info).aOrderBy)
-                .map(|order| (order.iColumn, order.desc != 0))
+            if (*self.info).nOrderBy == 0 {
+                return None;
+            }
+            let order = *(*self.info).aOrderBy;
+            Some((order.iColumn, order.desc != 0))
         }
     }
 
@@ -98,7 +119,7 @@ impl Planner {
         }
     }
 
-    /// Settles on a plan, which comes back to the scan. `ordered` promises the ORDER BY.
+    /// Sets the plan that SQLite will pass to the scan. `ordered` promises that it satisfies the ORDER BY.
     pub fn choose(&mut self, plan: c_int, rows: i64, ordered: bool) {
         // SAFETY: `info` is valid, and these are its output fields.
         unsafe {

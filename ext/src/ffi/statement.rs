@@ -58,7 +58,7 @@ impl Statement {
         unsafe { api!(stmt_status)(self.raw, sys::SQLITE_STMTSTATUS_REPREPARE as c_int, 1) > 0 }
     }
 
-    /// Releases the statement's locks and parameters. An error that it repeats came from `step` already.
+    /// Releases the statement's locks and parameters. Its result only repeats the error of `step`.
     pub fn reset(&mut self) {
         // SAFETY: the statement is prepared, and `&mut` shows that no column is still borrowed.
         unsafe {

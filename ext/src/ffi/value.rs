@@ -5,12 +5,20 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::slice;
 
-pub use sqlite_loadable::api::ValueType;
 use sqlite_loadable::{api as values, ext};
 use sqlite3ext_sys as sys;
 
 use super::OK;
 use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ValueType {
+    Null,
+    Integer,
+    Float,
+    Text,
+    Blob,
+}
 
 /// A value that SQLite owns: an argument, or a column of the current row.
 #[derive(Clone, Copy)]
@@ -35,7 +43,13 @@ impl<'a> Value<'a> {
     }
 
     pub fn kind(self) -> ValueType {
-        values::value_type(&self.0)
+        match values::value_type(&self.0) {
+            values::ValueType::Null => ValueType::Null,
+            values::ValueType::Integer => ValueType::Integer,
+            values::ValueType::Float => ValueType::Float,
+            values::ValueType::Text => ValueType::Text,
+            values::ValueType::Blob => ValueType::Blob,
+        }
     }
 
     pub fn is_null(self) -> bool {
@@ -51,10 +65,10 @@ impl<'a> Value<'a> {
     }
 
     pub fn optional_real(self) -> Option<f64> {
-        (!self.is_null()).then(|| self.real())
+        if self.is_null() { None } else { Some(self.real()) }
     }
 
-    /// A blob's bytes, or any other value as SQLite spells it in UTF-8, which it does not validate.
+    /// A blob's bytes, or any other value as UTF-8 text, which SQLite does not validate.
     pub fn bytes(self) -> Result<&'a [u8]> {
         // SAFETY: SQLite keeps the bytes until the value changes or is asked for in another form, and each
         // kind is only ever asked for in one. The length is read afterwards, as its manual requires.
@@ -108,7 +122,7 @@ pub enum Datum<'a> {
 
 impl Datum<'_> {
     /// The same datum, for a call that takes one by value.
-    pub fn lend(&self) -> Datum<'_> {
+    pub fn borrowed(&self) -> Datum<'_> {
         match self {
             Self::Null => Datum::Null,
             Self::Integer(integer) => Datum::Integer(*integer),

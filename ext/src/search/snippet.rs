@@ -14,17 +14,26 @@ pub fn snippet(text: &str, query: &Query) -> String {
     if text.chars().nth(SNIPPET_CHARS).is_none() {
         return text.to_owned();
     }
-    let passage = densest_passage(text, query);
-    let mut start = text[..passage].char_indices().rev().take(LEAD_IN).last().map_or(0, |(at, _)| at);
-    if start > 0 {
-        start += text[start..passage].find(' ').map_or(0, |space| space + 1);
-    }
-    let end = text[start..].char_indices().nth(SNIPPET_CHARS).map_or(text.len(), |(at, _)| start + at);
-    let mark = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()))
+    let start = lead_in_start(text, densest_passage(text, query));
+    let shown: String = text[start..].chars().take(SNIPPET_CHARS).collect();
+    let before = if start > 0 { "…" } else { "" };
+    let after = if start + shown.len() < text.len() { "…" } else { "" };
+    format!("{before}{shown}{after}")
 }
 
-/// Where the first of the stretches with the most different words of the query starts.
+/// Where a snippet starts: a little before the passage, and at the start of a word if there is one.
+fn lead_in_start(text: &str, passage: usize) -> usize {
+    let start = match text[..passage].char_indices().nth_back(LEAD_IN - 1) {
+        None | Some((0, _)) => return 0,
+        Some((start, _)) => start,
+    };
+    match text[start..passage].find(' ') {
+        Some(space) => start + space + 1,
+        None => start,
+    }
+}
+
+/// The start of the passage that has the most different words of the query. The earliest wins a tie.
 fn densest_passage(text: &str, query: &Query) -> usize {
     let wanted = query.stems();
     let mut window = VecDeque::new();
@@ -32,10 +41,10 @@ fn densest_passage(text: &str, query: &Query) -> usize {
     let (mut best_start, mut best_count) = (0, 0);
     for word in words(text) {
         let Some(&stem) = wanted.get(word.stem.as_str()) else { continue };
-        while let Some((_, left)) =
+        while let Some((_, dropped)) =
             window.pop_front_if(|(start, _)| word.span.end - *start > SNIPPET_CHARS - LEAD_IN)
         {
-            counts.entry(left).and_modify(|count| *count -= 1);
+            counts.entry(dropped).and_modify(|count| *count -= 1);
             counts.retain(|_, count| *count > 0);
         }
         window.push_back((word.span.start, stem));

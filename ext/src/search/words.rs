@@ -21,10 +21,10 @@ pub enum Script {
 }
 
 pub struct Word {
-    /// Where it stands in the text.
+    /// Its bytes in the text.
     pub span: Range<usize>,
     pub script: Script,
-    /// Of ASCII it holds only letters and digits, so it needs no quoting in an FTS5 phrase.
+    /// Its only ASCII characters are letters and digits, so it needs no quoting in an FTS5 phrase.
     pub stem: String,
 }
 
@@ -44,13 +44,21 @@ pub fn words(text: &str) -> impl Iterator<Item = Word> {
 }
 
 /// The text as the index stores it.
-pub fn spaced(text: &str) -> String {
-    words(text).fold(String::with_capacity(text.len()), |spaced, word| spaced + &word.stem + " ")
+pub fn index_text(text: &str) -> String {
+    let mut stems = String::with_capacity(text.len());
+    for word in words(text) {
+        stems += &word.stem;
+        stems.push(' ');
+    }
+    stems
 }
 
 /// `None` for a character that separates words.
 fn script_of(character: char) -> Option<Script> {
-    character.is_alphanumeric().then_some(match character {
+    if !character.is_alphanumeric() {
+        return None;
+    }
+    Some(match character {
         '\u{0E00}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}' => Script::SoutheastAsian,
         '\u{1100}'..='\u{115F}' | '\u{AC00}'..='\u{D7A3}' => Script::Hangul,
         '\u{3040}'..='\u{309F}' => Script::Hiragana,

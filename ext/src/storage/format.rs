@@ -17,13 +17,14 @@ pub fn exists(connection: Connection) -> Result<bool> {
              rename it (ALTER TABLE kv RENAME TO ...) or keep the store in another file",
         ));
     }
-    // Mentioning the table connects it, which makes it the keeper of our statements.
+    // Compiling this connects the kv table, without which no statement is cached.
     Statement::prepare(connection, "SELECT 1 FROM main.kv")?;
     if has_meta == 0 {
         return Ok(false);
     }
     let [version] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
-    check_version(version).map(|()| true)
+    check_version(version)?;
+    Ok(true)
 }
 
 pub fn check_version(found: i64) -> Result<()> {
@@ -41,6 +42,7 @@ pub fn create(connection: Connection) -> Result<()> {
     connection.run_script(include_str!("../../../sql/format.sql")).map_err(name_taken)
 }
 
+/// Explains an SQL error that can only mean that one of our names belongs to a table of the application.
 pub fn name_taken(error: Error) -> Error {
     if !error.is(SQLITE_ERROR) {
         return error;
@@ -51,9 +53,11 @@ pub fn name_taken(error: Error) -> Error {
     ))
 }
 
-/// Zeros when there is no row.
+/// The first row's integers, or zeros when there is no row.
 fn first_row<const N: usize>(connection: Connection, sql: &str) -> Result<[i64; N]> {
     let mut statement = Statement::prepare(connection, sql)?;
-    let found = statement.step()?;
-    Ok(std::array::from_fn(|index| if found { statement.column(index as i32).integer() } else { 0 }))
+    if !statement.step()? {
+        return Ok([0; N]);
+    }
+    Ok(std::array::from_fn(|index| statement.column(index as i32).integer()))
 }

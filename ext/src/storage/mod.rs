@@ -18,9 +18,9 @@ use statements::Statements;
 pub struct Storage {
     pub connection: Connection,
     pub statements: Rc<Statements>,
-    /// The store was there, in our format, under the schema that the cached statements were compiled for.
-    recognised: Cell<bool>,
-    /// Kept between the writes of one transaction, during which nobody else can change it.
+    /// Whether the store's format has been checked since the cached statements were compiled.
+    format_checked: Cell<bool>,
+    /// Cached between the writes of one transaction, during which nobody else can change it.
     ledger: Cell<Option<Ledger>>,
     created_tables: Cell<bool>,
     job: JobSlot,
@@ -57,7 +57,7 @@ impl Storage {
         Rc::new(Self {
             connection,
             statements: Statements::new(connection),
-            recognised: Cell::new(false),
+            format_checked: Cell::new(false),
             ledger: Cell::new(None),
             created_tables: Cell::new(false),
             job: JobSlot::default(),
@@ -68,17 +68,17 @@ impl Storage {
     ///
     /// The format is checked only when SQLite has had to compile the query, so a usual read is one statement.
     pub fn read(&self, sql: &str, parameters: &[Datum]) -> Result<Option<Rows>> {
-        if self.recognised.get() {
+        if self.format_checked.get() {
             match self.statements.query(sql, parameters) {
                 Ok(rows) if !rows.just_compiled() => return Ok(Some(rows)),
                 Err(error) if !error.is(SQLITE_ERROR) => return Err(error),
-                _ => self.recognised.set(false),
+                _ => self.format_checked.set(false),
             }
         }
         if !format::exists(self.connection)? {
             return Ok(None);
         }
-        self.recognised.set(true);
+        self.format_checked.set(true);
         self.statements.query(sql, parameters).map(Some)
     }
 
@@ -110,11 +110,11 @@ impl Storage {
                 Ledger::default()
             }
         };
-        self.remember(ledger);
+        self.cache_ledger(ledger);
         Ok(ledger)
     }
 
-    pub fn remember(&self, ledger: Ledger) {
+    pub fn cache_ledger(&self, ledger: Ledger) {
         self.ledger.set(Some(ledger));
     }
 
@@ -126,27 +126,37 @@ impl Storage {
 
     /// Runs `work` under the write lock, all or nothing, as a part of the caller's transaction if there is one.
     ///
-    /// SAVEPOINT is refused while a statement writes, but a statement is itself such a unit. So `work` runs
-    /// from inside an INSERT into `kv_atomic`. It inserts from a SELECT, as only then does SQLite keep a
-    /// journal to undo it by.
+    /// SQLite refuses SAVEPOINT while a statement writes, but it undoes a statement that fails. So `work`
+    /// runs inside an INSERT into `kv_atomic`. That inserts from a SELECT, because SQLite keeps no statement
+    /// journal for an INSERT of one row.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (mut work, mut outcome) = (Some(work), None);
-        let mut job = || match outcome.insert(work.take().expect("a job runs once")()) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(Error::new(error.code, "")),
+        let mut work = Some(work);
+        let mut outcome = None;
+        let mut job = || {
+            let result = work.take().expect("a job runs once")();
+            // The INSERT needs only the code in order to fail. The caller gets the whole error.
+            let status = match &result {
+                Ok(_) => Ok(()),
+                Err(error) => Err(Error::new(error.code, "")),
+            };
+            outcome = Some(result);
+            status
         };
-        let statement = self.job.offer(&mut job, || {
+        let inserted = self.job.lend(&mut job, || {
             self.statements.execute("INSERT INTO main.kv_atomic(sqlite_kv_job) SELECT NULL", &[])
         });
-        match (outcome, statement) {
-            (Some(Ok(result)), Ok(_)) => Ok(result),
-            (None, Err(error)) => Err(format::name_taken(error)),
-            (Some(Err(error)), _) | (_, Err(error)) => Err(error),
-            (None, Ok(_)) => Err(format::name_taken(Error::refused("kv_atomic"))),
-        }
+        let Some(result) = outcome else {
+            // The job never ran: the lock was refused, or a table of the application hides ours.
+            inserted.map_err(format::name_taken)?;
+            return Err(format::name_taken(Error::refused("kv_atomic")));
+        };
+        let value = result?;
+        // The commit can still fail after the work has succeeded.
+        inserted?;
+        Ok(value)
     }
 
-    /// The other half of [`Self::atomically`].
+    /// Called by the INSERT of [`Self::atomically`], to run its work.
     pub fn run_job(&self) -> Result<()> {
         self.job.run().unwrap_or_else(|| Err(Error::refused("this table is internal; write to kv instead")))
     }
@@ -159,7 +169,7 @@ impl Storage {
             Event::Committing if self.created_tables.take() => {
                 Statement::prepare(self.connection, "SELECT 1 FROM main.sqlite_master LIMIT 1")?.step()?;
             }
-            Event::Settled => self.ledger.set(None),
+            Event::Ended => self.ledger.set(None),
             _ => {}
         }
         Ok(())

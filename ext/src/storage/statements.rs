@@ -1,8 +1,8 @@
 //! Statements prepared on first use, and kept for the next.
 //!
 //! A statement left unfinalized makes `sqlite3_close` fail. Before it checks, SQLite disconnects virtual
-//! tables, so the `kv` table is the cache's keeper: nothing is kept unless that table is connected. No
-//! cached statement may mention `kv` itself, or each would keep the other alive.
+//! tables. So statements are cached only while the `kv` table is connected, and are finalized when it
+//! disconnects. No cached statement may mention `kv` itself, because that would keep the table connected.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -17,7 +17,7 @@ pub struct Statements {
     connection: Connection,
     /// Least recently used first. A running statement is not here, so a nested use prepares its own.
     idle: RefCell<Vec<Prepared>>,
-    keepers: Cell<usize>,
+    connected_tables: Cell<usize>,
 }
 
 struct Prepared {
@@ -27,15 +27,15 @@ struct Prepared {
 
 impl Statements {
     pub fn new(connection: Connection) -> Rc<Self> {
-        Rc::new(Self { connection, idle: RefCell::default(), keepers: Cell::new(0) })
+        Rc::new(Self { connection, idle: RefCell::default(), connected_tables: Cell::new(0) })
     }
 
-    pub fn keeper_connected(&self) {
-        self.keepers.update(|count| count + 1);
+    pub fn table_connected(&self) {
+        self.connected_tables.update(|count| count + 1);
     }
 
-    pub fn keeper_disconnected(&self) {
-        self.keepers.update(|count| count - 1);
+    pub fn table_disconnected(&self) {
+        self.connected_tables.update(|count| count - 1);
         drop(self.idle.take());
     }
 
@@ -55,15 +55,16 @@ impl Statements {
         Ok(rows)
     }
 
-    /// Runs a statement that writes to its end, and says whether it changed a row.
-    pub fn execute(self: &Rc<Self>, sql: &str, parameters: &[Datum]) -> Result<bool> {
-        // Users' conflicts are found before we write. `OR IGNORE` must not swallow any other.
+    /// Runs a statement that writes to its end.
+    pub fn execute(self: &Rc<Self>, sql: &str, parameters: &[Datum]) -> Result<()> {
+        // The user's conflicts are found before we write, so a constraint that fails here is a fault. It gets
+        // another code, because the user's `OR IGNORE` would swallow it.
         let unexpected =
             |error: Error| if error.is(SQLITE_CONSTRAINT) { Error::refused(error.message) } else { error };
         let mut rows = self.query(sql, parameters).map_err(unexpected)?;
         // Under `PRAGMA count_changes` a row comes first, before the commit that can still fail.
         while rows.advance().map_err(unexpected)? {}
-        Ok(self.connection.changes() > 0)
+        Ok(())
     }
 
     fn take_idle(&self, sql: &str) -> Option<Prepared> {
@@ -72,13 +73,17 @@ impl Statements {
         Some(idle.remove(position))
     }
 
-    fn keep(&self, prepared: Prepared) {
-        if self.keepers.get() > 0 {
-            let mut idle = self.idle.borrow_mut();
-            idle.push(prepared);
-            let _evicted = (idle.len() > limits::CACHED_STATEMENTS).then(|| idle.remove(0));
-            // Finalizing a statement can call back into the extension.
+    fn put_back(&self, prepared: Prepared) {
+        if self.connected_tables.get() == 0 {
+            return;
+        }
+        let mut idle = self.idle.borrow_mut();
+        idle.push(prepared);
+        if idle.len() > limits::CACHED_STATEMENTS {
+            let oldest = idle.remove(0);
+            // Finalizing a statement can call back into the extension, so the borrow ends first.
             drop(idle);
+            drop(oldest);
         }
     }
 }
@@ -102,8 +107,11 @@ impl Rows {
     }
 
     pub fn advance(&mut self) -> Result<bool> {
-        // A finished statement would start again.
-        self.on_row = std::mem::take(&mut self.on_row) && self.statement().step()?;
+        // Stepping a statement that has finished or failed would start it again.
+        if self.on_row {
+            self.on_row = false;
+            self.on_row = self.statement().step()?;
+        }
         Ok(self.on_row)
     }
 
@@ -130,7 +138,7 @@ impl Drop for Rows {
     fn drop(&mut self) {
         if let Some(mut prepared) = self.prepared.take() {
             prepared.statement.reset();
-            self.cache.keep(prepared);
+            self.cache.put_back(prepared);
         }
     }
 }

@@ -8,6 +8,7 @@
 use std::ffi::CStr;
 use std::rc::Rc;
 
+use super::ASSUMED_ROWS;
 use crate::arguments;
 use crate::error::Result;
 use crate::ffi::{Comparison, Cursor, Datum, Planner, ROWID, Table, Value, ValueType};
@@ -40,23 +41,19 @@ impl Table for HistoryTable {
     }
 
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
-        let constraints = planner.constraints();
-        let find = |column, comparison| {
-            constraints.iter().find(|it| it.column == column && it.comparison == comparison)
-        };
         let mut plan = Plan::empty();
-        if let Some(&argument) = find(OF_KEY, Comparison::Equal) {
+        if let Some(argument) = planner.argument(OF_KEY) {
             if !argument.usable {
                 return Ok(false);
             }
             planner.consume(argument);
             plan |= Plan::ARGUMENT;
-        } else if let Some(&key) = find(KEY, Comparison::Equal).filter(|it| it.usable && it.binary) {
+        } else if let Some(key) = planner.usable(KEY, Comparison::Equal) {
             planner.pass(key);
             plan |= Plan::KEY_EQUAL;
         }
-        let rows = if plan.is_empty() { 1 << 20 } else { 10 };
-        if let Some(&bound) = find(ROWID, Comparison::Below).filter(|it| it.usable) {
+        let rows = if plan.is_empty() { ASSUMED_ROWS } else { 10 };
+        if let Some(bound) = planner.usable(ROWID, Comparison::Below) {
             planner.pass(bound);
             plan |= Plan::ROWID_TO;
         }
@@ -74,7 +71,7 @@ impl Table for HistoryTable {
                 _ => {}
             }
         }
-        Ok(Versions::newest_first(&self.0, key, newest)?.map(|versions| Box::new(versions) as _))
+        Ok(Versions::newest_first(&self.0, key, newest)?.map(Cursor::boxed))
     }
 }
 

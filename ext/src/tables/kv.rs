@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::ffi::{Change, Cursor, Datum, Event, NewRow, Planner, Table, Value};
 use crate::history::Ending;
 use crate::storage::Storage;
-use crate::store::{self, Writer};
+use crate::store::{self, Entry, Writer};
 
 pub const KEY: i32 = 0;
 pub const VALUE: i32 = 1;
@@ -44,7 +44,7 @@ impl Table for KvTable {
     }
 
     fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        Ok(Scan::start(&self.0, Plan::from_bits_truncate(plan), arguments)?.map(|scan| Box::new(scan) as _))
+        Ok(Scan::start(&self.0, Plan::from_bits_truncate(plan), arguments)?.map(Cursor::boxed))
     }
 
     fn write(&self, change: Change) -> Result<()> {
@@ -67,8 +67,8 @@ impl Table for KvTable {
 
     fn notify(&self, event: Event) -> Result<()> {
         match event {
-            Event::Connected => self.0.statements.keeper_connected(),
-            Event::Disconnected => self.0.statements.keeper_disconnected(),
+            Event::Connected => self.0.statements.table_connected(),
+            Event::Disconnected => self.0.statements.table_disconnected(),
             _ => {}
         }
         self.0.notify(event)
@@ -92,12 +92,7 @@ fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
     // An earlier row of this statement may have replaced this one.
     let Some(old) = store::get_by_id(writer.storage, id)? else { return Ok(()) };
     let (key, value, expires_at) = writable_columns(row)?;
-    // SQLite passes on the columns as it read them, and this statement may have written the row since.
-    let is_as_read = match column(row, REVISION).integer() {
-        current if current == old.revision() => column(row, UPDATED_AT).real() == old.updated_at(),
-        earlier => (id..old.revision()).contains(&earlier),
-    };
-    if !is_as_read || row.rowid.integer() != id {
+    if sets_read_only_column(row, &old) {
         return Err(not_writable());
     }
     let same_key = old.key().bytes()? == key.as_bytes();
@@ -106,7 +101,8 @@ fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
 
     if same_key {
         // If only the expiry changes, history has nothing to keep.
-        return writer.overwrite(key, &value, expires_at, (!same_value).then_some(Ending::Set));
+        let ending = if same_value { None } else { Some(Ending::Set) };
+        return writer.overwrite(key, &value, expires_at, ending);
     }
     match writer.find(key)? {
         Some(displaced) if row.replace => writer.remove(displaced.id, Some(Ending::Set))?,
@@ -115,6 +111,19 @@ fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
     }
     writer.set(key, &value, expires_at)?;
     writer.remove(id, Some(Ending::Rename))
+}
+
+/// An UPDATE passes every column, so the ones that it does not set have the values that it read.
+fn sets_read_only_column(row: NewRow, old: &Entry) -> bool {
+    if row.rowid.integer() != old.id() {
+        return true;
+    }
+    let revision = column(row, REVISION).integer();
+    if revision == old.revision() {
+        return column(row, UPDATED_AT).real() != old.updated_at();
+    }
+    // The statement may have written the row since it read it, so an earlier revision of the row is fine.
+    !(old.id()..old.revision()).contains(&revision)
 }
 
 fn writable_columns(row: NewRow<'_>) -> Result<(&str, Datum<'_>, Option<f64>)> {
@@ -135,7 +144,7 @@ fn column(row: NewRow<'_>, index: i32) -> Value<'_> {
 }
 
 fn is_identical(writer: &Writer, old: Value, new: &Datum) -> Result<bool> {
-    let answer = writer.query("SELECT ?1 = ?2 AND typeof(?1) = typeof(?2)", &[old.into(), new.lend()])?;
+    let answer = writer.query("SELECT ?1 = ?2 AND typeof(?1) = typeof(?2)", &[old.into(), new.borrowed()])?;
     Ok(answer.column(0).integer() != 0)
 }
 

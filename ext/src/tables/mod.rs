@@ -12,6 +12,9 @@ use std::rc::Rc;
 use crate::error::Result;
 use crate::storage::Storage;
 
+/// What the planner is told that a whole table holds. Only its ratio to the other estimates matters.
+const ASSUMED_ROWS: i64 = 1 << 20;
+
 pub fn define(storage: &Rc<Storage>) -> Result<()> {
     let connection = storage.connection;
     connection.define_table(kv::KvTable(Rc::clone(storage)))?;

@@ -3,6 +3,7 @@
 //! A plan only narrows the scan. SQLite still checks every condition on every row, so `>` may be
 //! served as `>=`, and a condition that the scan cannot use is simply dropped.
 
+use super::ASSUMED_ROWS;
 use super::kv::{KEY, REVISION, VALUE};
 use crate::ffi::{Comparison, Planner, ROWID};
 
@@ -37,7 +38,6 @@ impl Plan {
     }
 
     pub fn choose(planner: &mut Planner) {
-        let constraints = planner.constraints();
         let mut plan = Self::empty();
         for (condition, column, comparison) in [
             (Self::KEY_EQUAL, KEY, Comparison::Equal),
@@ -49,20 +49,23 @@ impl Plan {
             (Self::REVISION_FROM, REVISION, Comparison::Above),
             (Self::REVISION_TO, REVISION, Comparison::Below),
         ] {
-            // The index is in BINARY order, so under another collation it would miss rows.
-            let mut usable = constraints.iter().filter(|it| it.usable && it.binary);
-            if let Some(&found) = usable.find(|it| it.column == column && it.comparison == comparison)
-                && !plan.intersects(Self::EQUAL)
-            {
-                planner.pass(found);
+            if let Some(constraint) = planner.usable(column, comparison) {
+                planner.pass(constraint);
                 plan |= condition;
+            }
+            // An equality finds one row, so nothing can narrow the scan further.
+            if plan.intersects(Self::EQUAL) {
+                break;
             }
         }
 
         // Both columns are unique, so the first term of an ORDER BY decides all of it.
         let order = planner.first_order().filter(|(column, _)| [KEY, REVISION].contains(column));
-        let only_revisions = !plan.is_empty() && Self::REVISION_RANGE.contains(plan);
-        plan.set(Self::BY_REVISION, order.map_or(only_revisions, |(column, _)| column != KEY));
+        let by_revision = match order {
+            Some((column, _)) => column == REVISION,
+            None => !plan.is_empty() && Self::REVISION_RANGE.contains(plan),
+        };
+        plan.set(Self::BY_REVISION, by_revision);
         plan.set(Self::DESCENDING, order.is_some_and(|(_, descending)| descending));
         plan.set(Self::WITH_VALUE, planner.reads_column(VALUE));
         planner.choose(plan.bits(), plan.estimated_rows(), order.is_some());
@@ -70,9 +73,9 @@ impl Plan {
 
     fn estimated_rows(self) -> i64 {
         if self.intersects(Self::EQUAL) {
-            1
-        } else {
-            (1 << 20) >> (3 * self.conditions().bits().count_ones())
+            return 1;
         }
+        // Each bound is taken to leave an eighth of the rows.
+        ASSUMED_ROWS / 8_i64.pow(self.conditions().bits().count_ones())
     }
 }

@@ -27,10 +27,9 @@ impl Scan {
             }
             query.narrow(condition, argument)?;
         }
-        let Some(mut scan) = storage.read(&query.sql(plan), &query.parameters)?.map(Self) else {
-            return Ok(None);
-        };
-        Ok(scan.skip_expired()?.then_some(scan))
+        let Some(rows) = storage.read(&query.sql(plan), &query.parameters)? else { return Ok(None) };
+        let mut scan = Self(rows);
+        Ok(if scan.skip_expired()? { Some(scan) } else { None })
     }
 
     fn skip_expired(&mut self) -> Result<bool> {

@@ -8,7 +8,7 @@ use std::ffi::CStr;
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::ffi::{Comparison, Cursor, Datum, Planner, Table, Value, ValueType};
+use crate::ffi::{Cursor, Datum, Planner, Table, Value, ValueType};
 use crate::search::{self, Query, Ranking};
 use crate::storage::Storage;
 use crate::store::{self, Entry};
@@ -32,15 +32,13 @@ impl Table for SearchTable {
     }
 
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
-        let words = planner
-            .constraints()
-            .into_iter()
-            .find(|it| it.column == WORDS && it.comparison == Comparison::Equal);
+        let words = planner.argument(WORDS);
         match words {
             Some(words) if !words.usable => return Ok(false),
             Some(words) => planner.consume(words),
             None => {}
         }
+        // Without its words the scan fails, so any other plan must look cheaper.
         planner.choose(0, if words.is_some() { 100 } else { 1 << 30 }, false);
         Ok(true)
     }
@@ -76,7 +74,9 @@ fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry,
 
 impl Cursor for Matches {
     fn advance(&mut self) -> Result<bool> {
-        Ok(next_alive(&self.storage, &mut self.ranking)?.map(|next| self.current = next).is_some())
+        let Some(next) = next_alive(&self.storage, &mut self.ranking)? else { return Ok(false) };
+        self.current = next;
+        Ok(true)
     }
 
     fn column(&self, index: i32) -> Result<Datum<'_>> {
