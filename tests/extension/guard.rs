@@ -1,4 +1,6 @@
-use crate::support::guard_cases::{ALLOWED, FIXTURE, REFUSED};
+use rusqlite::functions::FunctionFlags;
+
+use crate::support::guard_cases::{ALLOWED, FIXTURE, refusals};
 use crate::support::host::Host;
 use crate::support::{Folder, assert_has};
 
@@ -9,15 +11,20 @@ fn reads_pass_and_changes_are_refused() {
     let before = folder.snapshot();
     let guarded = || {
         let host = Host::open(folder.join("a.db"));
+        // These stand for the CLI's functions, which not every version marks DIRECTONLY.
+        for name in ["writefile", "edit"] {
+            host.create_scalar_function(name, 2, FunctionFlags::empty(), |_| Ok(1)).unwrap();
+        }
         host.run("SELECT kv_readonly()");
         host
     };
     for sql in ALLOWED {
         assert_ne!(guarded().run(sql), "", "{sql}");
     }
-    for sql in REFUSED {
+    for (sql, error) in refusals() {
         let host = guarded();
-        host.error(&sql.replace("'other.db'", &format!("'{}'", folder.join("other.db").display())));
+        let in_folder = sql.replace("'other.db'", &format!("'{}'", folder.join("other.db").display()));
+        assert_eq!(host.message(&in_folder), error, "{sql}");
         assert_eq!(host.run("PRAGMA query_only"), "1");
         host.close();
     }
@@ -35,7 +42,6 @@ fn statements_prepared_earlier_are_guarded_too() {
 
 #[test]
 fn a_hosts_own_direct_only_function_is_denied() {
-    use rusqlite::functions::FunctionFlags;
     let host = Host::memory();
     host.create_scalar_function("launch", 0, FunctionFlags::SQLITE_DIRECTONLY, |_| Ok(1)).unwrap();
     host.create_scalar_function("harmless", 0, FunctionFlags::empty(), |_| Ok(1)).unwrap();
@@ -50,4 +56,13 @@ fn arming_is_refused_inside_a_transaction() {
     assert_has(&host.error("INSERT INTO t SELECT kv_readonly()"), "inside a transaction");
     assert_has(&host.error("BEGIN; SELECT kv_readonly()"), "inside a transaction");
     assert_eq!(host.run("SELECT kv_set('a', 1); COMMIT"), "1");
+}
+
+#[test]
+fn a_guard_whose_function_the_host_replaces_denies_everything() {
+    let host = Host::memory();
+    host.run("SELECT kv_readonly()");
+    host.create_scalar_function("kv_readonly", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(1)).unwrap();
+    assert_eq!(host.message("SELECT 1"), "not authorized");
+    host.close();
 }

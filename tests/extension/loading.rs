@@ -30,6 +30,18 @@ fn loading_twice_is_harmless() {
 }
 
 #[test]
+fn loading_a_second_copy_keeps_the_first_and_its_guard() {
+    let (folder, host) = (Folder::new(), Host::memory());
+    let copy = folder.path().join(library().file_name().unwrap());
+    std::fs::copy(library(), &copy).unwrap();
+    host.run("SELECT kv_set('a', 1); SELECT kv_readonly()");
+    host.load_from(&copy);
+    assert_eq!(host.run("SELECT kv_get('a')"), "1");
+    assert_eq!(host.message("DELETE FROM kv"), "not authorized");
+    host.close();
+}
+
+#[test]
 fn a_read_only_database_is_read_and_not_written() {
     let folder = Folder::new();
     Host::open(folder.join("a.db")).run("SELECT kv_set('a', 1)");

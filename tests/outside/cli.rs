@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::tools::{output_with_input, succeed, tool};
 use crate::support::client::Client;
-use crate::support::guard_cases::{ALLOWED, FIXTURE, REFUSED};
+use crate::support::guard_cases::{ALLOWED, FIXTURE, refusals};
 use crate::support::random_sql::{self, ALIGN_ORDER, CONTENTS, ORDINARY_TABLE, OTHER_TABLE};
 use crate::support::{Folder, assert_has, library, scaled};
 
@@ -14,6 +14,9 @@ type Shell = fn() -> Command;
 
 const SHELLS: [Shell; 3] =
     [|| tool("oldest/bin/sqlite3"), || Command::new("/usr/bin/sqlite3"), || tool("newest/bin/sqlite3")];
+
+/// A new CLI refuses some writes by itself, which would leave the guard untested.
+const UNDEFENDED: &str = ".output /dev/null\n.dbconfig defensive off\n.output stdout";
 
 fn load() -> String {
     format!(".load {}", library().with_extension("").display())
@@ -66,6 +69,21 @@ fn an_older_host_is_told_both_versions() {
 }
 
 #[test]
+fn loading_arming_and_closing_write_nothing_to_the_error_log() {
+    for shell in SHELLS {
+        let folder = Folder::new();
+        let log_of = |lines: &str| {
+            let input = format!(".log log.txt\n{lines}\n.open :memory:\n");
+            output_with_input(shell().arg("store.db").current_dir(folder.path()), &input);
+            std::fs::read_to_string(folder.join("log.txt")).unwrap()
+        };
+        assert_has(&log_of("SELECT nothing_of_the_kind();"), "no such function");
+        let (load, arm) = (load(), "SELECT kv_readonly();");
+        assert_eq!(log_of(&format!("{load}\n{load}\n{arm}\n{arm}\n{load}")), "", "{:?}", shell());
+    }
+}
+
+#[test]
 fn the_guard_holds_on_every_host() {
     for shell in SHELLS {
         let folder = Folder::new();
@@ -77,13 +95,12 @@ fn the_guard_holds_on_every_host() {
         for sql in ALLOWED.iter().copied().filter(applies) {
             assert_ne!(clean(shell, &folder, &format!("SELECT kv_readonly();\n{sql};")), "1\n", "{sql}");
         }
-        for sql in REFUSED.iter().copied().filter(applies) {
-            let (output, errors) = script(shell, &folder, &format!("SELECT kv_readonly();\n{sql};"));
-            let reasons = ["not authorized", "authorization denied", "readonly", "may not be modified"];
-            assert!(
-                output == "1\n" && reasons.iter().any(|reason| errors.contains(reason)),
-                "{sql}: {output}{errors}"
-            );
+        for (sql, error) in refusals().filter(|(sql, _)| applies(sql)) {
+            let (output, errors) =
+                script(shell, &folder, &format!("{UNDEFENDED}\nSELECT kv_readonly();\n{sql};"));
+            // Old hosts name a function as it was defined, and new ones as it was typed.
+            let is_expected = errors.to_lowercase().contains(&error.to_lowercase());
+            assert!(output == "1\n" && is_expected, "{:?}: {sql}: {output}{errors}", shell());
         }
         assert_eq!(folder.snapshot(), before);
     }

@@ -1,5 +1,6 @@
 //! The library from Python, Node and C.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::tools::{node, program, python, succeed};
@@ -14,7 +15,7 @@ fn converse(mut host: Command, folder: &Folder, language: &str) {
     assert_eq!(client.get("answer"), language);
 }
 
-fn compile(source: &str, folder: &Folder, flags: &[&str]) -> Command {
+fn compile(source: &str, folder: &Folder, flags: &[&str]) -> PathBuf {
     let mut compiler = Command::new("cc");
     compiler
         .args(["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I"])
@@ -27,7 +28,17 @@ fn compile(source: &str, folder: &Folder, flags: &[&str]) -> Command {
             .args(flags)
             .args(["-lsqlite3", "-lm"]),
     );
-    Command::new(folder.join("program"))
+    folder.join("program")
+}
+
+/// Fails on any misuse of memory, and on any leak.
+fn under_valgrind(program: &Path) -> Command {
+    let mut valgrind = Command::new("valgrind");
+    valgrind
+        .args(["--quiet", "--error-exitcode=1", "--leak-check=full"])
+        .arg("--errors-for-leak-kinds=definite,indirect,possible")
+        .arg(program);
+    valgrind
 }
 
 #[test]
@@ -48,12 +59,31 @@ fn node_loads_the_library() {
 fn c_links_the_library_dynamically_and_statically() {
     for archive in [library(), library().with_extension("a")] {
         let folder = Folder::new();
-        converse(compile("host.c", &folder, &[archive.to_str().unwrap()]), &folder, "C");
+        let host = compile("host.c", &folder, &[archive.to_str().unwrap()]);
+        converse(under_valgrind(&host), &folder, "C");
     }
 }
 
 #[test]
 fn ten_thousand_connections_leak_nothing() {
     let folder = Folder::new();
-    succeed(compile("cycles.c", &folder, &[]).arg(library()).arg("10000"));
+    let cycles = compile("cycles.c", &folder, &[]);
+    succeed(Command::new(&cycles).arg(library()).arg("10000"));
+    succeed(under_valgrind(&cycles).arg(library()).arg("3"));
+}
+
+#[test]
+fn a_panic_reaches_the_host_as_an_error() {
+    let folder = Folder::new();
+    let host = compile("panics.c", &folder, &[library().to_str().unwrap()]);
+    succeed(under_valgrind(&host).env("RUST_BACKTRACE", "0"));
+}
+
+#[test]
+fn a_handle_of_another_sqlite_is_refused_and_never_used() {
+    let folder = Folder::new();
+    let host = compile("two_sqlites.c", &folder, &[library().to_str().unwrap()]);
+    let system_sqlite = succeed(Command::new("cc").arg("-print-file-name=libsqlite3.so"));
+    std::fs::copy(system_sqlite.trim(), folder.join("other.so")).unwrap();
+    succeed(under_valgrind(&host).arg(folder.join("other.so")));
 }

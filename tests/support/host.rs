@@ -35,12 +35,16 @@ impl Host {
         Self(Connection::open(path).unwrap())
     }
 
-    #[allow(unsafe_code)]
     pub fn load(&self) {
+        self.load_from(&super::library());
+    }
+
+    #[allow(unsafe_code)]
+    pub fn load_from(&self, library: &Path) {
         // SAFETY: the library is the one under test.
         unsafe {
             self.load_extension_enable().unwrap();
-            self.load_extension(super::library(), None::<&str>).unwrap();
+            self.load_extension(library, None::<&str>).unwrap();
         }
     }
 
@@ -68,6 +72,15 @@ impl Host {
     #[track_caller]
     pub fn error(&self, script: &str) -> String {
         self.attempt(script).expect_err(script).to_string()
+    }
+
+    /// SQLite's own message, without the statement that rusqlite adds to some errors.
+    #[track_caller]
+    pub fn message(&self, script: &str) -> String {
+        match self.attempt(script).expect_err(script) {
+            rusqlite::Error::SqlInputError { msg, .. } => msg,
+            other => other.to_string(),
+        }
     }
 
     #[track_caller]
