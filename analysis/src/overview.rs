@@ -4,13 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{Budget, json_size};
+use crate::context::relevant_tables;
 use crate::error::{Error, Result};
-use crate::schema::{Describer, Description, Notes, Table};
+use crate::schema::{Describer, Description, Detail, Notes, Subject};
 use crate::sql_text::{string_literal, unquoted};
 use crate::text::{did_you_mean, nearest, shortened};
-use crate::{context, schema::Subject};
-
-const MORE_BYTES: usize = 200;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
@@ -20,6 +18,7 @@ pub struct Overview {
     pub more: Option<String>,
 }
 
+/// Describes the database in at most `bytes` of JSON, provided that an empty overview fits in those.
 pub fn overview(
     subject: Subject,
     wanted: &[String],
@@ -28,68 +27,100 @@ pub fn overview(
     bytes: usize,
 ) -> Result<Overview> {
     let all = subject.table_names()?;
-    let mut focus: Vec<&str> = Vec::new();
-    for name in wanted.iter().map(|name| find(name, &all)).collect::<Result<Vec<_>>>()?.concat() {
-        if !focus.contains(&name) {
-            focus.push(name);
-        }
+    let mut pointed_to = Vec::new();
+    for name in wanted {
+        pointed_to.extend(tables_called(name, &all)?);
     }
     if let Some(question) = question {
-        let relevant = context::relevant_tables(subject, question, notes)?;
-        focus.extend(relevant.into_iter().filter(|name| !focus.contains(name)).collect::<Vec<_>>());
+        pointed_to.extend(relevant_tables(subject, question, notes)?);
     }
-    let order = focus.iter().chain(all.iter().filter(|name| !focus.contains(name)));
+    let focus = without_repeats(pointed_to);
+    let others = all.iter().filter(|name| !focus.contains(name));
+    let in_order: Vec<&str> = focus.iter().chain(others).copied().collect();
 
+    let total = all.len();
+    let widest_gaps = Gaps { not_listed: total, only_named: total, without_values: total };
     let mut budget = Budget::new(bytes);
-    budget.spend_bytes(MORE_BYTES);
-    let mut layout =
-        Layout { subject, describer: Describer::new(subject, notes), budget, tables: Vec::new() };
-    layout.name(order.copied(), !focus.is_empty());
-    for place in 0..focus.len().min(layout.tables.len()) {
+    budget.spend(&Overview { tables: Vec::new(), more: widest_gaps.in_words(total) });
+
+    let describer = Describer::new(subject, notes);
+    let mut layout = Layout { subject, describer, budget, tables: Vec::new() };
+    layout.name_tables(&in_order, !focus.is_empty());
+    let in_focus = focus.len().min(layout.tables.len());
+    for place in 0..in_focus {
         layout.detail_as_far_as_fits(place);
     }
     // A caller that names tables has asked for those alone.
-    let end = if wanted.is_empty() { layout.tables.len() } else { focus.len().min(layout.tables.len()) };
-    let declared: Vec<usize> =
-        (focus.len()..end).filter(|&place| layout.upgrade(place, Describer::declared)).collect();
-    let sampled = declared
-        .iter()
-        .filter(|&&place| layout.describer.has_time() && layout.upgrade(place, Describer::in_full));
-    let unsampled = declared.len() - sampled.count();
+    let without_values = if wanted.is_empty() { layout.detail_the_rest(in_focus) } else { 0 };
 
-    let bare = layout.tables.iter().filter(|table| table.columns.is_empty() && table.error.is_none()).count();
-    let gaps = [
-        (all.len() - layout.tables.len(), "not listed"),
-        (bare, "only named"),
-        (unsampled, "shown without values"),
-    ];
-    let gaps: Vec<String> =
-        gaps.iter().filter(|gap| gap.0 > 0).map(|(count, state)| format!("{count} {state}")).collect();
-    let more = (!gaps.is_empty()).then(|| {
-        format!(
-            "Of {} tables: {}. For detail, call get_schema with tables or a question.",
-            all.len(),
-            gaps.join(", ")
-        )
-    });
-    Ok(Overview { tables: layout.tables, more })
+    let tables = layout.tables;
+    let only_named = tables.iter().filter(|table| table.columns.is_empty() && table.error.is_none()).count();
+    let gaps = Gaps { not_listed: total - tables.len(), only_named, without_values };
+    let mut overview = Overview { tables, more: gaps.in_words(total) };
+    // The smallest budgets have no room even to say what is missing.
+    if json_size(&overview) > bytes {
+        overview.more = None;
+    }
+    Ok(overview)
 }
 
-/// The table of that name, with or without quotes, or the tables of a list with commas.
-fn find<'a>(name: &str, all: &[&'a str]) -> Result<Vec<&'a str>> {
-    let exact = |name: &str| all.iter().copied().find(|it| it.eq_ignore_ascii_case(name));
-    let lenient = |name: &str| exact(name).or_else(|| exact(&unquoted(name.trim())));
-    lenient(name).map(|found| vec![found]).or_else(|| name.split(',').map(lenient).collect()).ok_or_else(
-        || {
-            let near = did_you_mean(&nearest(name, all.iter().copied()));
-            Error::invalid(format!(
-                "there is no table {:?}; leave tables out to list them all.{near}",
-                shortened(name, 80)
-            ))
-        },
-    )
+fn without_repeats(names: Vec<&str>) -> Vec<&str> {
+    let mut distinct = Vec::new();
+    for name in names {
+        if !distinct.contains(&name) {
+            distinct.push(name);
+        }
+    }
+    distinct
 }
 
+/// The table of that name, or the tables of a list with commas.
+fn tables_called<'a>(name: &str, all: &[&'a str]) -> Result<Vec<&'a str>> {
+    if let Some(table) = table_called(name, all) {
+        return Ok(vec![table]);
+    }
+    if let Some(tables) = name.split(',').map(|part| table_called(part, all)).collect() {
+        return Ok(tables);
+    }
+    let hint = did_you_mean(&nearest(name, all.iter().copied()));
+    let name = shortened(name, 80);
+    Err(Error::invalid(format!("there is no table {name:?}; leave tables out to list them all.{hint}")))
+}
+
+/// The name may be in any case, and in quotes.
+fn table_called<'a>(name: &str, all: &[&'a str]) -> Option<&'a str> {
+    let find = |name: &str| all.iter().copied().find(|table| table.eq_ignore_ascii_case(name));
+    find(name).or_else(|| find(&unquoted(name.trim())))
+}
+
+/// How many tables got less than a full description.
+struct Gaps {
+    not_listed: usize,
+    only_named: usize,
+    without_values: usize,
+}
+
+impl Gaps {
+    fn in_words(&self, total: usize) -> Option<String> {
+        let mut gaps = Vec::new();
+        for (count, state) in [
+            (self.not_listed, "not listed"),
+            (self.only_named, "only named"),
+            (self.without_values, "shown without values"),
+        ] {
+            if count > 0 {
+                gaps.push(format!("{count} {state}"));
+            }
+        }
+        if gaps.is_empty() {
+            return None;
+        }
+        let gaps = gaps.join(", ");
+        Some(format!("Of {total} tables: {gaps}. For detail, call get_schema with tables or a question."))
+    }
+}
+
+/// The descriptions so far, which grow while the budget lasts.
 struct Layout<'a> {
     subject: Subject<'a>,
     describer: Describer<'a>,
@@ -97,58 +128,81 @@ struct Layout<'a> {
     tables: Vec<Description>,
 }
 
-impl<'a> Layout<'a> {
+impl Layout<'_> {
     /// Names every table. Where even the names do not fit, half of the room is kept for the focus.
-    fn name<'n>(&mut self, names: impl Iterator<Item = &'n str>, has_focus: bool) {
-        self.tables = names.map(Description::named).collect();
-        let kept = if has_focus && json_size(&self.tables) > self.budget.left() {
-            self.budget.left() / 2
-        } else {
-            0
-        };
-        let fitting = self
-            .tables
-            .iter()
-            .take_while(|&table| self.budget.left() > kept && self.budget.take(table))
-            .count();
-        self.tables.truncate(fitting);
-    }
-
-    fn upgrade(&mut self, place: usize, describe: impl Fn(&Describer<'a>, &Table) -> Description) -> bool {
-        const SMALLEST_DETAIL: usize = 20;
-        let table =
-            (self.budget.left() > SMALLEST_DETAIL).then(|| self.subject.table(&self.tables[place].name));
-        table.flatten().is_some_and(|table| self.replace(place, describe(&self.describer, &table)))
-    }
-
-    fn replace(&mut self, place: usize, description: Description) -> bool {
-        let growth = json_size(&description).saturating_sub(json_size(&self.tables[place]));
-        let fits = growth <= self.budget.left();
-        if fits {
-            self.budget.spend_bytes(growth);
-            self.tables[place] = description;
+    fn name_tables(&mut self, names: &[&str], has_focus: bool) {
+        let named: Vec<Description> = names.iter().copied().map(Description::named).collect();
+        let all_fit = json_size(&named) <= self.budget.left();
+        let kept_for_focus = if has_focus && !all_fit { self.budget.left() / 2 } else { 0 };
+        for table in named {
+            if self.budget.left() <= kept_for_focus || !self.budget.take(&table) {
+                break;
+            }
+            self.tables.push(table);
         }
-        fits
     }
 
     fn detail_as_far_as_fits(&mut self, place: usize) {
-        if self.upgrade(place, Describer::in_full) || self.upgrade(place, Describer::declared) || place > 0 {
+        let fits = self.detail(place, Detail::WithValues) || self.detail(place, Detail::Declared);
+        // Asking for the first table alone would give it no more room, so it shows the columns that fit.
+        if !fits && place == 0 {
+            self.list_first_columns(place);
+        }
+    }
+
+    /// Gives the tables from `first` on their columns, and then their values. Returns how many got only columns.
+    fn detail_the_rest(&mut self, first: usize) -> usize {
+        let mut with_columns = Vec::new();
+        for place in first..self.tables.len() {
+            if self.detail(place, Detail::Declared) {
+                with_columns.push(place);
+            }
+        }
+        let mut without_values = 0;
+        for place in with_columns {
+            if !self.describer.has_time() || !self.detail(place, Detail::WithValues) {
+                without_values += 1;
+            }
+        }
+        without_values
+    }
+
+    /// Returns false if that much detail does not fit.
+    fn detail(&mut self, place: usize, detail: Detail) -> bool {
+        if !self.has_room_for_a_column() {
+            return false;
+        }
+        let Some(table) = self.subject.table(&self.tables[place].name) else { return false };
+        self.replace(place, self.describer.outline(&table, detail).description())
+    }
+
+    /// Once this is false, reading more tables would be wasted work.
+    fn has_room_for_a_column(&self) -> bool {
+        let with_column = Description { columns: vec![String::new()], ..Description::default() };
+        self.budget.left() > json_size(&with_column) - json_size(&Description::default())
+    }
+
+    fn list_first_columns(&mut self, place: usize) {
+        let Some(table) = self.subject.table(&self.tables[place].name) else { return };
+        let (count, name) = (table.columns.len(), string_literal(&table.name));
+        let rest = format!("… {count} columns in all: SELECT * FROM pragma_table_xinfo({name})");
+        if !self.replace(place, Description { columns: vec![rest], ..Description::named(&table.name) }) {
             return;
         }
-        // Asking again would not help, so the first table gives what columns it can.
-        let Some(table) = self.subject.table(&self.tables[place].name) else { return };
-        let rest = format!(
-            "… {} columns in all: SELECT * FROM pragma_table_xinfo({})",
-            table.columns.len(),
-            string_literal(&table.name)
-        );
-        let mut room = self.budget;
-        room.spend_bytes(json_size(&rest) + 16);
-        let fitting =
-            self.describer.declared(&table).columns.into_iter().take_while(|column| room.take(column));
-        self.replace(
-            place,
-            Description { columns: fitting.chain([rest]).collect(), ..Description::named(&table.name) },
-        );
+        let all = self.describer.outline(&table, Detail::Declared).description().columns;
+        let mut columns: Vec<String> = all.into_iter().take_while(|line| self.budget.take(line)).collect();
+        columns.append(&mut self.tables[place].columns);
+        self.tables[place].columns = columns;
+    }
+
+    /// Returns false, and changes nothing, if the new description does not fit.
+    fn replace(&mut self, place: usize, description: Description) -> bool {
+        let growth = json_size(&description).saturating_sub(json_size(&self.tables[place]));
+        if growth > self.budget.left() {
+            return false;
+        }
+        self.budget.spend_bytes(growth);
+        self.tables[place] = description;
+        true
     }
 }

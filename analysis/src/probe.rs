@@ -14,30 +14,36 @@ const INSTRUCTIONS_PER_LOOK: i32 = 200;
 pub type Clock = fn() -> Instant;
 
 thread_local! {
-    /// Of the probe that is running, if one is.
+    /// When the running probe must stop. `None` between probes, so that no other query is interrupted.
     static DEADLINE: Cell<Option<(Clock, Instant)>> = const { Cell::new(None) };
 }
 
 /// Lets probes on this connection be stopped.
 pub fn allow_probes(connection: &mut Connection) -> rusqlite::Result<()> {
-    connection.progress_handler(
-        INSTRUCTIONS_PER_LOOK,
-        Some(|| DEADLINE.get().is_some_and(|(clock, deadline)| clock() > deadline)),
-    )
+    connection.progress_handler(INSTRUCTIONS_PER_LOOK, Some(is_past_deadline))
 }
 
-/// A probe that fails or runs out of time gives `None`, and whatever asked stays silent.
+fn is_past_deadline() -> bool {
+    DEADLINE.get().is_some_and(|(clock, deadline)| clock() > deadline)
+}
+
+/// Runs probes. One that fails or runs out of time gives `None`.
 #[derive(Clone, Copy)]
 pub struct Prober<'a> {
     connection: &'a Connection,
     clock: Clock,
     deadline: Instant,
-    each: Duration,
+    time_for_each: Duration,
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(connection: &'a Connection, clock: Clock, in_all: Duration, each: Duration) -> Self {
-        Self { connection, clock, deadline: clock() + in_all, each }
+    pub fn new(
+        connection: &'a Connection,
+        clock: Clock,
+        time_in_all: Duration,
+        time_for_each: Duration,
+    ) -> Self {
+        Self { connection, clock, deadline: clock() + time_in_all, time_for_each }
     }
 
     pub fn has_time(&self) -> bool {
@@ -45,18 +51,13 @@ impl<'a> Prober<'a> {
     }
 
     /// Shows each row to `visit`, until that breaks or the rows end.
-    pub fn scan(&self, sql: &str, mut visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
-        if !self.has_time() {
+    pub fn scan(&self, sql: &str, visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
+        let now = (self.clock)();
+        if now >= self.deadline {
             return None;
         }
-        DEADLINE.set(Some((self.clock, self.deadline.min((self.clock)() + self.each))));
-        let mut run = || -> rusqlite::Result<()> {
-            let mut statement = self.connection.prepare(sql)?;
-            let mut rows = statement.raw_query();
-            while rows.next()?.is_some_and(|row| visit(row).is_continue()) {}
-            Ok(())
-        };
-        let outcome = run();
+        DEADLINE.set(Some((self.clock, self.deadline.min(now + self.time_for_each))));
+        let outcome = visit_rows(self.connection, sql, visit);
         DEADLINE.set(None);
         outcome.ok()
     }
@@ -64,14 +65,14 @@ impl<'a> Prober<'a> {
     pub fn rows(&self, sql: &str) -> Option<Vec<Vec<Value>>> {
         let mut rows = Vec::new();
         self.scan(sql, |row| {
-            rows.push(
-                (0..row.as_ref().column_count()).map(|index| owned(row.get_ref_unwrap(index))).collect(),
-            );
+            let width = row.as_ref().column_count();
+            rows.push((0..width).map(|index| owned(row.get_ref_unwrap(index))).collect());
             ControlFlow::Continue(())
         })?;
         Some(rows)
     }
 
+    /// The first value of each row.
     pub fn column(&self, sql: &str) -> Option<Vec<Value>> {
         Some(self.rows(sql)?.into_iter().filter_map(|row| row.into_iter().next()).collect())
     }
@@ -91,6 +92,22 @@ impl<'a> Prober<'a> {
     }
 }
 
+fn visit_rows(
+    connection: &Connection,
+    sql: &str,
+    mut visit: impl FnMut(&Row) -> ControlFlow<()>,
+) -> rusqlite::Result<()> {
+    let mut statement = connection.prepare(sql)?;
+    let mut rows = statement.raw_query();
+    while let Some(row) = rows.next()? {
+        if visit(row).is_break() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Unlike rusqlite's own conversion, this accepts text that is not valid UTF-8.
 fn owned(value: ValueRef) -> Value {
     match value {
         ValueRef::Null => Value::Null,

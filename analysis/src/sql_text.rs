@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use rusqlite::types::Value;
 use sqlite3_parser::lexer::Scanner;
 pub use sqlite3_parser::lexer::sql::TokenType;
 use sqlite3_parser::lexer::sql::Tokenizer;
 
-use crate::text::plain;
-use crate::text::shortened;
-use rusqlite::types::Value;
+use crate::text::{plain, shortened};
 
 /// Where each token stands, without spaces and comments, as far as the first that SQLite would reject.
 pub fn tokens(sql: &str) -> impl Iterator<Item = (Range<usize>, TokenType)> {
@@ -40,7 +39,7 @@ pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// A name that SQLite can never take for a string.
+/// A name in backticks. Unlike one in double quotes, SQLite never takes it for a string.
 pub fn strict_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
@@ -73,7 +72,8 @@ pub fn rewritten(sql: &str, mut replace: impl FnMut(&str, TokenType) -> Option<S
     let (mut result, mut copied) = (String::new(), 0);
     for (span, kind) in tokens(sql) {
         if let Some(replacement) = replace(&sql[span.clone()], kind) {
-            result.extend([&sql[copied..span.start], &replacement]);
+            result += &sql[copied..span.start];
+            result += &replacement;
             copied = span.end;
         }
     }
@@ -82,50 +82,56 @@ pub fn rewritten(sql: &str, mut replace: impl FnMut(&str, TokenType) -> Option<S
 
 /// Whether two statements differ at most in spacing, comments, the case of words and a final semicolon.
 pub fn is_same(a: &str, b: &str) -> bool {
-    let words = |sql: &str| -> Vec<String> {
-        let tokens = tokens(sql).filter(|(_, kind)| *kind != TokenType::TK_SEMI);
-        tokens
-            .map(
-                |(span, kind)| {
-                    if kind == TokenType::TK_STRING { sql[span].into() } else { sql[span].to_lowercase() }
-                },
-            )
-            .collect()
-    };
-    words(a) == words(b)
+    comparable_tokens(a).eq(comparable_tokens(b))
+}
+
+fn comparable_tokens(sql: &str) -> impl Iterator<Item = String> {
+    tokens(sql).filter_map(|(span, kind)| match kind {
+        TokenType::TK_SEMI => None,
+        TokenType::TK_STRING => Some(sql[span].to_owned()),
+        _ => Some(sql[span].to_lowercase()),
+    })
 }
 
 /// The contents of the first Markdown code block, if there is one. Its closing fence may be missing.
 pub fn fenced(text: &str) -> Option<&str> {
     let block = text.split("```").nth(1)?;
-    let language =
-        block.split_whitespace().next().filter(|word| word.to_ascii_lowercase().starts_with("sql"));
-    Some(language.and_then(|word| block.strip_prefix(word)).unwrap_or(block).trim())
+    let first_word = block.split(char::is_whitespace).next().unwrap_or_default();
+    let names_the_language = first_word.to_ascii_lowercase().starts_with("sql");
+    let code = if names_the_language { &block[first_word.len()..] } else { block };
+    Some(code.trim())
 }
 
-/// With each `LIMIT skip, count` written as `LIMIT count OFFSET skip`. The parser takes the first for the second.
+/// With each `LIMIT skip, count` written as `LIMIT count OFFSET skip`, since the parser swaps the two numbers.
 pub fn with_explicit_offsets(sql: &str) -> String {
-    // For each LIMIT that has not ended: its depth, where its first term starts, and where its comma was.
-    let mut open: Vec<(i32, usize, Option<usize>)> = Vec::new();
+    use TokenType::{TK_COMMA, TK_LIMIT, TK_LP, TK_ON, TK_RETURNING, TK_RP, TK_SEMI};
+
+    /// A LIMIT clause that has not ended yet. Its positions are in `result`.
+    struct OpenLimit {
+        depth: i32,
+        start: usize,
+        comma: Option<usize>,
+    }
+
+    let mut open: Vec<OpenLimit> = Vec::new();
     let (mut result, mut copied, mut depth) = (String::new(), 0, 0);
-    for (span, kind) in tokens(sql).chain([(sql.len()..sql.len(), TokenType::TK_SEMI)]) {
-        let ends = matches!(
-            kind,
-            TokenType::TK_RP | TokenType::TK_SEMI | TokenType::TK_ON | TokenType::TK_RETURNING
-        );
-        if let Some((_, start, Some(comma))) = open.pop_if(|limit| ends && limit.0 == depth) {
-            result.replace_range(
-                start..,
-                &format!(" {} OFFSET {}", &result[comma + 1..], &result[start..comma]),
-            );
+    let end_of_text = (sql.len()..sql.len(), TK_SEMI);
+    for (span, kind) in tokens(sql).chain([end_of_text]) {
+        if matches!(kind, TK_RP | TK_SEMI | TK_ON | TK_RETURNING)
+            && let Some(limit) = open.pop_if(|limit| limit.depth == depth)
+            && let Some(comma) = limit.comma
+        {
+            let (skip, count) = (&result[limit.start..comma], &result[comma + 1..]);
+            let explicit = format!(" {count} OFFSET {skip}");
+            result.replace_range(limit.start.., &explicit);
         }
         result += &sql[copied..span.end];
         copied = span.end;
         match (kind, open.last_mut()) {
-            (TokenType::TK_LP, _) => depth += 1,
-            (TokenType::TK_RP, _) => depth -= 1,
-            (TokenType::TK_LIMIT, _) => open.push((depth, result.len(), None)),
-            (TokenType::TK_COMMA, Some(limit)) if limit.0 == depth => limit.2 = Some(result.len() - 1),
+            (TK_LP, _) => depth += 1,
+            (TK_RP, _) => depth -= 1,
+            (TK_LIMIT, _) => open.push(OpenLimit { depth, start: result.len(), comma: None }),
+            (TK_COMMA, Some(limit)) if limit.depth == depth => limit.comma = Some(result.len() - 1),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! Small things done to text that is shown to a model.
+//! Shortening, comparing and listing text that is shown to a model.
 
 use std::borrow::Cow;
 
@@ -35,14 +35,10 @@ pub fn folded(text: &str) -> String {
 
 /// Up to three of the candidates that look most like `wrong`, nearest first.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let bare = |name: &str| folded(&shortened(name, 100)).replace(|it: char| !it.is_alphanumeric(), "");
-    let wrong = bare(wrong);
+    let wrong = letters_and_digits(wrong);
     let mut scored: Vec<(f64, &str)> = Vec::new();
     for candidate in candidates {
-        let other = bare(candidate);
-        let is_part = wrong.len().min(other.len()) >= 3 && (other.contains(&wrong) || wrong.contains(&other));
-        let likeness = strsim::normalized_damerau_levenshtein(&wrong, &other);
-        let score = if is_part { 0.6 + 0.4 * likeness } else { likeness };
+        let score = likeness(&wrong, &letters_and_digits(candidate));
         if score >= 0.6 && scored.iter().all(|&(_, seen)| seen != candidate) {
             scored.push((score, candidate));
         }
@@ -51,16 +47,31 @@ pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -
     scored.into_iter().take(3).map(|(_, candidate)| candidate).collect()
 }
 
+fn letters_and_digits(name: &str) -> String {
+    folded(&shortened(name, 100)).chars().filter(|character| character.is_alphanumeric()).collect()
+}
+
+/// From 0 to 1. A name that is a part of the other scores at least 0.6.
+fn likeness(a: &str, b: &str) -> f64 {
+    let spelling = strsim::normalized_damerau_levenshtein(a, b);
+    let is_part = a.len().min(b.len()) >= 3 && (a.contains(b) || b.contains(a));
+    if is_part { 0.6 + 0.4 * spelling } else { spelling }
+}
+
 /// ` Did you mean a or b?`, or nothing when there is no candidate.
 pub fn did_you_mean(candidates: &[impl AsRef<str>]) -> String {
-    if candidates.is_empty() { String::new() } else { format!(" Did you mean {}?", listed(candidates, "or")) }
+    if candidates.is_empty() {
+        return String::new();
+    }
+    format!(" Did you mean {}?", listed(candidates, "or"))
 }
 
 /// `a, b and c`
 pub fn listed(items: &[impl AsRef<str>], conjunction: &str) -> String {
     let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
-    match items.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} {conjunction} {last}", others.join(", ")),
-        _ => items.concat(),
+    match &items[..] {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        [others @ .., last] => format!("{} {conjunction} {last}", others.join(", ")),
     }
 }

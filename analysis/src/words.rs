@@ -18,7 +18,7 @@ const FRAMING: &[&str] = &[
 /// Without case, accents or punctuation.
 pub fn plain_words(text: &str) -> Vec<String> {
     folded(text)
-        .split(|it: char| !it.is_alphanumeric())
+        .split(|character: char| !character.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect()
@@ -31,6 +31,15 @@ pub fn is_framing(word: &str) -> bool {
 /// The stems of the words that carry meaning. `InvoiceLine` and `invoice_lines` give the same two.
 pub fn stems(text: &str) -> BTreeSet<String> {
     let stemmer = Stemmer::create(Algorithm::English);
+    plain_words(&with_camel_case_split(text))
+        .iter()
+        .filter(|word| !is_framing(word))
+        .map(|word| stemmer.stem(word).into_owned())
+        .collect()
+}
+
+/// `InvoiceLine` as `Invoice Line`.
+fn with_camel_case_split(text: &str) -> String {
     let (mut spaced, mut after_lowercase) = (String::new(), false);
     for character in text.chars() {
         if after_lowercase && character.is_uppercase() {
@@ -39,11 +48,7 @@ pub fn stems(text: &str) -> BTreeSet<String> {
         spaced.push(character);
         after_lowercase = character.is_lowercase();
     }
-    plain_words(&spaced)
-        .iter()
-        .filter(|word| !is_framing(word))
-        .map(|word| stemmer.stem(word).into_owned())
-        .collect()
+    spaced
 }
 
 /// Whether `short` abbreviates the words, as `USA` and `US` do "united states".

@@ -1,140 +1,147 @@
 //! Groups that hold other rows than the author thought.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use rusqlite::types::Value;
-
-use super::{Site, call, keys, number, several};
-use crate::parse::Sql;
+use super::keys;
+use super::site::Site;
+use super::variations::{count, count_distinct, is_more_than};
 use crate::parse::tree::*;
-use crate::sql_text::shown;
+use crate::sql_text::{literal, shown};
 use crate::words::stems;
 
-pub fn unmatched_rows_counted(site: &Site) -> Vec<String> {
-    let counts_rows = site.core.outputs.iter().any(|it| {
-        it.expr.is_aggregate() && it.expr.function() == Some("count") && it.expr.operands.is_empty()
-    });
-    let miscounted = |join: &Join| {
-        let is_grouped_by_other =
-            site.core.groups.iter().flat_map(Expr::columns).all(|column| column.source.id != join.source.id);
-        let others: Vec<usize> =
-            site.core.joins().iter().map(|it| it.source.id).filter(|&id| id != join.source.id).collect();
-        if join.kind != JoinKind::Left || !is_grouped_by_other || keys::repeats_none_of(site.core, &others) {
-            return None;
-        }
-        let key = keys::identity(&join.source)?.remove(0);
-        // Groups that are all unmatched come from a deliberate search for the rows with no match.
-        let group_with = |operator| {
-            let having = Some(Expr::binary(call("count", false, [key.clone()]), operator, number(0)));
-            site.first_row(Core { groups: site.core.groups.clone(), having, ..site.base_rows() })
-        };
-        group_with(Operator::Equals).and_then(|_| group_with(Operator::Greater))?;
-        Some(format!(
-            "count(*) gives 1, not 0, for a group with no match in LEFT JOIN {}. Use count({}).",
-            join.source.name,
-            site.name(&key)
-        ))
-    };
-    site.core
-        .from
-        .iter()
-        .filter(|_| counts_rows && !site.core.groups.is_empty())
-        .filter_map(miscounted)
-        .collect()
+pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<String> {
+    let (core, source) = (site.core, &join.source);
+    if join.kind != JoinKind::Left || !core.outputs.iter().any(|output| is_count_of_rows(&output.expr)) {
+        return None;
+    }
+    let is_grouped_by_others =
+        !core.groups.is_empty() && !core.groups.iter().any(|group| group.reads(source));
+    let others: Vec<usize> = core.sources().map(|other| other.id).filter(|&id| id != source.id).collect();
+    if !is_grouped_by_others || keys::repeats_none_of(core, &others) {
+        return None;
+    }
+    let key = keys::row_key(source)?.remove(0);
+    let unmatched_groups = site.groups_having(Expr::binary(count(&key), Operator::Equals, Expr::integer(0)));
+    let matched_groups = site.groups_having(is_more_than(count(&key), 0));
+    // Groups that are all unmatched come from a deliberate search for the rows with no match.
+    if !site.has_row(unmatched_groups) || !site.has_row(matched_groups) {
+        return None;
+    }
+    Some(format!(
+        "count(*) gives 1, not 0, for a group with no match in LEFT JOIN {}. Use count({}).",
+        source.name,
+        site.name(&key)
+    ))
+}
+
+fn is_count_of_rows(expr: &Expr) -> bool {
+    expr.is_aggregate() && expr.function() == Some("count") && expr.operands.is_empty()
 }
 
 /// Grouping by a name merges different things that happen to share it.
 pub fn grouped_by_a_shared_name(site: &Site) -> Vec<String> {
-    let core = site.core;
-    let grouped: Vec<&Column> = core.groups.iter().filter_map(Expr::column).collect();
-    let merges = |group: &Expr| {
-        let (source, origin) = (&group.column()?.source, group.origin()?);
-        let is_name =
-            stems(&group.column()?.name).iter().any(|word| word.ends_with("name") || word == "titl");
-        if !is_name || keys::determined(core, &[], &grouped).contains(&source.id) {
-            return None;
-        }
-        // Counting the table's own rows by name asks how often each name occurs.
-        let sums_others = site
-            .nodes()
-            .any(|node| node.is_aggregate() && node.columns().any(|it| it.source.id != source.id));
-        let values = &origin.table.sample(origin.column, &site.prober)?.values;
-        let distinct: HashSet<String> = values.iter().map(|value| shown(value, usize::MAX)).collect();
-        if distinct.len() * 2 <= values.len() || (!sums_others && keys::repeats_none_of(core, &[source.id])) {
-            return None;
-        }
-        let [key] = &keys::identity(source)?[..] else { return None };
-        let outputs = vec![Output::of(group.clone())];
-        let having = several(call("count", true, [key.clone()]));
-        let example: Vec<Value> =
-            site.first_row(Core { outputs, groups: core.groups.clone(), having, ..site.base_rows() })?;
-        Some(format!(
-            "{} is not unique, so grouping by it merges different rows of {}, such as those called {}. Group by {} as well.",
-            site.name(group),
-            source.name,
-            shown(&example[0], 60),
-            site.name(key)
-        ))
-    };
-    core.groups.iter().filter(|_| core.from.len() > 1).filter_map(merges).collect()
+    if site.core.from.len() < 2 {
+        return Vec::new();
+    }
+    site.core.groups.iter().filter_map(|group| merges_namesakes(site, group)).collect()
+}
+
+fn merges_namesakes(site: &Site, group: &Expr) -> Option<String> {
+    let (core, column) = (site.core, group.column()?);
+    let source = &column.source;
+    if !is_a_name(&column.name) || keys::determined(core, &[], &core.grouped_columns()).contains(&source.id) {
+        return None;
+    }
+    // Counting the table's own rows by name asks how often each name occurs.
+    let mut aggregated_columns = site.nodes().filter(|node| node.is_aggregate()).flat_map(Expr::columns);
+    let counts_own_rows = aggregated_columns.all(|used| used.source.id == source.id)
+        && keys::repeats_none_of(core, &[source.id]);
+    if counts_own_rows || !is_mostly_distinct(site, &column.origin()?)? {
+        return None;
+    }
+    let [key] = &keys::row_key(source)?[..] else { return None };
+    let merged_groups = site.groups_having(is_more_than(count_distinct(key), 1));
+    let shared_name =
+        site.first_row(Core { outputs: vec![Output::of(group.clone())], ..merged_groups })?.pop()?;
+    Some(format!(
+        "{} is not unique, so grouping by it merges different rows of {}, such as those called {}. \
+         Group by {} as well.",
+        site.name(group),
+        source.name,
+        shown(&shared_name, 60),
+        site.name(key)
+    ))
+}
+
+fn is_a_name(column: &str) -> bool {
+    let words = stems(column);
+    words.iter().any(|word| word.ends_with("name")) || words.is_superset(&stems("title"))
+}
+
+/// A name that most rows share with others is a category, and meant for grouping.
+fn is_mostly_distinct(site: &Site, origin: &Origin) -> Option<bool> {
+    let values = &site.sample(origin)?.values;
+    let distinct: HashSet<String> = values.iter().map(literal).collect();
+    Some(distinct.len() * 2 > values.len())
 }
 
 /// A column that is neither grouped nor aggregated comes from an arbitrary row of its group.
-pub fn bare_column(site: &Site) -> Vec<String> {
-    let core = site.core;
-    // Beside min() or max(), SQLite takes it from the row that has that value.
-    if !core.aggregates()
-        || site
-            .nodes()
-            .filter(|node| node.is_aggregate() && matches!(node.function(), Some("min" | "max")))
-            .count()
-            == 1
-    {
-        return Vec::new();
+pub fn bare_column(site: &Site) -> Option<String> {
+    // Beside one min() or max(), SQLite takes it from the row that has that value.
+    if !site.core.is_aggregated() || site.nodes().filter(|node| node.is_extreme()).count() == 1 {
+        return None;
     }
-    let grouped: Vec<&Column> = core.groups.iter().filter_map(Expr::column).collect();
-    let (fixed, groups) = (
-        keys::determined(core, &[], &grouped),
-        core.groups.iter().map(|it| Sql(it).to_string()).collect::<Vec<_>>(),
-    );
-    let is_settled = |expr: &Expr| {
-        let is_fixed =
-            |column: &Column| fixed.contains(&column.source.id) || grouped.iter().any(|it| it.is(column));
-        expr.is_aggregate() || expr.column().is_some_and(is_fixed) || groups.contains(&Sql(expr).to_string())
-    };
-    let varies = |expr: &Expr| {
-        let having = several(call("count", true, [expr.clone()]));
-        let outputs = vec![Output::of(call("count", false, []))];
-        site.first_row(Core { outputs, groups: core.groups.clone(), having, ..site.base_rows() })?;
-        Some(format!(
-            "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row. \
-             Add it to GROUP BY, or aggregate it.",
-            site.name(expr)
-        ))
-    };
-    let order = site
-        .select
-        .order
-        .iter()
-        .filter(|term| term.output.is_none() && site.select.combined.is_empty())
-        .map(|term| &term.expr);
+    let differs_in_a_group =
+        |part: &&Expr| site.has_row(site.groups_having(is_more_than(count_distinct(part), 1)));
+    let bare = bare_parts(site).into_iter().find(differs_in_a_group)?;
+    Some(format!(
+        "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row. \
+         Add it to GROUP BY, or aggregate it.",
+        site.name(bare)
+    ))
+}
+
+/// The largest parts that hold no aggregate, as one may be constant in a group though its columns are not.
+fn bare_parts<'a>(site: &Site<'a>) -> Vec<&'a Expr> {
+    let core = site.core;
     let mut pending: Vec<&Expr> =
-        core.outputs.iter().map(|output| &output.expr).chain(&core.having).chain(order).collect();
+        core.outputs.iter().map(|output| &output.expr).chain(&core.having).collect();
+    if !site.select.is_compound() {
+        pending.extend(site.select.extra_sort_keys());
+    }
     pending.reverse();
-    // The largest parts that hold no aggregate: one may be constant in a group though its columns are not.
-    let mut bare = std::iter::from_fn(|| {
-        while let Some(expr) = pending.pop() {
-            let has_aggregate = expr.nodes().any(|node| {
-                node.is_aggregate() || matches!(&node.op, Op::Call(call) if call.window.is_some())
-            });
-            match () {
-                () if is_settled(expr)
-                    || expr.nodes().all(|node| node.column().is_none() || is_settled(node)) => {}
-                () if has_aggregate => pending.extend(&expr.operands),
-                () => return Some(expr),
-            }
+
+    let grouping =
+        Grouping { groups: &core.groups, determined: keys::determined(core, &[], &core.grouped_columns()) };
+    let mut bare = Vec::new();
+    while let Some(expr) = pending.pop() {
+        if grouping.gives_one_value(expr) {
+            continue;
         }
-        None
-    });
-    bare.find_map(varies).into_iter().collect()
+        if expr.nodes().any(|node| node.is_aggregate() || node.window().is_some()) {
+            pending.extend(&expr.operands);
+        } else {
+            bare.push(expr);
+        }
+    }
+    bare
+}
+
+struct Grouping<'a> {
+    groups: &'a [Expr],
+    /// The sources of which each group has one row.
+    determined: BTreeSet<usize>,
+}
+
+impl Grouping<'_> {
+    fn gives_one_value(&self, expr: &Expr) -> bool {
+        expr.is_aggregate()
+            || expr.columns().all(|column| self.fixes(column))
+            || self.groups.iter().any(|group| group.is_same_as(expr))
+    }
+
+    fn fixes(&self, column: &Column) -> bool {
+        self.determined.contains(&column.source.id)
+            || self.groups.iter().filter_map(Expr::column).any(|grouped| grouped.is(column))
+    }
 }

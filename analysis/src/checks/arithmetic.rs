@@ -1,88 +1,87 @@
-//! Sums that do not mean what they seem to.
+//! Calculations that do not mean what they seem to.
 
 use rusqlite::types::Value;
 
-use super::Site;
-use super::typing::computed;
-use crate::parse::Sql;
+use super::inference::underlying;
+use super::site::Site;
 use crate::parse::tree::*;
-use crate::schema::Shape;
+use crate::schema::{Affinity, Shape};
 
-pub fn on_text(site: &Site) -> Vec<String> {
-    let calculates = |node: &&Expr| {
-        matches!(
-            node.op,
-            Op::Binary(Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide)
-        ) || matches!(node.function(), Some("sum" | "total" | "avg"))
-    };
-    let misread = |operand: &Expr| {
-        let advice = match site.shape(operand)? {
-            Shape::Date | Shape::Timestamp => {
-                "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')"
-            }
-            // What a function such as replace() makes of text may well spell a number.
-            Shape::Text | Shape::ForeignDate if computed(operand).function().is_none() => {
-                "To join text use ||; to get at a number, clean it with replace() and CAST it"
-            }
-            _ => return None,
-        };
-        Some(format!(
-            "{} is text{}, and arithmetic uses only its leading digits. {advice}.",
-            site.name(operand),
-            site.example(operand)
-        ))
-    };
-    site.nodes().filter(calculates).filter_map(|node| node.operands.iter().find_map(misread)).collect()
+pub fn on_text(site: &Site, node: &Expr) -> Option<String> {
+    if !node.is_arithmetic() && !matches!(node.function(), Some("sum" | "total" | "avg")) {
+        return None;
+    }
+    node.operands.iter().find_map(|operand| text_as_number(site, operand))
 }
 
-pub fn integer_division(site: &Site) -> Vec<String> {
-    // A NUMERIC column keeps 18 as an integer beside 18.5.
-    let may_be_integer = |expr: &Expr| {
-        let sample = |origin: Origin| {
-            Some(
-                origin
-                    .table
-                    .sample(origin.column, &site.prober)?
-                    .values
-                    .iter()
-                    .any(|it| matches!(it, Value::Integer(_))),
-            )
-        };
-        site.shape(expr) == Some(Shape::Integer) || expr.origin().and_then(sample) == Some(true)
+fn text_as_number(site: &Site, operand: &Expr) -> Option<String> {
+    let advice = match site.shape(operand)? {
+        Shape::Date | Shape::Timestamp => {
+            "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')"
+        }
+        // What a function such as replace() makes of text may well spell a number.
+        Shape::Text | Shape::ForeignDate if underlying(operand).function().is_none() => {
+            "To join text use ||; to get at a number, clean it with replace() and CAST it"
+        }
+        _ => return None,
     };
-    let truncates = |node: &&Expr| {
-        is_division(node) && node.operands.iter().all(may_be_integer) && !is_deliberate(site, node)
-    };
-    let warn = |node| {
-        format!(
-            "Integer division drops the fraction of {}. Multiply by 1.0 first, as in 1.0 * a / b.",
-            site.name(node)
-        )
-    };
-    site.nodes().find(truncates).map(warn).into_iter().collect()
+    Some(format!(
+        "{} is text{}, and arithmetic uses only its leading digits. {advice}.",
+        site.name(operand),
+        site.example_aside(operand)
+    ))
 }
 
-fn is_division(node: &Expr) -> bool {
+pub fn integer_division(site: &Site) -> Option<String> {
+    let division = site.nodes().find(|node| divides_integers(site, node) && !is_deliberate(site, node))?;
+    Some(format!(
+        "Integer division drops the fraction of {}. Multiply by 1.0 first, as in 1.0 * a / b.",
+        site.name(division)
+    ))
+}
+
+fn divides_integers(site: &Site, node: &Expr) -> bool {
     matches!(node.op, Op::Binary(Operator::Divide))
+        && node.operands.iter().all(|side| may_be_integer(site, side))
+}
+
+fn may_be_integer(site: &Site, expr: &Expr) -> bool {
+    if site.shape(expr) == Some(Shape::Integer) {
+        return true;
+    }
+    // A NUMERIC column keeps 18 as an integer beside 18.5.
+    let Some(origin) = expr.origin() else { return false };
+    let Some(sample) = site.sample(&origin) else { return false };
+    sample.values.iter().any(|value| matches!(value, Value::Integer(_)))
 }
 
 /// Dropping the fraction is the point of a bucket, a quarter, a middle row, or minutes beside seconds.
 fn is_deliberate(site: &Site, division: &Expr) -> bool {
-    let sql = |expr: &Expr| Sql(expr).to_string();
-    let (dividend, divisor, itself) = (&division.operands[0], &division.operands[1], sql(division));
-    let is_used_whole = site.nodes().any(|node| match node.parts() {
-        (Op::Binary(Operator::Multiply), [quotient, factor]) => {
-            sql(quotient) == itself && sql(factor) == sql(divisor)
-        }
-        (Op::Binary(Operator::Modulus), [a, _]) => divisor.is_constant() || sql(a) == sql(dividend),
-        (Op::Cast(kind), [quotient]) => kind.contains("INT") && sql(quotient) == itself,
-        (Op::Call(call), [quotient]) => call.name == "floor" && sql(quotient) == itself,
+    let (dividend, divisor) = (&division.operands[0], &division.operands[1]);
+    let is_shifted = match dividend.parts() {
+        (Op::Binary(Operator::Add | Operator::Subtract), [_, shift]) => shift.is_constant(),
         _ => false,
-    });
-    let is_shifted = matches!(dividend.parts(), (Op::Binary(Operator::Add | Operator::Subtract), [_, by]) if by.is_constant());
-    let is_middle = !site.is_outermost && sql(divisor) == "2" && dividend.function() == Some("count");
-    is_used_whole
-        || is_middle
-        || (is_shifted && divisor.is_constant())
-        || site.core.groups.iter().flat_map(Expr::nodes).any(|node| sql(node) == itself)
+    };
+    let is_middle_row =
+        !site.is_outermost && dividend.function() == Some("count") && divisor.is_same_as(&Expr::integer(2));
+    (is_shifted && divisor.is_constant())
+        || is_middle_row
+        || site.core.groups.iter().flat_map(Expr::nodes).any(|node| node.is_same_as(division))
+        || site.nodes().any(|node| wants_whole_quotient(node, division))
+}
+
+/// Whether `node` multiplies the quotient back, takes the remainder as well, or rounds the quotient down.
+fn wants_whole_quotient(node: &Expr, division: &Expr) -> bool {
+    let (dividend, divisor) = (&division.operands[0], &division.operands[1]);
+    match node.parts() {
+        (Op::Binary(Operator::Multiply), [value, factor]) => {
+            value.is_same_as(division) && factor.is_same_as(divisor)
+        }
+        (Op::Binary(Operator::Modulus), [value, _]) => divisor.is_constant() || value.is_same_as(dividend),
+        (Op::Cast(type_name), [value]) => {
+            Affinity::of_type(type_name) == Affinity::Integer && value.is_same_as(division)
+        }
+        (Op::Call(call), [value]) => call.name == "floor" && value.is_same_as(division),
+        _ => false,
+    }
 }

@@ -1,187 +1,225 @@
 //! Joins that are missing, on the wrong columns, or undone by a later condition.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
-use super::{Comparison, Site, keys};
+use super::comparison::Comparison;
+use super::keys;
+use super::site::Site;
 use crate::parse::tree::*;
-use crate::schema::Table;
 use crate::text::listed;
 use crate::words::stems;
 
-pub fn missing(site: &Site) -> Vec<String> {
-    let joins = site.core.joins();
+pub fn missing(site: &Site) -> Option<String> {
+    let core = site.core;
+    let joins = core.joins();
     if joins.len() < 2 {
-        return Vec::new();
+        return None;
     }
-    // A subquery in a condition may tie sources together in ways that are not followed here.
-    let conditions = site.core.conditions();
-    let sources_in = |term: &Expr| -> BTreeSet<usize> {
-        let nested = term.nodes().filter_map(|node| match &node.op {
-            Op::Exists(select) | Op::InSelect(select) | Op::Scalar(select) => {
-                Some(select.cores().flat_map(Core::conditions))
-            }
-            _ => None,
-        });
-        nested.flatten().chain([term]).flat_map(Expr::columns).map(|column| column.source.id).collect()
-    };
-    let mut links: Vec<BTreeSet<usize>> = conditions.into_iter().map(sources_in).collect();
-    links.extend(
-        joins
-            .iter()
-            .map(|join| join.source.arguments.iter().flat_map(sources_in).chain([join.source.id]).collect()),
-    );
-
     // Pairing with a single row multiplies nothing, and CROSS JOIN or a function says that every pair is meant.
-    let single = keys::determined(site.core, &[], &[]);
-    let mut many = joins.iter().filter(|join| {
-        join.kind != JoinKind::Cross && join.source.arguments.is_empty() && !single.contains(&join.source.id)
-    });
-    let Some(first) = many.next() else { return Vec::new() };
-    let mut reached = BTreeSet::from([first.source.id]);
-    while let Some(place) = links.iter().position(|link| !link.is_disjoint(&reached)) {
-        reached.extend(links.swap_remove(place));
-    }
-    let warn = |apart: &&Join| {
-        let tables = joins
-            .iter()
-            .filter(|join| reached.contains(&join.source.id))
-            .filter_map(|join| join.source.table());
-        let declared: Vec<String> = tables
-            .flat_map(|table| apart.source.table().map(|apart| table.declared_joins(apart)))
-            .flatten()
-            .collect();
-        format!(
-            "No condition joins {} to {}, so every row is paired with every row. Add {}, or write CROSS JOIN if that is meant.",
-            apart.source.name,
-            first.source.name,
-            if declared.is_empty() { "a join condition".into() } else { listed(&declared, "or") }
-        )
+    let single_rows = keys::determined(core, &[], &[]);
+    let needs_a_condition = |join: &&Join| {
+        join.kind != JoinKind::Cross
+            && join.source.arguments.is_empty()
+            && !single_rows.contains(&join.source.id)
     };
-    many.filter(|join| !reached.contains(&join.source.id)).take(1).map(warn).collect()
+    let mut sources = joins.into_iter().filter(needs_a_condition).map(|join| &join.source);
+    let first = sources.next()?;
+    let connected = connected_to(core, first);
+    let apart = sources.find(|source| !connected.contains(&source.id))?;
+
+    let mut declared = Vec::new();
+    for source in core.sources().filter(|source| connected.contains(&source.id)) {
+        if let (Some(table), Some(other)) = (source.table(), apart.table()) {
+            declared.extend(table.declared_joins(other));
+        }
+    }
+    let condition = if declared.is_empty() { "a join condition".into() } else { listed(&declared, "or") };
+    Some(format!(
+        "No condition joins {} to {}, so every row is paired with every row. \
+         Add {condition}, or write CROSS JOIN if that is meant.",
+        apart.name, first.name
+    ))
+}
+
+/// The sources that conditions or a function's arguments tie to `start`, at any remove.
+fn connected_to(core: &Core, start: &Source) -> BTreeSet<usize> {
+    let mut links: Vec<BTreeSet<usize>> = core.conditions().into_iter().map(sources_in).collect();
+    for source in core.sources() {
+        links.push(source.arguments.iter().flat_map(sources_in).chain([source.id]).collect());
+    }
+    let mut connected = BTreeSet::from([start.id]);
+    while let Some(place) = links.iter().position(|link| !link.is_disjoint(&connected)) {
+        connected.extend(links.swap_remove(place));
+    }
+    connected
+}
+
+/// Those in the conditions of its subqueries count too, as a subquery may be what ties two sources together.
+fn sources_in(term: &Expr) -> BTreeSet<usize> {
+    let subqueries = term.nodes().filter_map(Expr::subquery);
+    let inner_terms = subqueries.flat_map(Select::cores).flat_map(Core::conditions);
+    inner_terms.chain([term]).flat_map(Expr::columns).map(|column| column.source.id).collect()
+}
+
+/// Two real columns that the query matches with each other.
+struct Pair {
+    left: Origin,
+    right: Origin,
+}
+
+impl Pair {
+    fn matched_by(node: &Expr) -> Option<Self> {
+        let (left, right) = match node.parts() {
+            (Op::Binary(Operator::Equals), [left, right]) if !right.reads(&left.column()?.source) => {
+                (left, right)
+            }
+            (Op::InSelect(list), [value]) => (value, list.first_output()?),
+            _ => return None,
+        };
+        Some(Self { left: left.origin()?, right: right.origin()? })
+    }
+
+    /// The two are one column, or refer to one.
+    fn follows_keys(&self, site: &Site) -> bool {
+        let (of_left, of_right) = (with_parents(site, &self.left), with_parents(site, &self.right));
+        of_left.iter().any(|column| of_right.contains(column))
+    }
+
+    fn has_same_tables(&self, other: &Self) -> bool {
+        let ours = [&self.left.table.name, &self.right.table.name];
+        let (left, right) = (&other.left.table.name, &other.right.table.name);
+        ours == [left, right] || ours == [right, left]
+    }
+
+    fn as_sql(&self) -> String {
+        format!("{} = {}", self.left.qualified(), self.right.qualified())
+    }
 }
 
 pub fn on_the_wrong_columns(site: &Site) -> Vec<String> {
-    let matched = |node: &Expr| match node.parts() {
-        (Op::Binary(Operator::Equals), [a, b]) if a.column()?.source.id != b.column()?.source.id => {
-            a.origin().zip(b.origin())
+    let pairs = site.core.conditions().into_iter().flat_map(Expr::nodes).filter_map(Pair::matched_by);
+    let (sound, suspect): (Vec<Pair>, Vec<Pair>) = pairs.partition(|pair| pair.follows_keys(site));
+    let mut warnings = Vec::new();
+    for pair in &suspect {
+        // Beside a proper join of the two tables, another equality is only a filter.
+        let is_filter = sound.iter().any(|proper| proper.has_same_tables(pair));
+        if !is_filter && let Some(warning) = against_the_keys(pair) {
+            warnings.push(warning);
+        } else if let Some(warning) = no_common_value(site, pair) {
+            warnings.push(warning);
         }
-        (Op::InSelect(list), [value]) => value.origin().zip(list.first.outputs.first()?.expr.origin()),
-        _ => None,
-    };
-    let pairs: Vec<(Origin, Origin)> =
-        site.core.conditions().into_iter().flat_map(Expr::nodes).filter_map(matched).collect();
-    let is_sound = |(a, b): &(Origin, Origin)| {
-        let of_b = meanings(site, b);
-        meanings(site, a).iter().any(|meaning| of_b.contains(meaning))
-    };
-    let suspect = |(a, b): &(Origin, Origin)| {
-        let declared = a.table.declared_joins(&b.table);
-        let same_tables = |(c, d): &&(Origin, Origin)| {
-            [(c, d), (d, c)]
-                .iter()
-                .any(|(c, d)| Rc::ptr_eq(&a.table, &c.table) && Rc::ptr_eq(&b.table, &d.table))
-        };
-        let has_proper_join = pairs.iter().filter(same_tables).any(is_sound);
-        let (joined, instead) = (format!("{} = {}", a.qualified(), b.qualified()), listed(&declared, "or"));
-        if !declared.is_empty() && !has_proper_join && (is_key(a) || is_key(b)) {
+    }
+    warnings
+}
+
+fn against_the_keys(pair: &Pair) -> Option<String> {
+    let (Pair { left, right }, join) = (pair, pair.as_sql());
+    let declared = left.table.declared_joins(&right.table);
+    if !declared.is_empty() && (is_key(left) || is_key(right)) {
+        let instead = listed(&declared, "or");
+        return Some(format!("The join {join} goes against the declared foreign key. Join on {instead}."));
+    }
+    for (column, other) in [(left, right), (right, left)] {
+        if is_key(other)
+            && let Some((table, name)) = references(column).first()
+        {
             return Some(format!(
-                "The join {joined} goes against the declared foreign key. Join on {instead}."
-            ));
-        }
-        let elsewhere = [(a, b), (b, a)]
-            .into_iter()
-            .find_map(|(it, other)| reference(it).filter(|_| is_key(other)).map(|to| (it, to)));
-        if let Some((column, (table, name))) = elsewhere.filter(|_| !has_proper_join) {
-            return Some(format!(
-                "The join {joined} goes against a declared foreign key: {} refers to {table}.{name}. Join through that.",
+                "The join {join} goes against a declared foreign key: {} refers to {table}.{name}. Join through that.",
                 column.qualified()
             ));
         }
-        if is_own_number(a) && is_own_number(b) && a.table.name != b.table.name && !has_proper_join {
-            return Some(format!(
-                "The join {joined} matches the ids of two unrelated tables. Join through the foreign keys that get_schema shows."
-            ));
-        }
-        let ((left, left_column), (right, right_column)) = (a.names(), b.names());
-        let overlap =
-            format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
-        let has_rows = |table| site.prober.finds(&format!("SELECT 1 FROM {table}"));
-        (!site.prober.finds(&overlap)? && has_rows(&left)? && has_rows(&right)?).then(|| {
-            let advice = if declared.is_empty() {
-                "get_schema shows what each column holds".into()
-            } else {
-                format!("Join on {instead}")
-            };
-            format!(
-                "The join {joined} matches nothing, as the two columns have no value in common. {advice}."
-            )
-        })
+    }
+    if is_own_id(left) && is_own_id(right) && left.table.name != right.table.name {
+        return Some(format!(
+            "The join {join} matches the ids of two unrelated tables. \
+             Join through the foreign keys that get_schema shows."
+        ));
+    }
+    None
+}
+
+fn no_common_value(site: &Site, pair: &Pair) -> Option<String> {
+    let (left, left_column) = pair.left.sql_names();
+    let (right, right_column) = pair.right.sql_names();
+    let overlap = format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
+    let has_rows = |table| site.prober.finds(&format!("SELECT 1 FROM {table}"));
+    if site.prober.finds(&overlap)? || !has_rows(&left)? || !has_rows(&right)? {
+        return None;
+    }
+    let declared = pair.left.table.declared_joins(&pair.right.table);
+    let advice = if declared.is_empty() {
+        "get_schema shows what each column holds".into()
+    } else {
+        format!("Join on {}", listed(&declared, "or"))
     };
-    pairs.iter().filter(|pair| !is_sound(pair)).filter_map(suspect).collect()
+    let join = pair.as_sql();
+    Some(format!("The join {join} matches nothing, as the two columns have no value in common. {advice}."))
 }
 
-/// The table and column that a foreign key makes this one refer to.
-fn reference(column: &Origin) -> Option<(&str, &str)> {
-    references(column).next()
+/// The table and the column that each foreign key makes this column refer to.
+fn references(origin: &Origin) -> Vec<(&str, &str)> {
+    let mut references = Vec::new();
+    for key in &origin.table.foreign_keys {
+        if let Some(place) = key.columns.iter().position(|&column| column == origin.column) {
+            references.push((key.parent.as_str(), key.parent_columns[place].as_str()));
+        }
+    }
+    references
 }
 
-fn references(column: &Origin) -> impl Iterator<Item = (&str, &str)> {
-    column.table.foreign_keys.iter().filter_map(|key| {
-        Some((&*key.parent, &*key.parent_columns[key.columns.iter().position(|&it| it == column.column)?]))
-    })
-}
-
-fn is_key(column: &Origin) -> bool {
-    column.table.primary_key == [column.column] || reference(column).is_some()
+fn is_key(origin: &Origin) -> bool {
+    origin.is_primary_key() || !references(origin).is_empty()
 }
 
 /// A primary key that is named after its own table, as `Track.TrackId` is, and so refers to no other.
-fn is_own_number(column: &Origin) -> bool {
-    let (table, name) = (stems(&column.table.name), stems(&column.table.columns[column.column].name));
-    column.table.primary_key == [column.column] && name.len() > table.len() && table.is_subset(&name)
+fn is_own_id(origin: &Origin) -> bool {
+    let (table, name) = (stems(&origin.table.name), stems(&origin.table.columns[origin.column].name));
+    origin.is_primary_key() && name.len() > table.len() && table.is_subset(&name)
 }
 
-/// The column, and those that it refers to at any remove. Two columns that share one can be joined.
-fn meanings(site: &Site, column: &Origin) -> Vec<(*const Table, usize)> {
-    let (mut found, mut pending) = (Vec::new(), vec![column.clone()]);
-    while let Some(next) = pending.pop() {
-        let identity = (Rc::as_ptr(&next.table), next.column);
-        if !found.contains(&identity) {
-            found.push(identity);
-            pending.extend(references(&next).filter_map(|(table, name)| {
-                let table = site.subject.table(table)?;
-                Some(Origin { column: table.column_number(name)?, table })
-            }));
+/// The column, and those that it refers to at any remove.
+fn with_parents(site: &Site, origin: &Origin) -> Vec<Origin> {
+    let (mut found, mut pending) = (Vec::new(), vec![origin.clone()]);
+    while let Some(child) = pending.pop() {
+        if found.contains(&child) {
+            continue;
         }
+        for (table, name) in references(&child) {
+            if let Some(table) = site.subject.table(table)
+                && let Some(column) = table.column_number(name)
+            {
+                pending.push(Origin { table, column });
+            }
+        }
+        found.push(child);
     }
     found
 }
 
 pub fn outer_join_undone(site: &Site) -> Vec<String> {
-    let outer: Vec<&Join> = site.core.from.iter().filter(|join| join.kind == JoinKind::Left).collect();
-    // Only a query that counts or sums per row is sure to have wanted the unmatched rows.
-    let undoes = |term: &Expr| {
-        let tested = Comparison::within(term).first()?.left.column()?.clone();
-        let join = outer.iter().find(|join| join.source.id == tested.source.id)?;
-        let is_grouped_by_other =
-            site.core.groups.iter().flat_map(Expr::columns).any(|it| it.source.id != join.source.id);
-        let counts_it =
-            |node: &Expr| node.is_aggregate() && node.columns().any(|it| it.source.id == join.source.id);
-        (is_grouped_by_other && site.core.outputs.iter().flat_map(|it| it.expr.nodes()).any(counts_it)).then(|| {
-            format!(
-                "The WHERE condition on {} drops the unmatched rows that LEFT JOIN {} would keep, so no group shows 0. \
-                 Move it into ON, or use a plain JOIN.",
-                site.name(&Expr::leaf(Op::Column(tested))),
-                join.source.name
-            )
-        })
-    };
-    site.core
-        .filter
-        .iter()
-        .filter(|_| !outer.is_empty())
-        .flat_map(|it| it.terms(Operator::And))
-        .filter_map(undoes)
-        .collect()
+    site.core.filter_terms().into_iter().filter_map(|term| drops_unmatched_rows(site, term)).collect()
+}
+
+fn drops_unmatched_rows(site: &Site, term: &Expr) -> Option<String> {
+    let core = site.core;
+    let tested = Comparison::made_by(term).first()?.left;
+    let source = &tested.column()?.source;
+    let is_left_joined =
+        core.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == source.id);
+    // Only a query that counts or sums it for each row of another table is sure to want the unmatched rows.
+    let is_grouped_by_other =
+        core.groups.iter().flat_map(Expr::columns).any(|column| column.source.id != source.id);
+    let mut output_nodes = core.outputs.iter().flat_map(|output| output.expr.nodes());
+    if !is_left_joined
+        || !is_grouped_by_other
+        || !output_nodes.any(|node| node.is_aggregate() && node.reads(source))
+    {
+        return None;
+    }
+    Some(format!(
+        "The WHERE condition on {} drops the unmatched rows that LEFT JOIN {} would keep, so no group shows 0. \
+         Move it into ON, or use a plain JOIN.",
+        site.name(tested),
+        source.name
+    ))
 }

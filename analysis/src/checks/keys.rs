@@ -3,85 +3,125 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::parse::Sql;
 use crate::parse::tree::*;
 
-/// The sources of which only one row can take part, once `columns` and the rows of `sources` are given.
+/// The sources of which only one row can take part, once `columns` and a row of each of `sources` are given.
 pub fn determined(core: &Core, sources: &[usize], columns: &[&Column]) -> BTreeSet<usize> {
-    let joins = core.joins();
-    let mut fixed: BTreeSet<usize> = sources.iter().copied().collect();
-    let mut known: BTreeSet<(usize, Option<usize>)> =
-        columns.iter().map(|column| (column.source.id, column.number)).collect();
-    let equalities = core.conditions().into_iter().filter_map(|term| match term.parts() {
-        (Op::Binary(Operator::Equals), [a, b]) => Some([(a, b), (b, a)]),
-        _ => None,
-    });
-    let equalities: Vec<(&Expr, &Expr)> = equalities.flatten().collect();
+    let mut known = Known {
+        own_sources: core.sources().map(|source| source.id).collect(),
+        sources: sources.iter().copied().collect(),
+        columns: columns.iter().map(|column| (column.source.id, column.number)).collect(),
+    };
+    let equalities = equalities(core);
     let keys: Vec<(usize, Vec<Vec<usize>>)> =
-        joins.iter().map(|join| (join.source.id, unique_keys(&join.source))).collect();
+        core.sources().map(|source| (source.id, unique_keys(source))).collect();
+    // A known value makes an equal column known, and a known key makes its whole row known.
     loop {
-        let before = (fixed.len(), known.len());
-        for (target, value) in &equalities {
-            // A column of an outer query has one value throughout this one.
-            let is_known = |it: &Column| {
-                let id = it.source.id;
-                fixed.contains(&id)
-                    || known.contains(&(id, it.number))
-                    || keys.iter().all(|(own, _)| *own != id)
-            };
-            if let Some(target) = target.column().filter(|_| value.columns().all(is_known)) {
-                known.insert((target.source.id, target.number));
+        let mut has_grown = false;
+        for (column, value) in &equalities {
+            if value.columns().all(|used| known.has_column(used)) {
+                has_grown |= known.columns.insert((column.source.id, column.number));
             }
         }
-        for (id, keys) in &keys {
-            let is_known = |key: &Vec<usize>| key.iter().all(|&column| known.contains(&(*id, Some(column))));
-            fixed.extend((known.contains(&(*id, None)) || keys.iter().any(is_known)).then_some(*id));
+        for (source, keys) in &keys {
+            if known.has_a_key(*source, keys) {
+                has_grown |= known.sources.insert(*source);
+            }
         }
-        if before == (fixed.len(), known.len()) {
-            return fixed;
+        if !has_grown {
+            return known.sources;
         }
     }
+}
+
+/// What can have only one value.
+struct Known {
+    own_sources: BTreeSet<usize>,
+    sources: BTreeSet<usize>,
+    /// By source and column number. A rowid has no number.
+    columns: BTreeSet<(usize, Option<usize>)>,
+}
+
+impl Known {
+    fn has_column(&self, column: &Column) -> bool {
+        let source = column.source.id;
+        // A column of an outer query has one value throughout this one.
+        !self.own_sources.contains(&source)
+            || self.sources.contains(&source)
+            || self.columns.contains(&(source, column.number))
+    }
+
+    fn has_a_key(&self, source: usize, keys: &[Vec<usize>]) -> bool {
+        let has_rowid = self.columns.contains(&(source, None));
+        has_rowid
+            || keys.iter().any(|key| key.iter().all(|&number| self.columns.contains(&(source, Some(number)))))
+    }
+}
+
+/// Each column that a condition sets equal to a value, with that value.
+fn equalities(core: &Core) -> Vec<(&Column, &Expr)> {
+    let mut equalities = Vec::new();
+    for term in core.conditions() {
+        let (Op::Binary(Operator::Equals), [left, right]) = term.parts() else { continue };
+        for (side, other_side) in [(left, right), (right, left)] {
+            if let Some(column) = side.column() {
+                equalities.push((column, other_side));
+            }
+        }
+    }
+    equalities
 }
 
 /// Whether no row of `sources` can appear twice in the join.
 pub fn repeats_none_of(core: &Core, sources: &[usize]) -> bool {
-    let fixed = determined(core, sources, &[]);
-    core.joins().iter().all(|join| fixed.contains(&join.source.id))
+    let determined = determined(core, sources, &[]);
+    core.sources().all(|source| determined.contains(&source.id))
 }
 
 /// An empty key means that the source has one row at most.
 fn unique_keys(source: &Source) -> Vec<Vec<usize>> {
-    if let Some(table) = source.table() {
-        return table.unique_keys.clone();
-    }
-    let Some(select) = source.select().filter(|select| select.combined.is_empty()) else { return Vec::new() };
-    let core = &select.first;
-    let place =
-        |group: &Expr| core.outputs.iter().position(|it| Sql(&it.expr).to_string() == Sql(group).to_string());
-    match () {
-        () if has_one_row(select) => vec![Vec::new()],
-        () if core.aggregates() => core.groups.iter().map(place).collect::<Option<_>>().into_iter().collect(),
-        () if core.distinct => vec![(0..core.outputs.len()).collect()],
-        () => Vec::new(),
+    match (source.table(), source.select()) {
+        (Some(table), _) => table.unique_keys.clone(),
+        (_, Some(select)) => Vec::from_iter(key_of_query(select)),
+        _ => Vec::new(),
     }
 }
 
-/// At most one, by the form of the query.
-pub fn has_one_row(select: &Select) -> bool {
+/// The outputs that tell a query's rows apart.
+fn key_of_query(select: &Select) -> Option<Vec<usize>> {
     let core = &select.first;
-    let from_single_rows = core.joins().iter().all(|join| join.source.select().is_some_and(has_one_row));
-    let is_single = from_single_rows || (core.groups.is_empty() && core.aggregates());
-    matches!(&select.limit, Some(Expr { op: Op::Number(limit), .. }) if limit == "1")
-        || (select.combined.is_empty() && is_single)
+    if select.is_compound() {
+        None
+    } else if has_at_most_one_row(select) {
+        Some(Vec::new())
+    } else if core.is_aggregated() {
+        let place_of = |group| core.outputs.iter().position(|output| output.expr.is_same_as(group));
+        core.groups.iter().map(place_of).collect()
+    } else if core.distinct {
+        Some((0..core.outputs.len()).collect())
+    } else {
+        None
+    }
+}
+
+/// By the form of the query, whatever the data.
+pub fn has_at_most_one_row(select: &Select) -> bool {
+    if matches!(&select.limit, Some(Expr { op: Op::Number(limit), .. }) if limit == "1") {
+        return true;
+    }
+    let core = &select.first;
+    let is_one_group = core.groups.is_empty() && core.is_aggregated();
+    !select.is_compound()
+        && (is_one_group || core.sources().all(|source| source.select().is_some_and(has_at_most_one_row)))
 }
 
 /// The columns that tell the rows of a real table apart.
-pub fn identity(source: &Rc<Source>) -> Option<Vec<Expr>> {
+pub fn row_key(source: &Rc<Source>) -> Option<Vec<Expr>> {
     let table = source.table()?;
-    let column = |name: &str, number| {
-        Expr::leaf(Op::Column(Column { source: Rc::clone(source), name: name.into(), number }))
-    };
-    let key: Vec<Expr> =
-        table.primary_key.iter().map(|&number| column(&table.columns[number].name, Some(number))).collect();
-    Some(if key.is_empty() { vec![column("rowid", None)] } else { key })
+    let column =
+        |name: &str, number| Expr::from(Column { source: Rc::clone(source), name: name.into(), number });
+    if table.primary_key.is_empty() {
+        return Some(vec![column("rowid", None)]);
+    }
+    Some(table.primary_key.iter().map(|&number| column(&table.columns[number].name, Some(number))).collect())
 }

@@ -3,65 +3,93 @@
 //! A check is a function from a [`Site`] to warnings, each of which says what to change. It suspects from the
 //! tree and the schema, and confirms with a probe. When a probe gives no answer, the check says nothing.
 
+// The checks.
 mod aggregates;
 mod arithmetic;
 mod bounds;
 mod fan_out;
 mod joins;
-mod keys;
+mod limits;
 mod logic;
+mod mixed_types;
 mod ordering;
-mod pieces;
 mod result;
-mod site;
-mod types;
-mod typing;
 mod values;
 
-pub use ordering::OneRowMore;
-pub use result::{Outcome, PageOfRows};
+// What they work with.
+mod comparison;
+mod inference;
+mod keys;
+mod outcome;
+mod site;
+mod suggestions;
+mod tested_column;
+mod variations;
+
+pub use limits::OneRowMore;
+pub use outcome::{Outcome, PageOfRows};
 
 use std::time::Duration;
 
-use crate::parse::tree::Statement;
+use crate::parse::tree::{Expr, Join, Statement};
 use crate::schema::Subject;
-use pieces::{and, call, number, several};
-use site::{Comparison, Site};
+use comparison::Comparison;
+use site::Site;
 
 pub const CHECKING_TIME: Duration = Duration::from_millis(400);
 const PROBE_TIME: Duration = Duration::from_millis(200);
 const MOST_WARNINGS: usize = 6;
 
-type Check = fn(&Site) -> Vec<String>;
+/// A check, by the part of a SELECT that it looks at.
+enum Check {
+    EachComparison(fn(&Site, Comparison) -> Option<String>),
+    EachExpression(fn(&Site, &Expr) -> Option<String>),
+    EachJoin(fn(&Site, &Join) -> Option<String>),
+    Once(fn(&Site) -> Option<String>),
+    /// Picks its own parts, and may warn of several.
+    Custom(fn(&Site) -> Vec<String>),
+}
 
-/// Causes come before their symptoms, and cheap checks before dear ones.
+/// Causes come before their symptoms, and cheap checks before costly ones.
 const CHECKS: &[Check] = &[
-    types::comparison_across_types,
-    types::date_in_another_form,
-    types::date_function_on_other_text,
-    types::cast_to_date,
-    arithmetic::on_text,
-    arithmetic::integer_division,
-    logic::comparison_with_null,
-    logic::or_without_parentheses,
-    logic::outer_column_as_the_list,
-    joins::missing,
-    joins::on_the_wrong_columns,
-    joins::outer_join_undone,
-    values::not_stored,
-    bounds::last_day_cut_off,
-    bounds::outside_the_data,
-    ordering::text_that_sorts_wrongly,
-    logic::null_in_not_in,
-    logic::several_rows_for_one_value,
-    logic::not_equal_on_the_many_side,
-    fan_out::multiplied_by_a_join,
-    fan_out::multiplied_inside_a_view,
-    aggregates::unmatched_rows_counted,
-    aggregates::grouped_by_a_shared_name,
-    aggregates::bare_column,
-    ordering::arbitrary_cut,
+    Check::EachComparison(mixed_types::comparison_across_types),
+    Check::EachComparison(mixed_types::date_in_another_form),
+    Check::EachExpression(mixed_types::date_function_on_other_text),
+    Check::EachExpression(mixed_types::cast_to_date),
+    Check::EachExpression(arithmetic::on_text),
+    Check::Once(arithmetic::integer_division),
+    Check::EachComparison(logic::comparison_with_null),
+    Check::EachExpression(logic::or_without_parentheses),
+    Check::EachExpression(logic::outer_column_as_the_list),
+    Check::Once(joins::missing),
+    Check::Custom(joins::on_the_wrong_columns),
+    Check::Custom(joins::outer_join_undone),
+    Check::Custom(values::not_stored),
+    Check::EachComparison(bounds::last_day_cut_off),
+    Check::EachComparison(bounds::outside_the_data),
+    Check::Custom(ordering::text_that_sorts_wrongly),
+    Check::EachExpression(logic::null_in_not_in),
+    Check::EachExpression(logic::several_rows_for_one_value),
+    Check::Custom(logic::not_equal_on_the_many_side),
+    Check::EachExpression(fan_out::multiplied_by_a_join),
+    Check::EachExpression(fan_out::multiplied_inside_a_view),
+    Check::EachJoin(aggregates::unmatched_rows_counted),
+    Check::Custom(aggregates::grouped_by_a_shared_name),
+    Check::Once(aggregates::bare_column),
+    Check::Once(limits::arbitrary_cut),
 ];
+
+impl Check {
+    fn run(&self, site: &Site) -> Vec<String> {
+        match self {
+            Self::EachComparison(check) => site.comparisons().filter_map(|part| check(site, part)).collect(),
+            Self::EachExpression(check) => site.nodes().filter_map(|part| check(site, part)).collect(),
+            Self::EachJoin(check) => site.core.from.iter().filter_map(|part| check(site, part)).collect(),
+            Self::Once(check) => Vec::from_iter(check(site)),
+            Self::Custom(check) => check(site),
+        }
+    }
+}
 
 /// With no `outcome`, the statement has not been run, and no part of it is: only whole tables are probed.
 pub fn check(
@@ -72,31 +100,43 @@ pub fn check(
 ) -> Vec<String> {
     let prober = subject.prober(CHECKING_TIME, PROBE_TIME);
     let mut sites = Vec::new();
-    for (select, outwards) in statement.selects.iter().rev().zip(0..) {
-        sites.extend(select.cores().map(|core| Site {
-            subject,
-            prober,
-            select,
-            core,
-            question,
-            outcome,
-            is_outermost: outwards == 0,
-        }));
-    }
-    let mut warnings = Vec::new();
-    for (check, site) in CHECKS.iter().flat_map(|check| sites.iter().map(move |site| (check, site))) {
-        if warnings.len() >= MOST_WARNINGS || !prober.has_time() {
-            break;
-        }
-        for warning in check(site) {
-            warnings.extend(Some(warning).filter(|warning| !warnings.contains(warning)));
+    for (place, select) in statement.selects.iter().rev().enumerate() {
+        for core in select.cores() {
+            sites.push(Site { subject, prober, select, core, is_outermost: place == 0, question, outcome });
         }
     }
-    warnings.extend(result::every_row_changes(statement));
-    // These say only that something looks odd, which adds nothing once a cause has been named.
-    if let Some(site) = sites.first().filter(|_| warnings.is_empty()) {
-        warnings.extend(result::nothing_found(site).or_else(|| result::repeated_rows(site)));
+    let mut warnings = run_checks(&sites);
+    if let Some(warning) = result::every_row_changes(statement) {
+        warnings.push(warning);
+    }
+    // That the result looks odd adds nothing once a cause has been named.
+    if warnings.is_empty()
+        && let Some(outermost) = sites.first()
+        && let Some(warning) = result::looks_odd(outermost)
+    {
+        warnings.push(warning);
     }
     warnings.truncate(MOST_WARNINGS);
+    warnings
+}
+
+/// Stops when there are enough warnings, or no more time.
+fn run_checks(sites: &[Site]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for check in CHECKS {
+        for site in sites {
+            if !site.prober.has_time() {
+                return warnings;
+            }
+            for warning in check.run(site) {
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
+                if warnings.len() == MOST_WARNINGS {
+                    return warnings;
+                }
+            }
+        }
+    }
     warnings
 }

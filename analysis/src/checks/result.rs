@@ -1,106 +1,57 @@
 //! What the result itself gives away.
 
-use std::cmp::Ordering;
-
-use rusqlite::types::Value;
-
-use super::{Site, keys};
+use super::keys;
+use super::outcome::Outcome;
+use super::site::Site;
 use crate::parse::tree::*;
 use crate::words::{plain_words, stems};
 
-/// What the checks need to know about a page of a result.
-pub struct Outcome {
-    pub(super) is_empty: bool,
-    /// One row, in which every cell is 0 or NULL.
-    pub(super) is_only_zero: bool,
-    /// How many rows there are, if this page has them all.
-    pub(super) all_rows: Option<usize>,
-    /// The last row within the statement's LIMIT and any next one, if they are known.
-    pub(super) around_limit: Option<Vec<Vec<Value>>>,
-    rows: usize,
-    distinct_rows: usize,
+pub fn looks_odd(site: &Site) -> Option<String> {
+    let outcome = site.outcome?;
+    nothing_found(site, outcome).or_else(|| repeated_rows(site, outcome))
 }
 
-/// The rows that the caller is sent, and where they stand in the whole result.
-pub struct PageOfRows {
-    pub rows: Vec<Vec<Value>>,
-    pub is_first: bool,
-    pub is_last: bool,
-    /// What [`super::OneRowMore`] found beyond the author's LIMIT: one row, or none. `None` if it was not used.
-    pub beyond_limit: Option<Vec<Vec<Value>>>,
-}
-
-impl Outcome {
-    pub fn of(page: PageOfRows) -> Self {
-        let PageOfRows { rows, is_first, is_last, beyond_limit } = page;
-        let is_zero = |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0));
-        let around_limit = match beyond_limit {
-            Some(beyond) if is_last => Some(rows.last().cloned().into_iter().chain(beyond).collect()),
-            _ => None,
-        };
-        Self {
-            is_empty: is_first && rows.is_empty(),
-            is_only_zero: is_first && matches!(&rows[..], [only] if only.iter().all(is_zero)),
-            all_rows: (is_first && is_last).then_some(rows.len()),
-            around_limit,
-            rows: rows.len(),
-            distinct_rows: count_distinct(rows),
-        }
+fn nothing_found(site: &Site, outcome: &Outcome) -> Option<String> {
+    if site.core.from.is_empty() {
+        return None;
     }
-}
-
-fn count_distinct(mut rows: Vec<Vec<Value>>) -> usize {
-    rows.sort_unstable_by(|a, b| {
-        a.iter().zip(b).map(|(a, b)| compare(a, b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-    });
-    rows.dedup();
-    rows.len()
-}
-
-/// Any order in which equal values are neighbours.
-fn compare(a: &Value, b: &Value) -> Ordering {
-    match (a, b) {
-        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
-        (Value::Real(a), Value::Real(b)) => a.total_cmp(b),
-        (Value::Text(a), Value::Text(b)) => a.cmp(b),
-        (Value::Blob(a), Value::Blob(b)) => a.cmp(b),
-        _ => (a.data_type() as u8).cmp(&(b.data_type() as u8)),
-    }
-}
-
-pub fn nothing_found(site: &Site) -> Option<String> {
-    let outcome = site.outcome.filter(|_| !site.core.from.is_empty())?;
-    let what = match () {
-        () if outcome.is_empty => "The query returned no rows",
-        () if outcome.is_only_zero && site.core.aggregates() => {
-            "The result is only 0 or NULL, as it is when no row matches"
-        }
-        () => return None,
+    let what = if outcome.is_empty {
+        "The query returned no rows"
+    } else if outcome.is_only_zero && site.core.is_aggregated() {
+        "The result is only 0 or NULL, as it is when no row matches"
+    } else {
+        return None;
     };
     Some(format!(
         "{what}. If some were expected, drop one condition or join at a time to find the one that excludes them."
     ))
 }
 
-pub fn repeated_rows(site: &Site) -> Option<String> {
-    let &Outcome { rows, distinct_rows, .. } = site.outcome.filter(|it| it.distinct_rows < it.rows)?;
-    let shown: Vec<usize> =
-        site.core.outputs.iter().flat_map(|it| it.expr.columns()).map(|column| column.source.id).collect();
-    let wants_each_once = |word: &String| matches!(&**word, "different" | "distinct" | "unique");
-    let asks_for_distinct =
-        site.question.is_some_and(|question| plain_words(question).iter().any(wants_each_once));
-    let by_join =
-        site.core.from.len() > 1 && !site.core.aggregates() && !keys::repeats_none_of(site.core, &shown);
-    let is_chance = distinct_rows * 10 > rows * 9 || !site.select.order.is_empty();
-    let is_suspect =
-        !shown.is_empty() && (asks_for_distinct || by_join || (!is_chance && lists_things(site)));
-    is_suspect.then(|| {
-        format!(
-            "Only {distinct_rows} of these {rows} rows are different{}. \
-             Add DISTINCT if each should appear once, or a column that tells them apart.",
-            if by_join { ", as a join repeats them" } else { "" }
-        )
-    })
+fn repeated_rows(site: &Site, outcome: &Outcome) -> Option<String> {
+    let (core, rows, distinct_rows) = (site.core, outcome.rows, outcome.distinct_rows);
+    let shown_columns = core.outputs.iter().flat_map(|output| output.expr.columns());
+    let shown_sources: Vec<usize> = shown_columns.map(|column| column.source.id).collect();
+    if distinct_rows == rows || shown_sources.is_empty() {
+        return None;
+    }
+    let is_from_a_join =
+        core.from.len() > 1 && !core.is_aggregated() && !keys::repeats_none_of(core, &shown_sources);
+    // A few repeats happen by chance, and a sorted list may well be meant to have them.
+    let is_unremarkable = distinct_rows * 10 > rows * 9 || !site.select.order.is_empty();
+    let is_suspect = is_from_a_join || asks_for_distinct(site) || (!is_unremarkable && lists_things(site));
+    if !is_suspect {
+        return None;
+    }
+    let cause = if is_from_a_join { ", as a join repeats them" } else { "" };
+    Some(format!(
+        "Only {distinct_rows} of these {rows} rows are different{cause}. \
+         Add DISTINCT if each should appear once, or a column that tells them apart."
+    ))
+}
+
+fn asks_for_distinct(site: &Site) -> bool {
+    let words = plain_words(site.question.unwrap_or_default());
+    words.iter().any(|word| matches!(word.as_str(), "different" | "distinct" | "unique"))
 }
 
 /// One column reads as a list of things, each expected once. Several columns, or one attribute of the table
@@ -109,16 +60,15 @@ fn lists_things(site: &Site) -> bool {
     let [only] = &site.core.outputs[..] else { return false };
     let Some(Origin { table, column }) = only.expr.origin() else { return true };
     let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column));
-    is_reference || !site.question.is_some_and(|question| stems(&table.name).is_subset(&stems(question)))
+    let is_asked_about = site.question.is_some_and(|question| stems(&table.name).is_subset(&stems(question)));
+    is_reference || !is_asked_about
 }
 
 pub fn every_row_changes(statement: &Statement) -> Option<String> {
     let (Action::Update(change) | Action::Delete(change)) = &statement.action else { return None };
-    let has_no_filter = statement.selects.last()?.first.filter.is_none();
-    has_no_filter.then(|| {
-        format!(
-            "With no WHERE, this changes every row of {}. Add one unless that is meant.",
-            change.target.name
-        )
-    })
+    if statement.outermost()?.first.filter.is_some() {
+        return None;
+    }
+    let table = &change.target.name;
+    Some(format!("With no WHERE, this changes every row of {table}. Add one unless that is meant."))
 }

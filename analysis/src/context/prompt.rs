@@ -1,31 +1,49 @@
 //! A question's context as the text of a prompt, for the server's own model.
 
-use super::gather;
+use super::{StoredValue, gather_with_outlines};
 use crate::error::Result;
-use crate::schema::{Description, Notes, Subject};
+use crate::schema::{Notes, Outline, Subject};
 use crate::sql_text::{identifier, string_literal};
 
 /// Titled sections, each followed by a blank line.
 pub fn for_prompt(subject: Subject, question: &str, notes: &Notes, bytes: usize) -> Result<String> {
-    let context = gather(subject, question, notes, bytes)?;
-    let values =
-        context.values.iter().map(|stored| format!("{} = {}", stored.column, string_literal(&stored.value)));
-    let sections = [
-        ("Tables", context.tables.iter().map(table).collect::<Vec<_>>()),
+    let (context, outlines) = gather_with_outlines(subject, question, notes, bytes)?;
+    let sections: [(&str, Vec<String>); 4] = [
+        ("Tables", outlines.iter().map(create_table).collect()),
         ("Other tables", context.other_tables.iter().map(|name| identifier(name)).collect()),
-        ("Tables join on", context.joins.clone()),
-        ("Stored values that the question may mean", values.collect()),
+        ("Tables join on", context.joins),
+        ("Stored values that the question may mean", context.values.iter().map(equality).collect()),
     ];
-    let sections = sections.iter().filter(|(_, lines)| !lines.is_empty());
-    Ok(sections.map(|(title, lines)| format!("{title}:\n{}\n\n", lines.join("\n"))).collect())
+    let mut prompt = String::new();
+    for (title, lines) in sections {
+        if !lines.is_empty() {
+            prompt += &format!("{title}:\n{}\n\n", lines.join("\n"));
+        }
+    }
+    Ok(prompt)
 }
 
-/// As DDL, the form that models have seen most.
-fn table(table: &Description) -> String {
-    let lines = table.columns.iter().chain(&table.constraints).map(|line| match line.split_once("; ") {
-        Some((definition, contents)) => format!("  {definition}, -- {contents}\n"),
-        None => format!("  {line},\n"),
-    });
-    let note = table.note.as_ref().map(|note| format!(" -- {note}")).unwrap_or_default();
-    format!("CREATE TABLE {} ({note}\n{});", identifier(&table.name), lines.collect::<String>())
+fn equality(stored: &StoredValue) -> String {
+    format!("{} = {}", stored.column, string_literal(&stored.value))
+}
+
+/// DDL is the form that models have seen most.
+fn create_table(outline: &Outline) -> String {
+    let table = &outline.table;
+    let mut ddl = format!("CREATE TABLE {} ({}\n", identifier(&table.name), comment(table.note.as_deref()));
+    for column in &outline.columns {
+        let (contents, note) = (comment(column.contents.as_deref()), comment(column.note.as_deref()));
+        ddl += &format!("  {},{contents}{note}\n", column.definition);
+    }
+    for constraint in &table.constraints {
+        ddl += &format!("  {constraint},\n");
+    }
+    ddl + ");"
+}
+
+fn comment(text: Option<&str>) -> String {
+    match text {
+        Some(text) => format!(" -- {}", text.replace('\n', "\n  -- ")),
+        None => String::new(),
+    }
 }

@@ -1,12 +1,11 @@
-//! Which tables a question is about, and how they connect.
+//! Which tables a question is about, and which others connect them.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::values::Match;
 use crate::error::Result;
-use crate::schema::Subject;
-use crate::schema::{Kind, Notes, Table};
+use crate::schema::{Kind, Notes, Subject, Table, note_on_column, note_on_table};
 use crate::words::stems;
 
 /// Apart from those that only connect them.
@@ -14,111 +13,132 @@ const MOST_TABLES: usize = 6;
 /// A table must score this share of the best one's score.
 const WORTH_SHOWING: f64 = 0.2;
 const LONGEST_JOIN_PATH: usize = 4;
+/// What a word in a table's name and a stored value count for. A word in a column's name counts for 1.
+const NAME_WEIGHT: f64 = 4.0;
+const VALUE_WEIGHT: f64 = 2.0;
+/// A view usually repeats what its tables say.
+const VIEW_WEIGHT: f64 = 0.5;
 
-pub type Scored = Vec<(Rc<Table>, f64)>;
-
-/// Every readable table, by how much of the question its name, columns and notes account for.
-pub fn by_names(subject: Subject, question: &str, notes: &Notes) -> Result<Scored> {
-    let asked = stems(question);
-    // Names often run their words together, as in `countrylanguage`.
-    let among = |words: &BTreeSet<String>| -> BTreeSet<&String> {
-        asked
-            .iter()
-            .filter(|it| words.iter().any(|word| word == *it || (it.len() >= 4 && word.contains(*it))))
-            .collect()
-    };
-    let tables = subject
-        .table_names()?
-        .into_iter()
-        .filter_map(|name| subject.table(name))
-        .filter(|it| it.problem.is_none());
-    let mut holders: HashMap<&String, f64> = HashMap::new();
-    let mut hits = Vec::new();
-    for table in tables {
-        let paths = table
-            .columns
-            .iter()
-            .map(|column| format!("{}/{}", table.name, column.name))
-            .chain([table.name.clone()]);
-        let notes: Vec<&String> = paths.filter_map(|path| notes.get(&path.to_lowercase())).collect();
-        let inside = table
-            .columns
-            .iter()
-            .map(|column| &column.name)
-            .chain(notes)
-            .flat_map(|text| stems(text))
-            .collect();
-        let name = stems(&table.name);
-        let (in_name, inside) = (among(&name), among(&inside));
-        in_name.union(&inside).for_each(|word| *holders.entry(word).or_default() += 1.0);
-        hits.push((table, in_name, name.len().max(1) as f64, inside));
-    }
-    // A word that many tables share says little about any of them.
-    let weight = |words: &BTreeSet<&String>| words.iter().map(|word| 1.0 / holders[word].sqrt()).sum::<f64>();
-    let scored = hits.into_iter().map(|(table, in_name, name_words, inside)| {
-        let coverage = (in_name.len() as f64 / name_words).min(1.0);
-        let score = (4.0 * coverage * weight(&in_name) + weight(&inside))
-            * if table.kind == Kind::View { 0.5 } else { 1.0 };
-        (table, score)
-    });
-    Ok(best_first(scored.collect()))
+pub struct Scored {
+    pub table: Rc<Table>,
+    score: f64,
 }
 
-fn best_first(mut scored: Scored) -> Scored {
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored
+/// Every readable table, best first, by how much of the question its name, columns and notes account for.
+pub fn by_names(subject: Subject, question: &str, notes: &Notes) -> Result<Vec<Scored>> {
+    let asked = stems(question);
+    let tables = subject.table_names()?.into_iter().filter_map(|name| subject.table(name));
+    let readable = tables.filter(|table| table.problem.is_none());
+    let overlaps: Vec<Overlap> = readable.map(|table| Overlap::of(table, &asked, notes)).collect();
+    let mut tables_with_word = HashMap::new();
+    for overlap in &overlaps {
+        for &word in overlap.in_name.union(&overlap.inside) {
+            *tables_with_word.entry(word).or_default() += 1.0;
+        }
+    }
+    let mut scored: Vec<Scored> = overlaps.iter().map(|overlap| overlap.scored(&tables_with_word)).collect();
+    sort_best_first(&mut scored);
+    Ok(scored)
+}
+
+/// The words of the question that a table has.
+struct Overlap<'a> {
+    table: Rc<Table>,
+    in_name: BTreeSet<&'a str>,
+    words_in_name: usize,
+    /// In the names of its columns, or in its notes.
+    inside: BTreeSet<&'a str>,
+}
+
+impl<'a> Overlap<'a> {
+    fn of(table: Rc<Table>, asked: &'a BTreeSet<String>, notes: &Notes) -> Self {
+        let mut texts = Vec::from_iter(note_on_table(notes, &table.name));
+        for column in &table.columns {
+            texts.push(&column.name);
+            texts.extend(note_on_column(notes, &table.name, &column.name));
+        }
+        let inside = found_among(asked, &texts.into_iter().flat_map(stems).collect());
+        let name = stems(&table.name);
+        Self { table, in_name: found_among(asked, &name), words_in_name: name.len().max(1), inside }
+    }
+
+    fn scored(&self, tables_with_word: &HashMap<&str, f64>) -> Scored {
+        // A word that many tables share says little about any of them.
+        let weight = |words: &BTreeSet<&str>| -> f64 {
+            words.iter().map(|word| 1.0 / tables_with_word[word].sqrt()).sum()
+        };
+        let share_of_name = (self.in_name.len() as f64 / self.words_in_name as f64).min(1.0);
+        let mut score = NAME_WEIGHT * share_of_name * weight(&self.in_name) + weight(&self.inside);
+        if self.table.kind == Kind::View {
+            score *= VIEW_WEIGHT;
+        }
+        Scored { table: Rc::clone(&self.table), score }
+    }
+}
+
+/// A longer word is also found inside another, since names run their words together, as in `countrylanguage`.
+fn found_among<'a>(asked: &'a BTreeSet<String>, words: &BTreeSet<String>) -> BTreeSet<&'a str> {
+    let is_found = |asked: &&str| {
+        words.contains(*asked) || (asked.len() >= 4 && words.iter().any(|word| word.contains(asked)))
+    };
+    asked.iter().map(String::as_str).filter(is_found).collect()
+}
+
+fn sort_best_first(tables: &mut [Scored]) {
+    tables.sort_by(|a, b| b.score.total_cmp(&a.score));
 }
 
 /// The best tables, counting the values found in them, and after each those that join it to the earlier ones.
-pub fn choose(mut scored: Scored, matches: &[Match]) -> Vec<Rc<Table>> {
-    for (table, score) in &mut scored {
-        let strengths =
-            matches.iter().filter(|found| Rc::ptr_eq(&found.table, table)).map(|found| found.strength);
-        *score += 2.0 * strengths.fold(0.0, f64::max).min(1.0);
+pub fn choose(mut tables: Vec<Scored>, matches: &[Match]) -> Vec<Rc<Table>> {
+    for scored in &mut tables {
+        let in_table = matches.iter().filter(|found| Rc::ptr_eq(&found.table, &scored.table));
+        let strongest = in_table.map(|found| found.strength).fold(0.0, f64::max);
+        scored.score += VALUE_WEIGHT * strongest.min(1.0);
     }
-    let scored = best_first(scored);
-    let threshold = if scored.len() <= MOST_TABLES { 0.0 } else { scored[0].1 * WORTH_SHOWING };
-    let links = links(&scored);
+    sort_best_first(&mut tables);
+    let threshold = if tables.len() <= MOST_TABLES { 0.0 } else { tables[0].score * WORTH_SHOWING };
+    let neighbours = neighbours(&tables);
     let mut chosen: Vec<usize> = Vec::new();
-    for wanted in (0..scored.len().min(MOST_TABLES)).filter(|&place| scored[place].1 >= threshold) {
-        if !chosen.contains(&wanted) {
-            chosen.extend(path(&links, wanted, &chosen));
+    for (place, scored) in tables.iter().enumerate().take(MOST_TABLES) {
+        if scored.score >= threshold && !chosen.contains(&place) {
+            chosen.extend(path_to_chosen(&neighbours, place, &chosen));
         }
     }
-    chosen.into_iter().map(|place| Rc::clone(&scored[place].0)).collect()
+    chosen.into_iter().map(|place| Rc::clone(&tables[place].table)).collect()
 }
 
-/// For each table, those one foreign key away.
-fn links(tables: &Scored) -> Vec<Vec<usize>> {
+/// For each table, the places of those that are one foreign key away.
+fn neighbours(tables: &[Scored]) -> Vec<Vec<usize>> {
     let places: HashMap<String, usize> =
-        tables.iter().zip(0..).map(|((table, _), place)| (table.name.to_lowercase(), place)).collect();
-    let mut links = vec![Vec::new(); tables.len()];
-    for (child, (table, _)) in tables.iter().enumerate() {
-        for &parent in table.foreign_keys.iter().filter_map(|key| places.get(&key.parent.to_lowercase())) {
-            links[child].push(parent);
-            links[parent].push(child);
+        tables.iter().enumerate().map(|(place, scored)| (scored.table.name.to_lowercase(), place)).collect();
+    let mut neighbours = vec![Vec::new(); tables.len()];
+    for (child, scored) in tables.iter().enumerate() {
+        for key in &scored.table.foreign_keys {
+            if let Some(&parent) = places.get(&key.parent.to_lowercase()) {
+                neighbours[child].push(parent);
+                neighbours[parent].push(child);
+            }
         }
     }
-    links
+    neighbours
 }
 
 /// `start`, and the tables on the shortest way from it to one already chosen.
-fn path(links: &[Vec<usize>], start: usize, chosen: &[usize]) -> Vec<usize> {
-    let (mut queue, mut seen) = (VecDeque::from([vec![start]]), BTreeSet::from([start]));
-    while let Some(way) = queue.pop_front() {
-        for &next in &links[way[way.len() - 1]] {
+fn path_to_chosen(neighbours: &[Vec<usize>], start: usize, chosen: &[usize]) -> Vec<usize> {
+    let mut paths = VecDeque::from([vec![start]]);
+    let mut seen = BTreeSet::from([start]);
+    while let Some(path) = paths.pop_front() {
+        let end = path[path.len() - 1];
+        for &next in &neighbours[end] {
             if chosen.contains(&next) {
-                return way;
+                return path;
             }
-            if way.len() < LONGEST_JOIN_PATH && seen.insert(next) {
-                queue.push_back([&way[..], &[next]].concat());
+            if path.len() < LONGEST_JOIN_PATH && seen.insert(next) {
+                let mut longer = path.clone();
+                longer.push(next);
+                paths.push_back(longer);
             }
         }
     }
     vec![start]
-}
-
-/// The join conditions between a table and itself or any of the others.
-pub fn joins_between(table: &Table, others: &[Rc<Table>]) -> Vec<String> {
-    others.iter().map(Rc::as_ref).chain([table]).flat_map(|other| table.declared_joins(other)).collect()
 }

@@ -1,6 +1,7 @@
 //! Function calls in words, with their DISTINCT, FILTER and window.
 
-use super::phrase::{Wording, is_condition, series};
+use super::Wording;
+use super::phrase::series;
 use crate::parse::tree::*;
 
 /// By name and number of arguments. `{0}` is the first argument.
@@ -70,17 +71,34 @@ const DATE_PARTS: &[(&str, &str)] = &[
     ("%Y-%m", "year and month"),
 ];
 
-fn template(name: &str, arguments: usize) -> Option<&'static str> {
-    TEMPLATES.iter().find(|it| it.0 == name && it.1 == arguments).map(|it| it.2)
+/// The window functions that look at the whole partition, whatever the frame.
+const IGNORE_THE_FRAME: [&str; 8] =
+    ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead"];
+
+fn template(function: &str, arguments: usize) -> Option<&'static str> {
+    let (_, _, template) =
+        TEMPLATES.iter().find(|(name, count, _)| *name == function && *count == arguments)?;
+    Some(template)
 }
 
-/// Whether its words trail on, so that inside another phrase it needs parentheses.
+/// Whether it is a call whose words trail on, so that inside another phrase it needs parentheses.
 pub fn is_wordy(expr: &Expr) -> bool {
     let Op::Call(call) = &expr.op else { return false };
-    let is_tight = |it: &str| it.starts_with("the ") && (it.ends_with("of {0}") || !it.contains('{'));
-    call.filter.is_some()
-        || call.window.is_some()
-        || !template(&call.name, expr.operands.len()).is_some_and(is_tight)
+    let Some(template) = template(&call.name, expr.operands.len()) else { return true };
+    let is_short = template.starts_with("the ") && (template.ends_with("of {0}") || expr.operands.is_empty());
+    !is_short || call.filter.is_some() || call.window.is_some()
+}
+
+/// Fills a template in one pass, so that braces in an argument stay text.
+fn filled(template: &str, arguments: &[String]) -> String {
+    let (mut text, mut rest) = (String::new(), template);
+    while let Some((before, placeholder)) = rest.split_once('{') {
+        let (number, after) = placeholder.split_once('}').expect("a template closes its braces");
+        text += before;
+        text += &arguments[number.parse::<usize>().expect("a placeholder is a number")];
+        rest = after;
+    }
+    text + rest
 }
 
 impl Wording<'_> {
@@ -107,10 +125,10 @@ impl Wording<'_> {
             ("count", [Expr { op: Op::Number(number), .. }]) => {
                 format!("the number of rows (a {number} for each)")
             }
-            ("sum", [test]) if is_condition(test) && !call.distinct => {
+            ("sum", [test]) if test.is_condition() && !call.distinct => {
                 format!("the number of rows where ({})", self.condition(test))
             }
-            ("avg", [test]) if is_condition(test) && !call.distinct => {
+            ("avg", [test]) if test.is_condition() && !call.distinct => {
                 format!("the share of rows where ({})", self.condition(test))
             }
             ("round", [value, Expr { op: Op::Number(places), .. }]) if places == "1" => {
@@ -130,7 +148,7 @@ impl Wording<'_> {
                 format!("the first of {} that is not missing", self.operands(arguments, "and"))
             }
             ("strftime", [Expr { op: Op::Text(format), .. }, date]) => {
-                let (_, part) = DATE_PARTS.iter().find(|part| part.0 == format)?;
+                let (_, part) = DATE_PARTS.iter().find(|(code, _)| code == format)?;
                 format!("the {part} (\"{format}\") of {}", self.operand(date))
             }
             _ => return None,
@@ -138,65 +156,60 @@ impl Wording<'_> {
     }
 
     fn templated_call(&self, call: &Call, arguments: &[Expr]) -> String {
-        let argument = |place: usize| match call.distinct && place == 0 {
-            true => format!("the different values of {}", self.operand(&arguments[place])),
-            false => self.operand(&arguments[place]),
-        };
-        let Some(template) = template(&call.name, arguments.len()) else {
-            let arguments: Vec<String> = (0..arguments.len()).map(argument).collect();
-            return format!(
-                "the function {}{}{}",
-                call.name,
-                if arguments.is_empty() { "" } else { " of " },
-                series(&arguments)
-            );
-        };
-        // One pass, so that braces in a user's text stay text.
-        let pieces = template.split(['{', '}']).enumerate();
-        pieces
-            .map(|(place, piece)| {
-                piece.parse().ok().filter(|_| place % 2 == 1).map_or_else(|| piece.to_owned(), argument)
-            })
-            .collect()
+        let mut arguments: Vec<String> = arguments.iter().map(|argument| self.operand(argument)).collect();
+        if call.distinct
+            && let Some(first) = arguments.first_mut()
+        {
+            *first = format!("the different values of {first}");
+        }
+        match template(&call.name, arguments.len()) {
+            Some(template) => filled(template, &arguments),
+            None if arguments.is_empty() => format!("the function {}", call.name),
+            None => format!("the function {} of {}", call.name, series(&arguments)),
+        }
     }
 
     fn window(&self, call: &Call, window: &Window) -> String {
-        let mut text = match window.partition.is_empty() {
-            true => " across all rows".to_owned(),
-            false => format!(" among rows with the same {}", self.operands(&window.partition, "and")),
+        let mut text = if window.partition.is_empty() {
+            " across all rows".to_owned()
+        } else {
+            format!(" among rows with the same {}", self.operands(&window.partition, "and"))
         };
         if !window.order.is_empty() {
             text += &format!(", in order of {}", self.order(&window.order, &[]));
         }
-        let has_frame =
-            !["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead"]
-                .contains(&&*call.name);
-        match &window.frame {
-            Some(frame) => text + &self.frame(frame),
-            None if has_frame && !window.order.is_empty() => text + ", up to this row and its ties",
-            None => text,
+        if let Some(frame) = &window.frame {
+            text += &self.frame(frame);
+        } else if !window.order.is_empty() && !IGNORE_THE_FRAME.contains(&call.name.as_str()) {
+            text += ", up to this row and its ties";
         }
+        text
     }
 
     fn frame(&self, frame: &Frame) -> String {
-        let (unit, here) = match frame.unit {
-            "ROWS" => ("rows", "this row"),
-            "GROUPS" => ("sets of tied rows", "this row and its ties"),
-            _ => ("in value", "this row and its ties"),
+        let (start, end) = (self.bound(&frame.start, frame.mode), self.bound(&frame.end, frame.mode));
+        let excluded = match frame.excluded {
+            FrameExclude::NoOthers => "",
+            FrameExclude::CurrentRow => ", leaving out this row",
+            FrameExclude::Group => ", leaving out this row and its ties",
+            FrameExclude::Ties => ", leaving out this row's ties",
         };
-        let bound = |bound: &Bound| match bound {
+        format!(", from {start} to {end}{excluded}")
+    }
+
+    fn bound(&self, bound: &Bound, mode: FrameMode) -> String {
+        let unit = match mode {
+            FrameMode::Rows => "rows",
+            FrameMode::Groups => "sets of tied rows",
+            FrameMode::Range => "in value",
+        };
+        match bound {
             Bound::First => "the first row".into(),
             Bound::Before(distance) => format!("{} {unit} before", self.operand(distance)),
-            Bound::Current => here.into(),
+            Bound::Current if mode == FrameMode::Rows => "this row".into(),
+            Bound::Current => "this row and its ties".into(),
             Bound::After(distance) => format!("{} {unit} after", self.operand(distance)),
             Bound::Last => "the last row".into(),
-        };
-        let excluded = match frame.excluded {
-            Some("CURRENT ROW") => ", leaving out this row",
-            Some("GROUP") => ", leaving out this row and its ties",
-            Some(_) => ", leaving out this row's ties",
-            None => "",
-        };
-        format!(", from {} to {}{excluded}", bound(&frame.start), bound(&frame.end))
+        }
     }
 }

@@ -14,28 +14,25 @@ pub struct AsSelects {
 impl Statement {
     /// `None` for a statement that changes nothing.
     pub fn as_selects(&self) -> Option<AsSelects> {
-        let (change, rows, written): (_, _, Vec<&str>) = match &self.action {
-            Action::Insert { change, columns, .. } => {
-                (change, self.inserted(), columns.iter().map(String::as_str).collect())
-            }
+        let (change, written, rows) = match &self.action {
+            Action::Insert { change, columns, .. } => (change, columns.clone(), self.inserted()),
             Action::Update(change) | Action::Delete(change) => {
-                let rows = self.selects.last().map(|rows| &**rows);
-                let assigned = rows.iter().flat_map(|rows| &rows.first.outputs).filter_map(Output::name);
-                (change, rows, assigned.flat_map(|names| names.split(" and ")).collect())
+                let assigned = change.assignments.iter().flat_map(|assignment| assignment.columns.clone());
+                (change, assigned.collect(), self.outermost())
             }
             Action::Select | Action::Pragma(_) => return None,
         };
-        let written = written.into_iter().map(|name| Output::of(Expr::leaf(Op::Unresolved(name.into()))));
+        let written = written.into_iter().map(|name| Output::of(Expr::leaf(Op::Unresolved(name))));
         let target = Core {
             outputs: written.chain(change.returning.iter().cloned()).collect(),
             from: vec![Join::of(change.target.clone())],
             ..Core::default()
         };
-        let joins = self.selects.iter().flat_map(|select| select.cores()).flat_map(Core::joins);
+        let sources = self.selects.iter().flat_map(|select| select.cores()).flat_map(Core::sources);
         Some(AsSelects {
             written_columns: Sql(&target).to_string(),
             rows: rows.map(|rows| Sql(rows).to_string()),
-            aliases: joins.map(|join| (format!("s{}", join.source.id), join.source.name.clone())).collect(),
+            aliases: sources.map(|source| (source.printed_alias(), source.name.clone())).collect(),
         })
     }
 }

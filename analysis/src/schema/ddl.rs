@@ -1,8 +1,6 @@
-//! What only the text of a CREATE TABLE says: its CHECK constraints and its comments.
+//! What only the text of a CREATE statement says: its CHECK constraints, its comments and its module.
 
-use std::ops::Range;
-
-use super::Table;
+use super::{Kind, Table};
 use crate::sql_text::{TokenType, tokens};
 
 #[derive(Default, Clone)]
@@ -11,56 +9,96 @@ pub struct Remarks {
     pub comments: Vec<String>,
 }
 
-/// The remarks on each column, and last those on the table as a whole.
-pub fn remarks(table: &Table) -> Vec<Remarks> {
-    let (sql, whole) = (table.sql.as_str(), table.columns.len());
-    let mut remarks = vec![Remarks::default(); whole + 1];
-    // Definitions are counted by the commas between them. Those after the last column are the table's.
-    let (mut definition, mut depth, mut previous_end) = (None, 0, 0);
-    let (mut previous_owner, mut check_start) = (whole, None);
-    for (span, kind) in tokens(sql).chain([(sql.len()..sql.len(), TokenType::TK_EOF)]) {
-        let owner = definition.map_or(whole, |number: usize| number.min(whole));
+pub struct TableRemarks {
+    pub on_columns: Vec<Remarks>,
+    pub on_table: Remarks,
+}
+
+impl TableRemarks {
+    /// A definition after the last column is a constraint of the table.
+    fn of_definition(&mut self, definition: Option<usize>) -> &mut Remarks {
+        definition.and_then(|number| self.on_columns.get_mut(number)).unwrap_or(&mut self.on_table)
+    }
+}
+
+pub fn remarks(table: &Table) -> TableRemarks {
+    let sql = table.sql.as_str();
+    let on_columns = vec![Remarks::default(); table.columns.len()];
+    let mut remarks = TableRemarks { on_columns, on_table: Remarks::default() };
+    // Definitions are numbered by the commas between them. Outside the table's parentheses there is none.
+    let (mut definition, mut previous_definition) = (None, None);
+    let (mut depth, mut previous_end, mut check_start) = (0, 0, None);
+    let end_of_text = (sql.len()..sql.len(), TokenType::TK_EOF);
+    for (span, kind) in tokens(sql).chain([end_of_text]) {
         // A comment belongs to the line that it ends, or else to what follows it.
-        for (comment, ends_a_line) in comments(sql, previous_end..span.start) {
-            remarks[if ends_a_line { previous_owner } else { owner }].comments.push(comment);
+        for comment in comments(&sql[previous_end..span.start]) {
+            let owner = if comment.ends_a_line { previous_definition } else { definition };
+            remarks.of_definition(owner).comments.push(comment.text);
         }
-        (previous_owner, previous_end) = (owner, span.end);
-        match (kind, depth) {
-            (TokenType::TK_LP, 0) if table.kind == super::Kind::Table => (definition, depth) = (Some(0), 1),
-            (TokenType::TK_LP, _) => depth += 1,
-            (TokenType::TK_RP, 1) => (definition, depth) = (None, 0),
-            (TokenType::TK_RP, _) => {
+        previous_definition = definition;
+        previous_end = span.end;
+        match kind {
+            TokenType::TK_LP => {
+                if depth == 0 && table.kind == Kind::Table {
+                    definition = Some(0);
+                }
+                depth += 1;
+            }
+            TokenType::TK_RP => {
                 depth -= 1;
-                if let Some(start) = check_start.take_if(|_| depth == 1) {
-                    remarks[owner].checks.push(on_one_line(&sql[start..span.end]));
+                if depth == 0 {
+                    definition = None;
+                } else if depth == 1
+                    && let Some(start) = check_start.take()
+                {
+                    remarks.of_definition(definition).checks.push(on_one_line(&sql[start..span.end]));
                 }
             }
-            (TokenType::TK_COMMA, 1) => definition = definition.map(|number| number + 1),
-            (TokenType::TK_CHECK, 1) => check_start = Some(span.start),
+            TokenType::TK_COMMA if depth == 1 => definition = definition.map(|number| number + 1),
+            TokenType::TK_CHECK if depth == 1 => check_start = Some(span.start),
             _ => {}
         }
     }
     remarks
 }
 
-/// The comments in the gap between two tokens, and whether each is on the first token's line.
-fn comments(sql: &str, gap: Range<usize>) -> Vec<(String, bool)> {
-    let (mut rest, mut same_line, mut found) = (&sql[gap], true, Vec::new());
-    while let Some(start) = rest.find(['-', '/']) {
-        same_line &= !rest[..start].contains('\n');
-        let (body, end) = (
-            rest.get(start + 2..).unwrap_or_default(),
-            if rest[start..].starts_with('-') { "\n" } else { "*/" },
-        );
-        let (comment, after) = body.split_once(end).unwrap_or((body, ""));
-        found.push((on_one_line(comment), same_line));
-        (rest, same_line) = (after, same_line && end != "\n");
+struct Comment {
+    text: String,
+    /// It is on the line of the token before it.
+    ends_a_line: bool,
+}
+
+/// The comments in the gap between two tokens.
+fn comments(mut gap: &str) -> Vec<Comment> {
+    let mut comments = Vec::new();
+    let mut is_first_line = true;
+    while let Some(start) = gap.find(['-', '/']) {
+        if gap[..start].contains('\n') {
+            is_first_line = false;
+        }
+        let is_line_comment = gap[start..].starts_with('-');
+        let closer = if is_line_comment { "\n" } else { "*/" };
+        let after_opener = gap.get(start + 2..).unwrap_or_default();
+        let (body, rest) = after_opener.split_once(closer).unwrap_or((after_opener, ""));
+        let text = on_one_line(body);
+        if !text.is_empty() {
+            comments.push(Comment { text, ends_a_line: is_first_line });
+        }
+        if is_line_comment {
+            is_first_line = false;
+        }
+        gap = rest;
     }
-    found.retain(|(comment, _)| !comment.is_empty());
-    found
+    comments
 }
 
 /// Line breaks and their indentation become one space. Other spaces may be a part of a value.
 fn on_one_line(text: &str) -> String {
     text.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim().to_owned()
+}
+
+/// The word after USING in a CREATE VIRTUAL TABLE.
+pub fn module(table: &Table) -> Option<&str> {
+    let (span, _) = tokens(&table.sql).skip_while(|(_, kind)| *kind != TokenType::TK_USING).nth(1)?;
+    Some(&table.sql[span])
 }

@@ -1,55 +1,35 @@
-//! One table in words. A column is one line, close to its DDL, as that is the cheapest form for a model to read.
+//! Words what a table declares and what it holds.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use rusqlite::types::Value;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::ddl::{self, Remarks};
-use super::sample::{Contents, RowCount};
-use super::{Kind, Shape, Table};
+use super::description::{ColumnOutline, Description, Notes, Outline, note_on_column, note_on_table};
+use super::row_count::RowCount;
+use super::sample::Contents;
+use super::table::Index;
+use super::{Kind, Shape, Subject, Table};
+use crate::probe::Prober;
 use crate::sql_text::{identifier, shown};
 use crate::text::shortened;
-use crate::{probe::Prober, schema::Subject};
 
 const SAMPLING_TIME: Duration = Duration::from_millis(1000);
 const PROBE_TIME: Duration = Duration::from_millis(60);
 const EXAMPLE_CHARS: usize = 32;
+/// A default or a member of a set may be copied into SQL, so it is cut later than an example.
+const VALUE_CHARS: usize = 64;
 const REMARK_CHARS: usize = 1000;
 
-/// The notes in the store, by `table` or `table/column` in lower case.
-pub type Notes = HashMap<String, String>;
-
-#[derive(Serialize, Deserialize, JsonSchema, Default, Clone)]
-#[serde(default)]
-pub struct Description {
-    pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rows: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rows_estimate: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub columns: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub constraints: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub indexes: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// What the table declares.
+    Declared,
+    /// That, with its number of rows and what each column holds.
+    WithValues,
 }
 
-impl Description {
-    pub fn named(name: &str) -> Self {
-        Self { name: name.into(), ..Self::default() }
-    }
-}
-
+/// Describes tables. All of them share one allowance of time for looking at the data.
 pub struct Describer<'a> {
     notes: &'a Notes,
     prober: Prober<'a>,
@@ -65,130 +45,163 @@ impl<'a> Describer<'a> {
         self.prober.has_time()
     }
 
-    /// What the table declares.
-    pub fn declared(&self, table: &Table) -> Description {
-        self.describe(table, |_| None)
+    pub fn outline(&self, table: &Table, detail: Detail) -> Outline {
+        let mut outline = self.declared(table);
+        if detail == Detail::WithValues {
+            self.add_values(table, &mut outline);
+        }
+        outline
     }
 
-    /// That, and what it holds.
-    pub fn in_full(&self, table: &Table) -> Description {
-        let count = table.row_count(&self.prober);
-        let is_empty = matches!(count, Some(RowCount::Exact(0)));
-        let mut description =
-            self.describe(table, |column| if is_empty { None } else { self.contents(table, column) });
-        match count {
-            Some(RowCount::Exact(rows)) => description.rows = Some(rows),
-            Some(RowCount::About(rows)) => description.rows_estimate = Some(format!("about {rows}")),
-            Some(RowCount::AtLeast(rows)) => description.rows_estimate = Some(format!("at least {rows}")),
+    fn declared(&self, table: &Table) -> Outline {
+        let remarks = ddl::remarks(table);
+        let mut columns = Vec::new();
+        for (number, remarks) in remarks.on_columns.iter().enumerate() {
+            let stored_note = note_on_column(self.notes, &table.name, &table.columns[number].name);
+            columns.push(ColumnOutline {
+                definition: definition(table, number, remarks),
+                contents: None,
+                note: note(remarks, stored_note),
+            });
+        }
+        let mut constraints = composite_keys(table);
+        constraints.extend(checks(&remarks.on_table));
+        let description = Description {
+            kind: kind(table),
+            note: note(&remarks.on_table, note_on_table(self.notes, &table.name)),
+            constraints,
+            indexes: table.indexes.iter().map(|index| index_in_words(table, index)).collect(),
+            error: table.problem.as_deref().map(with_remedy),
+            ..Description::named(&table.name)
+        };
+        Outline { table: description, columns }
+    }
+
+    fn add_values(&self, table: &Table, outline: &mut Outline) {
+        match table.row_count(&self.prober) {
+            Some(RowCount::Exact(rows)) => outline.table.rows = Some(rows),
+            Some(RowCount::About(rows)) => outline.table.rows_estimate = Some(format!("about {rows}")),
+            Some(RowCount::AtLeast(rows)) => outline.table.rows_estimate = Some(format!("at least {rows}")),
             None => {}
         }
-        description
-    }
-
-    fn describe(&self, table: &Table, contents: impl Fn(usize) -> Option<String>) -> Description {
-        let mut remarks = ddl::remarks(table);
-        let whole = remarks.pop().unwrap_or_default();
-        let columns = remarks.iter().enumerate().map(|(column, remarks)| {
-            let note = self.note(&format!("{}/{}", table.name, table.columns[column].name), remarks);
-            let mut line = definition(table, column, remarks);
-            line.extend(contents(column).map(|contents| format!("; {contents}")));
-            line.extend(note.map(|note| format!(" -- {note}")));
-            line
-        });
-        Description {
-            kind: match table.kind {
-                Kind::Table => None,
-                Kind::View => Some("view".into()),
-                Kind::Virtual => {
-                    Some(module(table).map_or("virtual".into(), |module| format!("virtual ({module})")))
-                }
-            },
-            note: self.note(&table.name, &whole),
-            columns: columns.collect(),
-            constraints: composite_keys(table)
-                .chain(whole.checks.iter().map(|check| shortened(check, REMARK_CHARS)))
-                .collect(),
-            indexes: table.indexes.clone(),
-            error: table.problem.as_ref().map(|problem| match problem.starts_with("no such module") {
-                true => format!("{problem}; start the server with --load LIBRARY to read it"),
-                false => problem.clone(),
-            }),
-            ..Description::named(&table.name)
+        if outline.table.rows == Some(0) {
+            return;
         }
-    }
-
-    /// The comments in the DDL, and then the note in the store.
-    fn note(&self, path: &str, remarks: &Remarks) -> Option<String> {
-        let parts = remarks.comments.iter().chain(self.notes.get(&path.to_lowercase()));
-        let parts: Vec<String> = parts.map(|part| shortened(part, REMARK_CHARS)).collect();
-        (!parts.is_empty()).then(|| parts.join("; "))
+        for (number, column) in outline.columns.iter_mut().enumerate() {
+            column.contents = self.contents(table, number);
+        }
     }
 
     fn contents(&self, table: &Table, column: usize) -> Option<String> {
         let shape = table.sample(column, &self.prober)?.shape;
-        let list = |values: &[Value], chars| {
-            values.iter().map(|value| shown(value, chars)).collect::<Vec<_>>().join(", ")
-        };
+        if shape == Shape::Blob {
+            return Some("blobs".into());
+        }
         Some(match table.contents(column, &self.prober)? {
-            _ if shape == Shape::Blob => "blobs".into(),
             Contents::Set(values) if values.is_empty() => "always NULL".into(),
-            Contents::Set(values) => format!("one of {}", list(values, 2 * EXAMPLE_CHARS)),
-            Contents::Examples(values) => format!("e.g. {}", list(values, EXAMPLE_CHARS)),
-            Contents::Range { lowest, highest, is_exact } => format!(
-                "{}{} to {}{}",
-                match shape {
+            Contents::Set(values) => format!("one of {}", with_commas(values, VALUE_CHARS)),
+            Contents::Examples(values) => format!("e.g. {}", with_commas(values, EXAMPLE_CHARS)),
+            Contents::Range { lowest, highest, is_exact } => {
+                let form = match shape {
                     Shape::Date => "dates as YYYY-MM-DD, ",
                     Shape::Timestamp => "dates with times, ",
                     _ => "",
-                },
-                shown(lowest, EXAMPLE_CHARS),
-                shown(highest, EXAMPLE_CHARS),
-                if *is_exact { "" } else { " in a sample" }
-            ),
+                };
+                let (lowest, highest) = (shown(lowest, EXAMPLE_CHARS), shown(highest, EXAMPLE_CHARS));
+                let proviso = if *is_exact { "" } else { " in a sample" };
+                format!("{form}{lowest} to {highest}{proviso}")
+            }
         })
     }
 }
 
+fn with_commas(values: &[Value], chars: usize) -> String {
+    values.iter().map(|value| shown(value, chars)).collect::<Vec<_>>().join(", ")
+}
+
+fn kind(table: &Table) -> Option<String> {
+    match table.kind {
+        Kind::Table => None,
+        Kind::View => Some("view".into()),
+        Kind::Virtual => match ddl::module(table) {
+            Some(module) => Some(format!("virtual ({module})")),
+            None => Some("virtual".into()),
+        },
+    }
+}
+
+fn with_remedy(problem: &str) -> String {
+    if problem.starts_with("no such module") {
+        return format!("{problem}; start the server with --load LIBRARY to read it");
+    }
+    problem.to_owned()
+}
+
+/// The comments in the DDL, and then the note in the store.
+fn note(remarks: &Remarks, stored_note: Option<&str>) -> Option<String> {
+    let parts = remarks.comments.iter().map(String::as_str).chain(stored_note);
+    let parts: Vec<String> = parts.map(|part| shortened(part, REMARK_CHARS)).collect();
+    if parts.is_empty() { None } else { Some(parts.join("; ")) }
+}
+
+fn checks(remarks: &Remarks) -> impl Iterator<Item = String> {
+    remarks.checks.iter().map(|check| shortened(check, REMARK_CHARS))
+}
+
 fn definition(table: &Table, number: usize, remarks: &Remarks) -> String {
     let column = &table.columns[number];
-    let is_key = table.primary_key == [number];
-    let references = table.foreign_keys.iter().filter(|key| key.columns == [number]);
-    let mut parts = vec![identifier(&column.name), column.declared_type.clone()];
-    parts.extend(is_key.then(|| "PRIMARY KEY".into()));
-    parts.extend((column.not_null && !is_key).then(|| "NOT NULL".into()));
-    parts.extend(
-        column.default.as_ref().map(|default| format!("DEFAULT {}", shortened(default, 2 * EXAMPLE_CHARS))),
-    );
-    parts.extend(column.generated.then(|| "GENERATED".into()));
-    parts.extend(column.hidden.then(|| "HIDDEN".into()));
-    parts.extend(references.map(|key| {
-        format!("REFERENCES {}({})", identifier(&key.parent), identifier(&key.parent_columns[0]))
-    }));
-    parts.extend(remarks.checks.iter().map(|check| shortened(check, REMARK_CHARS)));
-    parts.retain(|part| !part.is_empty());
+    let mut parts = vec![identifier(&column.name)];
+    if !column.declared_type.is_empty() {
+        parts.push(column.declared_type.clone());
+    }
+    if table.primary_key == [number] {
+        parts.push("PRIMARY KEY".into());
+    } else if column.not_null {
+        parts.push("NOT NULL".into());
+    }
+    if let Some(default) = &column.default {
+        parts.push(format!("DEFAULT {}", shortened(default, VALUE_CHARS)));
+    }
+    if column.generated {
+        parts.push("GENERATED".into());
+    }
+    if column.hidden {
+        parts.push("HIDDEN".into());
+    }
+    for key in table.foreign_keys.iter().filter(|key| key.columns == [number]) {
+        parts.push(format!("REFERENCES {}({})", identifier(&key.parent), identifier(&key.parent_columns[0])));
+    }
+    parts.extend(checks(remarks));
     parts.join(" ")
 }
 
-fn composite_keys(table: &Table) -> impl Iterator<Item = String> {
-    let names = |key: &[usize]| {
-        key.iter().map(|&it| identifier(&table.columns[it].name)).collect::<Vec<_>>().join(", ")
-    };
-    let primary =
-        (table.primary_key.len() > 1).then(|| format!("PRIMARY KEY ({})", names(&table.primary_key)));
-    let foreign = table.foreign_keys.iter().filter(|key| key.columns.len() > 1).map(move |key| {
+/// The keys of several columns. A key of one column is in that column's definition.
+fn composite_keys(table: &Table) -> Vec<String> {
+    let mut keys = Vec::new();
+    if table.primary_key.len() > 1 {
+        keys.push(format!("PRIMARY KEY ({})", column_list(table, &table.primary_key)));
+    }
+    for key in table.foreign_keys.iter().filter(|key| key.columns.len() > 1) {
+        let (columns, parent) = (column_list(table, &key.columns), identifier(&key.parent));
         let parent_columns: Vec<String> = key.parent_columns.iter().map(|name| identifier(name)).collect();
-        format!(
-            "FOREIGN KEY ({}) REFERENCES {}({})",
-            names(&key.columns),
-            identifier(&key.parent),
-            parent_columns.join(", ")
-        )
-    });
-    primary.into_iter().chain(foreign)
+        keys.push(format!("FOREIGN KEY ({columns}) REFERENCES {parent}({})", parent_columns.join(", ")));
+    }
+    keys
 }
 
-fn module(table: &Table) -> Option<&str> {
-    use crate::sql_text::{TokenType, tokens};
-    let (span, _) = tokens(&table.sql).skip_while(|(_, kind)| *kind != TokenType::TK_USING).nth(1)?;
-    Some(&table.sql[span])
+fn column_list(table: &Table, columns: &[usize]) -> String {
+    columns.iter().map(|&number| identifier(&table.columns[number].name)).collect::<Vec<_>>().join(", ")
+}
+
+/// As `UNIQUE name(a, b) on some rows`.
+fn index_in_words(table: &Table, index: &Index) -> String {
+    let parts = index.columns.iter().map(|column| match column {
+        Some(number) => identifier(&table.columns[*number].name),
+        None => "an expression".into(),
+    });
+    let parts = parts.collect::<Vec<_>>().join(", ");
+    let unique = if index.is_unique { "UNIQUE " } else { "" };
+    let name = index.name.as_deref().unwrap_or_default();
+    let extent = if index.is_partial { " on some rows" } else { "" };
+    format!("{unique}{name}({parts}){extent}")
 }

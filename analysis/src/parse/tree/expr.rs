@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Column, LikeOperator, Operator, Order, Origin, Select};
+use super::{Column, FrameExclude, FrameMode, LikeOperator, Operator, Order, Origin, Select, Source};
 
 #[derive(Clone)]
 pub struct Expr {
@@ -20,7 +20,13 @@ pub enum Op {
     Null,
     Number(String),
     Text(String),
-    /// A blob, a parameter or a keyword such as CURRENT_DATE, as written.
+    /// `?1` or `:name`
+    Parameter(String),
+    /// CURRENT_DATE, CURRENT_TIME or CURRENT_TIMESTAMP
+    Current(TimePart),
+    /// A `*` whose columns are not known.
+    Star,
+    /// A blob or a keyword such as `true`, as written.
     Verbatim(String),
     Not,
     /// `-`, `+` or `~`
@@ -45,6 +51,13 @@ pub enum Op {
     Call(Rc<Call>),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum TimePart {
+    Date,
+    Time,
+    Timestamp,
+}
+
 pub struct Call {
     /// In lower case.
     pub name: String,
@@ -62,12 +75,10 @@ pub struct Window {
 }
 
 pub struct Frame {
-    /// ROWS, RANGE or GROUPS
-    pub unit: &'static str,
+    pub mode: FrameMode,
     pub start: Bound,
     pub end: Bound,
-    /// What follows EXCLUDE.
-    pub excluded: Option<&'static str>,
+    pub excluded: FrameExclude,
 }
 
 pub enum Bound {
@@ -97,6 +108,15 @@ impl Expr {
         Self::new(Op::Binary(operator), [left, right])
     }
 
+    pub fn integer(value: i64) -> Self {
+        Self::leaf(Op::Number(value.to_string()))
+    }
+
+    /// `self AND other`
+    pub fn and(self, other: Self) -> Self {
+        Self::binary(self, Operator::And, other)
+    }
+
     /// For matching: `(Op::Between, [value, low, high])`.
     pub fn parts(&self) -> (&Op, &[Self]) {
         (&self.op, &self.operands)
@@ -120,19 +140,61 @@ impl Expr {
 
     /// The values among which a CASE, iif() or coalesce() chooses.
     pub fn branches(&self) -> Option<Vec<&Self>> {
-        let pairs = match (&self.op, self.function()) {
-            (Op::Case { has_base }, _) => &self.operands[usize::from(*has_base)..],
+        let choices = match (&self.op, self.function()) {
+            (Op::Case { has_base }, _) => self.case_parts(*has_base).1,
             (_, Some("iif")) => &self.operands,
             (_, Some("coalesce" | "ifnull")) => return Some(self.operands.iter().collect()),
             _ => return None,
         };
-        Some(pairs.chunks(2).filter_map(<[_]>::last).collect())
+        // Each value follows its condition, apart from the ELSE at the end.
+        Some(choices.chunks(2).filter_map(|choice| choice.last()).collect())
+    }
+
+    /// The base of a CASE, and its other operands.
+    pub fn case_parts(&self, has_base: bool) -> (Option<&Self>, &[Self]) {
+        if has_base { (self.operands.first(), &self.operands[1..]) } else { (None, &self.operands) }
+    }
+
+    pub fn window(&self) -> Option<&Window> {
+        if let Op::Call(call) = &self.op { call.window.as_ref() } else { None }
+    }
+
+    pub fn subquery(&self) -> Option<&Select> {
+        match &self.op {
+            Op::Exists(select) | Op::InSelect(select) | Op::Scalar(select) => Some(select),
+            _ => None,
+        }
+    }
+
+    /// Its value is true or false.
+    pub fn is_condition(&self) -> bool {
+        use Operator::*;
+        match self.op {
+            Op::Not | Op::Between | Op::Like(_) | Op::In | Op::InSelect(_) | Op::Exists(_) => true,
+            Op::Binary(operator) => matches!(
+                operator,
+                And | Or | Equals | NotEquals | Is | IsNot | Less | LessEquals | Greater | GreaterEquals
+            ),
+            _ => false,
+        }
+    }
+
+    /// `+`, `-`, `*` or `/`
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(
+            self.op,
+            Op::Binary(Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide)
+        )
+    }
+
+    /// The aggregate min() or max(). With several arguments they are ordinary functions.
+    pub fn is_extreme(&self) -> bool {
+        matches!(self.function(), Some("min" | "max")) && self.operands.len() == 1 && self.window().is_none()
     }
 
     pub fn is_aggregate(&self) -> bool {
-        let Op::Call(call) = &self.op else { return false };
-        let is_extreme = matches!(&*call.name, "min" | "max") && self.operands.len() == 1;
-        call.window.is_none() && (is_extreme || AGGREGATES.contains(&&*call.name))
+        let Some(name) = self.function() else { return false };
+        self.is_extreme() || (AGGREGATES.contains(&name) && self.window().is_none())
     }
 
     /// This expression and all within it, but not within its subqueries.
@@ -152,11 +214,16 @@ impl Expr {
         self.nodes().filter_map(Self::column)
     }
 
+    /// Whether it uses a column of that source.
+    pub fn reads(&self, source: &Source) -> bool {
+        self.columns().any(|column| column.source.id == source.id)
+    }
+
     /// It has one value, whatever the row.
     pub fn is_constant(&self) -> bool {
         self.nodes().all(|node| match &node.op {
             Op::Column(_) | Op::Unresolved(_) | Op::InSelect(_) | Op::Exists(_) | Op::Scalar(_) => false,
-            Op::Verbatim(text) => !text.starts_with(['?', ':', '@', '$', '*']),
+            Op::Parameter(_) | Op::Star => false,
             Op::Call(call) => !node.is_aggregate() && call.window.is_none() && call.name != "random",
             _ => true,
         })

@@ -1,0 +1,108 @@
+//! What kind of value an expression gives, from samples of the columns in it.
+
+use super::site::Site;
+use crate::parse::tree::*;
+use crate::schema::{Affinity, Shape};
+
+impl Site<'_> {
+    /// `None` where it cannot be told.
+    pub fn shape(&self, expr: &Expr) -> Option<Shape> {
+        let expr = underlying(expr);
+        match expr.parts() {
+            (Op::Column(column), _) => Some(self.sample(&column.origin()?)?.shape),
+            (Op::Number(number), _) if number.parse::<i64>().is_ok() => Some(Shape::Integer),
+            (Op::Number(_), _) => Some(Shape::Real),
+            (Op::Text(text), _) => Some(Shape::of_text(text)),
+            (Op::Binary(Operator::Concat), _) => Some(Shape::Text),
+            (Op::Binary(Operator::ArrowRight | Operator::ArrowRightShift), _) => None,
+            (Op::Binary(_), operands) if expr.is_arithmetic() => Some(self.numeric_shape(operands)),
+            (Op::Binary(_), _) => Some(Shape::Integer),
+            (Op::Prefix(_) | Op::Collate(_), [value]) => self.shape(value),
+            (Op::Scalar(select), _) => self.shape(select.first_output()?),
+            (Op::Case { .. }, _) => self.shape_of_branches(expr),
+            (Op::Cast(type_name), [value]) => self.shape_of_cast(value, type_name),
+            (Op::Call(call), _) => self.shape_of_call(expr, &call.name),
+            _ if expr.is_condition() => Some(Shape::Integer),
+            _ => None,
+        }
+    }
+
+    fn shape_of_cast(&self, value: &Expr, type_name: &str) -> Option<Shape> {
+        match Affinity::of_type(type_name) {
+            Affinity::Integer => Some(Shape::Integer),
+            Affinity::Real => Some(Shape::Real),
+            // DECIMAL and NUMERIC leave an integer an integer.
+            Affinity::Numeric => Some(self.numeric_shape(std::slice::from_ref(value))),
+            Affinity::Text => {
+                let shape = self.shape(value)?;
+                Some(if shape.is_number() { Shape::NumericText } else { shape })
+            }
+            Affinity::Blob => None,
+        }
+    }
+
+    fn shape_of_call(&self, call: &Expr, function: &str) -> Option<Shape> {
+        let format = call.operands.first().and_then(Expr::text).unwrap_or_default();
+        Some(match function {
+            "count" | "length" | "instr" | "row_number" | "rank" | "dense_rank" | "unixepoch" => {
+                Shape::Integer
+            }
+            "avg" | "total" | "round" | "julianday" | "median" => Shape::Real,
+            "sum" | "abs" => self.numeric_shape(&call.operands),
+            "min" | "max" | "lag" | "lead" | "first_value" | "last_value" | "nullif" => {
+                self.shape(call.operands.first()?)?
+            }
+            "iif" | "coalesce" | "ifnull" => self.shape_of_branches(call)?,
+            "date" => Shape::Date,
+            "datetime" => Shape::Timestamp,
+            "strftime" if format == "%Y-%m-%d" => Shape::Date,
+            // A single field, such as %Y.
+            "strftime" if format.len() == 2 => Shape::NumericText,
+            "printf" | "format" if format.starts_with("%.") && format.ends_with('f') => Shape::NumericText,
+            "strftime" | "printf" | "format" | "time" | "substr" | "substring" | "lower" | "upper"
+            | "trim" | "replace" => Shape::Text,
+            _ => return None,
+        })
+    }
+
+    /// A calculation gives an integer only from integers.
+    fn numeric_shape(&self, operands: &[Expr]) -> Shape {
+        if operands.iter().all(|operand| self.shape(operand) == Some(Shape::Integer)) {
+            Shape::Integer
+        } else {
+            Shape::Real
+        }
+    }
+
+    /// The shape that all the values of a CASE, an iif() or a coalesce() share, apart from NULL.
+    fn shape_of_branches(&self, choice: &Expr) -> Option<Shape> {
+        let mut branches = choice.branches()?.into_iter().filter(|branch| !matches!(branch.op, Op::Null));
+        let mut common = self.shape(branches.next()?)?;
+        for branch in branches {
+            match self.shape(branch)? {
+                shape if shape == common => {}
+                shape if shape.is_number() && common.is_number() => common = Shape::Real,
+                _ => return None,
+            }
+        }
+        Some(common)
+    }
+}
+
+/// The expression behind a column of a view or a subquery. Any other expression is its own.
+pub fn underlying(expr: &Expr) -> &Expr {
+    match expr.column().and_then(Column::definition) {
+        Some(definition) => underlying(definition),
+        None => expr,
+    }
+}
+
+/// What SQLite converts the other side of a comparison to. Only a column or a CAST converts anything.
+pub fn affinity(expr: &Expr) -> Affinity {
+    match (&underlying(expr).op, expr.origin()) {
+        (Op::Cast(type_name), _) => Affinity::of_type(type_name),
+        (Op::Scalar(select), _) => select.first_output().map_or(Affinity::Blob, affinity),
+        (_, Some(origin)) => origin.table.columns[origin.column].affinity(),
+        _ => Affinity::Blob,
+    }
+}

@@ -1,0 +1,60 @@
+//! Builds and runs variations on the author's query, with which a check confirms what it suspects.
+
+use std::rc::Rc;
+
+use rusqlite::types::Value;
+
+use super::site::Site;
+use crate::parse::Sql;
+use crate::parse::tree::*;
+
+impl Site<'_> {
+    /// `None` if the statement is only being explained, as no part of it may then be run.
+    pub fn run(&self, select: &Select) -> Option<Vec<Vec<Value>>> {
+        match self.outcome {
+            Some(_) => self.prober.rows(&Sql(select).to_string()),
+            None => None,
+        }
+    }
+
+    pub fn first_row(&self, select: impl Into<Select>) -> Option<Vec<Value>> {
+        self.run(&Select { limit: Some(Expr::integer(1)), ..select.into() })?.pop()
+    }
+
+    /// False also if the variation could not be run.
+    pub fn has_row(&self, select: impl Into<Select>) -> bool {
+        self.first_row(select).is_some()
+    }
+
+    /// The rows that this SELECT works on, before it groups them or picks its columns.
+    pub fn base_rows(&self) -> Core {
+        Core { from: self.core.from.clone(), filter: self.core.filter.clone(), ..Core::default() }
+    }
+
+    /// The groups of this SELECT that meet another HAVING.
+    pub fn groups_having(&self, having: Expr) -> Core {
+        // Without a GROUP BY, SQLite allows a HAVING only beside an aggregate.
+        let outputs = vec![Output::of(count_rows())];
+        Core { outputs, groups: self.core.groups.clone(), having: Some(having), ..self.base_rows() }
+    }
+}
+
+pub fn count_rows() -> Expr {
+    Expr::new(count_call(false), [])
+}
+
+pub fn count(value: &Expr) -> Expr {
+    Expr::new(count_call(false), [value.clone()])
+}
+
+pub fn count_distinct(value: &Expr) -> Expr {
+    Expr::new(count_call(true), [value.clone()])
+}
+
+fn count_call(distinct: bool) -> Op {
+    Op::Call(Rc::new(Call { name: "count".into(), distinct, order: Vec::new(), filter: None, window: None }))
+}
+
+pub fn is_more_than(count: Expr, bound: i64) -> Expr {
+    Expr::binary(count, Operator::Greater, Expr::integer(bound))
+}

@@ -1,0 +1,115 @@
+//! The sentences for an INSERT, an UPDATE and a DELETE.
+
+use sqlite3_parser::ast::ResolveType;
+
+use super::Wording;
+use super::phrase::series;
+use crate::parse::tree::*;
+use crate::text::listed;
+
+pub fn insert(change: &Change, columns: &[String], rows: Option<&Select>, upserts: &[Upsert]) -> Vec<String> {
+    let mut sentences = vec![adds(change, columns, rows)];
+    sentences.extend(upserts.iter().map(|upsert| on_clash(change, upsert)));
+    sentences.extend(closing_sentences(change));
+    sentences
+}
+
+pub fn update(change: &Change, rows: &Core) -> Vec<String> {
+    let outside = Wording::default();
+    let inside = outside.within(rows);
+    let (which, how) = (changed_rows(&inside, rows), assignments(&inside, &change.assignments));
+    let mut sentences = vec![format!("Changes {which}: {how}")];
+    sentences.extend(closing_sentences(change));
+    sentences
+}
+
+pub fn delete(change: &Change, rows: &Core) -> Vec<String> {
+    let mut sentences = vec![format!("Deletes {}", changed_rows(&Wording::default().within(rows), rows))];
+    sentences.extend(closing_sentences(change));
+    sentences
+}
+
+fn changed_rows(inside: &Wording, rows: &Core) -> String {
+    let tables = inside.joins(&rows.from);
+    match &rows.filter {
+        Some(filter) => format!("the rows of {tables} where {}", inside.condition(filter)),
+        None => format!("EVERY row of {tables}"),
+    }
+}
+
+fn assignments(inside: &Wording, assignments: &[Assignment]) -> String {
+    let mut phrases = Vec::new();
+    for Assignment { columns, value } in assignments {
+        phrases.push(format!("{} becomes {}", columns.join(" and "), inside.phrase(value)));
+    }
+    series(&phrases)
+}
+
+fn adds(change: &Change, named_columns: &[String], rows: Option<&Select>) -> String {
+    let table = &change.target.name;
+    let Some(rows) = rows else { return format!("Adds 1 row of default values to {table}") };
+    let columns: Vec<String> = if named_columns.is_empty() {
+        change.target.star_columns().into_iter().map(|column| column.name).collect()
+    } else {
+        named_columns.to_vec()
+    };
+    if !is_list_of_values(rows, columns.len()) {
+        let query = Wording::default().clause(rows);
+        return format!("Adds rows to {table}, filling {} with {query}", listed(&columns, "and"));
+    }
+    let rows: Vec<String> = rows.cores().map(|row| new_row(&columns, row)).collect();
+    match &rows[..] {
+        [only] => format!("Adds 1 row to {table}, where {only}"),
+        _ => format!("Adds {} rows to {table}: one where {}", rows.len(), rows.join("; one where ")),
+    }
+}
+
+fn is_list_of_values(rows: &Select, width: usize) -> bool {
+    rows.cores().all(|core| core.from.is_empty() && core.filter.is_none() && core.outputs.len() == width)
+        && rows.combined.iter().all(|(operator, _)| *operator == CompoundOperator::UnionAll)
+}
+
+fn new_row(columns: &[String], row: &Core) -> String {
+    let mut phrases = Vec::new();
+    for (column, value) in columns.iter().zip(&row.outputs) {
+        phrases.push(format!("{column} is {}", Wording::default().phrase(&value.expr)));
+    }
+    series(&phrases)
+}
+
+fn on_clash(change: &Change, upsert: &Upsert) -> String {
+    let inside = Wording::of_table(&change.target);
+    let columns: Vec<String> = upsert.clashing.iter().map(|column| inside.phrase(column)).collect();
+    let clash = if columns.is_empty() { "unique value".into() } else { listed(&columns, "and") };
+    if upsert.assignments.is_empty() {
+        return format!("If a row with the same {clash} exists, adds nothing");
+    }
+    let mut sentence = format!("If a row with the same {clash} exists, changes that row instead");
+    if let Some(filter) = &upsert.filter {
+        sentence += &format!(", provided that {}", inside.condition(filter));
+    }
+    format!("{sentence}: {}", assignments(&inside, &upsert.assignments))
+}
+
+/// For OR REPLACE and its like, and for RETURNING.
+fn closing_sentences(change: &Change) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if let Some(resolution) = change.on_conflict {
+        sentences.push(on_conflict(resolution).into());
+    }
+    if !change.returning.is_empty() {
+        let outputs = Wording::of_table(&change.target).outputs(&change.returning);
+        sentences.push(format!("Returns {outputs} of each such row"));
+    }
+    sentences
+}
+
+fn on_conflict(resolution: ResolveType) -> &'static str {
+    match resolution {
+        ResolveType::Replace => "Deletes any existing row that has the same unique value",
+        ResolveType::Ignore => "Skips any row that would break a constraint",
+        ResolveType::Fail => "Stops at a row that would break a constraint, keeping the changes before it",
+        ResolveType::Rollback => "Undoes the whole transaction if a row would break a constraint",
+        ResolveType::Abort => "Changes nothing if a row would break a constraint",
+    }
+}

@@ -1,0 +1,168 @@
+//! A condition in words, as a claim about a row. A NOT moves inwards, so that `NOT a IN b` reads "is none of".
+
+use super::Wording;
+use crate::parse::tree::*;
+use crate::schema::is_iso_date;
+
+impl Wording<'_> {
+    pub(super) fn condition(&self, expr: &Expr) -> String {
+        self.claim(expr, true)
+    }
+
+    /// Says that the condition holds, or that it does not.
+    fn claim(&self, expr: &Expr, holds: bool) -> String {
+        let is = is_or_is_not(holds);
+        match expr.parts() {
+            (Op::Not, [inner]) => self.claim(inner, !holds),
+            (Op::Binary(operator @ (Operator::And | Operator::Or)), _) => {
+                self.combination(expr, *operator, holds)
+            }
+            (Op::Binary(operator), [left, right]) if expr.is_condition() => {
+                self.comparison(left, *operator, right, holds)
+            }
+            (Op::Between, [value, low, high]) => {
+                format!("{} {is} from {} to {} inclusive", self.side(value), self.side(low), self.side(high))
+            }
+            (Op::Like(operator), [value, pattern, escape @ ..]) => {
+                format!("{} {}", self.side(value), self.matching(*operator, pattern, escape.first(), holds))
+            }
+            (Op::In, [value]) => format!("{} {is} in an empty list", self.side(value)),
+            (Op::In, [value, list @ ..]) => {
+                let how_many = if holds { "one" } else { "none" };
+                format!("{} is {how_many} of {}", self.side(value), self.operands(list, "or"))
+            }
+            (Op::InSelect(select), [value]) => {
+                format!("{} {is} among ({})", self.side(value), self.clause(select))
+            }
+            (Op::Exists(select), _) => {
+                let how_many = if holds { "a" } else { "no" };
+                format!("there is {how_many} {}", self.any_row(select))
+            }
+            _ => format!("{} {is} true", self.operand(expr)),
+        }
+    }
+
+    /// Terms that AND or OR joins.
+    fn combination(&self, expr: &Expr, operator: Operator, holds: bool) -> String {
+        let (opening, link) = if operator == Operator::And { ("both", " and ") } else { ("either", " or ") };
+        let mut terms = Vec::new();
+        for term in expr.terms(operator) {
+            terms.push(match term.op {
+                Op::Binary(Operator::And | Operator::Or) => format!("({})", self.condition(term)),
+                _ => self.condition(term),
+            });
+        }
+        let terms = terms.join(link);
+        if holds { terms } else { format!("(it is not true that {opening} {terms})") }
+    }
+
+    fn comparison(&self, left: &Expr, operator: Operator, right: &Expr, holds: bool) -> String {
+        let is_negative = matches!(operator, Operator::NotEquals | Operator::IsNot);
+        let is = is_or_is_not(if is_negative { !holds } else { holds });
+        let left = self.side(left);
+        match (operator, &right.op) {
+            (Operator::Is | Operator::IsNot, Op::Null) => format!("{left} {is} missing"),
+            (_, Op::Null) => format!("{left} is compared with NULL (which is never true)"),
+            _ => format!("{left} {is} {}{}", relation(operator, is_time(right)), self.side(right)),
+        }
+    }
+
+    /// One side of a comparison, which binds more loosely than any calculation.
+    fn side(&self, expr: &Expr) -> String {
+        if expr.is_condition() || matches!(expr.op, Op::Case { .. }) {
+            self.operand(expr)
+        } else {
+            self.phrase(expr)
+        }
+    }
+
+    /// What follows the value in a LIKE, GLOB, MATCH or REGEXP.
+    fn matching(&self, operator: LikeOperator, pattern: &Expr, escape: Option<&Expr>, holds: bool) -> String {
+        let written = self.operand(pattern);
+        let matches = if holds { "matches" } else { "does not match" };
+        // With an escape character, a wildcard may stand for itself.
+        let text = if escape.is_none() { pattern.text() } else { None };
+        let claim = match operator {
+            LikeOperator::Like => LIKE.in_words(text, &written, holds),
+            LikeOperator::Glob => GLOB.in_words(text, &written, holds),
+            LikeOperator::Match => format!("{matches} the search {written}"),
+            LikeOperator::Regexp => format!("{matches} the regular expression {written}"),
+        };
+        match escape {
+            Some(escape) => format!("{claim}, with {} as its escape", self.operand(escape)),
+            None => claim,
+        }
+    }
+
+    /// What an EXISTS selects makes no difference, unless it aggregates.
+    fn any_row(&self, select: &Select) -> String {
+        let core = &select.first;
+        if core.from.is_empty() || core.is_aggregated() || select.is_compound() || select.limit.is_some() {
+            return format!("result of ({})", self.clause(select));
+        }
+        let inside = self.within(core);
+        let tables = inside.joins(&core.from);
+        match &core.filter {
+            Some(filter) => format!("row of {tables} (where {})", inside.condition(filter)),
+            None => format!("row of {tables}"),
+        }
+    }
+}
+
+struct PatternSyntax {
+    any_text: char,
+    one_character: char,
+    special: &'static [char],
+    case: &'static str,
+}
+
+const LIKE: PatternSyntax =
+    PatternSyntax { any_text: '%', one_character: '_', special: &['%', '_'], case: "ignoring case" };
+const GLOB: PatternSyntax =
+    PatternSyntax { any_text: '*', one_character: '?', special: &['*', '?', '['], case: "minding case" };
+
+impl PatternSyntax {
+    /// `text` is the pattern if it is known, and `written` is the pattern in words.
+    fn in_words(&self, text: Option<&str>, written: &str, holds: bool) -> String {
+        let Self { any_text, one_character, special, case } = *self;
+        let Some(text) = text.filter(|text| !text.trim_matches(any_text).contains(special)) else {
+            let fits = if holds { "fits" } else { "does not fit" };
+            return format!(
+                "{fits} the pattern {written} ({any_text} stands for any text, {one_character} for one character, {case})"
+            );
+        };
+        let (does, does_not) = match (text.starts_with(any_text), text.ends_with(any_text)) {
+            (true, true) => ("contains", "does not contain"),
+            (true, false) => ("ends with", "does not end with"),
+            (false, true) => ("starts with", "does not start with"),
+            (false, false) => return format!("{} {written} ({case})", is_or_is_not(holds)),
+        };
+        let verb = if holds { does } else { does_not };
+        format!("{verb} \"{}\" (pattern {written}, {case})", text.trim_matches(any_text))
+    }
+}
+
+fn is_or_is_not(holds: bool) -> &'static str {
+    if holds { "is" } else { "is not" }
+}
+
+fn is_time(expr: &Expr) -> bool {
+    expr.text().and_then(|text| text.get(..10)).is_some_and(is_iso_date)
+        || matches!(expr.function(), Some("date" | "datetime"))
+}
+
+/// The words between "is" and the right side.
+fn relation(operator: Operator, is_time: bool) -> &'static str {
+    match operator {
+        Operator::Less if is_time => "before ",
+        Operator::LessEquals if is_time => "at or before ",
+        Operator::Greater if is_time => "after ",
+        Operator::GreaterEquals if is_time => "at or after ",
+        Operator::Less => "less than ",
+        Operator::LessEquals => "at most ",
+        Operator::Greater => "more than ",
+        Operator::GreaterEquals => "at least ",
+        Operator::Is | Operator::IsNot => "the same as ",
+        _ => "",
+    }
+}

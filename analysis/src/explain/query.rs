@@ -1,0 +1,244 @@
+//! A SELECT in words: as sentences when it is the outermost, and as one clause when it stands inside another.
+
+use super::Wording;
+use super::phrase::series;
+use crate::parse::tree::*;
+
+/// The outermost SELECT, with a sentence for each thing that it does.
+pub fn sentences(select: &Select) -> Vec<String> {
+    let outside = Wording::default();
+    let inside = outside.within(&select.first);
+    let mut sentences =
+        if select.is_compound() { compound(&outside, select) } else { simple(&inside, &select.first) };
+    if !select.order.is_empty() {
+        sentences.push(format!("Sorts by {}", inside.order(&select.order, &select.first.outputs)));
+    }
+    if let Some(offset) = &select.offset {
+        sentences.push(format!("Skips {}", inside.row_count(offset)));
+    }
+    if let Some(limit) = &select.limit {
+        sentences.push(format!("Stops after {}", inside.row_count(limit)));
+    }
+    sentences
+}
+
+/// Says what a compound does with its lists, and then what each list is.
+fn compound(outside: &Wording, select: &Select) -> Vec<String> {
+    let mut whole = "Returns the rows of list 1".to_owned();
+    for ((operator, _), number) in select.combined.iter().zip(2..) {
+        whole += &match operator {
+            CompoundOperator::UnionAll => format!(", followed by those of list {number}"),
+            CompoundOperator::Union => format!(", together with those of list {number}, each once"),
+            CompoundOperator::Intersect => {
+                format!(", but only those that are also in list {number}, each once")
+            }
+            CompoundOperator::Except => format!(", except those that are in list {number}, each once"),
+        };
+    }
+    let mut sentences = vec![whole];
+    for (core, number) in select.cores().zip(1..) {
+        sentences.push(format!("List {number} has {}", outside.within(core).core(core)));
+    }
+    sentences
+}
+
+fn simple(inside: &Wording, core: &Core) -> Vec<String> {
+    let mut sentences = Vec::new();
+    let outputs = inside.outputs(&core.outputs);
+    let is_hard_to_follow = inside.has_several_sources() || outputs.contains([';', '(']);
+    if is_hard_to_follow && !core.from.is_empty() {
+        sentences.push(format!("Returns {outputs}"));
+        sentences.push(format!("Takes its rows from {}", inside.joins(&core.from)));
+    } else {
+        sentences.push(format!("Returns {}", inside.selection(core)));
+    }
+    if let Some(filter) = &core.filter {
+        sentences.push(format!("Uses only rows where {}", inside.condition(filter)));
+    }
+    if !core.groups.is_empty() {
+        sentences.push(format!("Gives {}", inside.grouping(&core.groups)));
+    }
+    if let Some(having) = &core.having {
+        sentences.push(format!("Keeps only those where {}", inside.condition(having)));
+    }
+    if core.distinct {
+        sentences.push("Leaves out repeated rows".into());
+    }
+    sentences
+}
+
+impl Wording<'_> {
+    /// A whole SELECT as one clause, to stand inside a sentence.
+    pub(super) fn clause(&self, select: &Select) -> String {
+        let inside = self.within(&select.first);
+        let mut text = inside.core(&select.first);
+        for (operator, core) in &select.combined {
+            let link = match operator {
+                CompoundOperator::UnionAll => "followed by",
+                CompoundOperator::Union => "together with (each row only once)",
+                CompoundOperator::Intersect => "but only those (each once) that are also among",
+                CompoundOperator::Except => "each once, except those that are among",
+            };
+            text += &format!("; {link} {}", self.within(core).core(core));
+        }
+        let mut ending = Vec::new();
+        if !select.order.is_empty() {
+            ending.push(format!("sorted by {}", inside.order(&select.order, &select.first.outputs)));
+        }
+        if let Some(offset) = &select.offset {
+            ending.push(format!("skipping {}", inside.row_count(offset)));
+        }
+        if let Some(limit) = &select.limit {
+            ending.push(format!("stopping after {}", inside.row_count(limit)));
+        }
+        if !ending.is_empty() {
+            text += if select.is_compound() { "; the whole result " } else { ", " };
+            text += &ending.join(", ");
+        }
+        text
+    }
+
+    fn core(&self, core: &Core) -> String {
+        let mut text = self.selection(core);
+        if let Some(filter) = &core.filter {
+            text += &format!(", using only rows where {}", self.condition(filter));
+        }
+        if !core.groups.is_empty() {
+            text += &format!(", with {}", self.grouping(&core.groups));
+        }
+        if let Some(having) = &core.having {
+            text += &format!(", keeping those where {}", self.condition(having));
+        }
+        if core.distinct {
+            text += ", without repeats";
+        }
+        text
+    }
+
+    /// What is returned, and from what.
+    fn selection(&self, core: &Core) -> String {
+        let outputs = self.outputs(&core.outputs);
+        if core.from.is_empty() {
+            return outputs;
+        }
+        let pause = if self.has_several_sources() || outputs.contains([';', ',']) { "," } else { "" };
+        format!("{outputs}{pause} from {}", self.joins(&core.from))
+    }
+
+    /// The columns that one `*` stands for are named together.
+    pub(super) fn outputs(&self, outputs: &[Output]) -> String {
+        let runs = outputs.chunk_by(are_from_one_star);
+        series(&runs.map(|run| self.output(&run[0])).collect::<Vec<_>>())
+    }
+
+    fn output(&self, output: &Output) -> String {
+        let column = output.expr.column();
+        if output.from_star {
+            return match column {
+                Some(column) if self.has_several_sources() => {
+                    format!("every column of {}", self.source_name(&column.source))
+                }
+                _ => "every column".into(),
+            };
+        }
+        match &output.alias {
+            Some(alias) if column.is_none_or(|column| column.name != *alias) => {
+                format!("{} (called {alias})", self.phrase(&output.expr))
+            }
+            _ => self.phrase(&output.expr),
+        }
+    }
+
+    pub(super) fn joins(&self, joins: &[Join]) -> String {
+        let Some((first, rest)) = joins.split_first() else { return String::new() };
+        self.source_with_nested(first) + &self.later_joins(rest)
+    }
+
+    fn later_joins(&self, joins: &[Join]) -> String {
+        joins.iter().map(|join| self.later_join(join)).collect()
+    }
+
+    fn source_with_nested(&self, join: &Join) -> String {
+        let mut source = self.source_name(&join.source);
+        if !join.source.arguments.is_empty() {
+            source += &format!(" of {}", self.operands(&join.source.arguments, "and"));
+        }
+        if join.nested.is_empty() {
+            return source;
+        }
+        format!("({source}{})", self.later_joins(&join.nested))
+    }
+
+    fn later_join(&self, join: &Join) -> String {
+        let (source, name) = (self.source_with_nested(join), self.source_name(&join.source));
+        let unmatched = match join.kind {
+            JoinKind::Inner | JoinKind::Cross => String::new(),
+            JoinKind::Left => format!(", keeping rows that have no match in {name}"),
+            JoinKind::Right => format!(", keeping rows of {name} that have no match"),
+            JoinKind::Full => ", keeping rows of either side that have no match".into(),
+        };
+        match &join.on {
+            Some(on) => match self.shared_column(on) {
+                Some(column) => format!(", matched with {source} on {column}{unmatched}"),
+                None => format!(", matched with {source} (where {}{unmatched})", self.condition(on)),
+            },
+            None if join.source.arguments.is_empty() => {
+                format!(", paired with every row of {source}{unmatched}")
+            }
+            None => format!(", with {source} for each row{unmatched}"),
+        }
+    }
+
+    /// The column of a condition `a.x = b.x`, if no other source has an `x`. Its name then says enough.
+    fn shared_column<'e>(&self, on: &'e Expr) -> Option<&'e str> {
+        let (Op::Binary(Operator::Equals), [left, right]) = on.parts() else { return None };
+        let (left, right) = (left.column()?, right.column()?);
+        let holders = self.sources.iter().filter(|source| source.column(&left.name).is_some());
+        let holders: Vec<usize> = holders.map(|source| source.id).collect();
+        let (a, b) = (left.source.id, right.source.id);
+        let is_shared = left.name == right.name && (holders == [a, b] || holders == [b, a]);
+        is_shared.then_some(&left.name)
+    }
+
+    fn grouping(&self, groups: &[Expr]) -> String {
+        let each = if groups.len() > 1 { "combination" } else { "value" };
+        let groups: Vec<String> = groups.iter().map(|group| self.phrase(group)).collect();
+        format!("one row for each {each} of {}", series(&groups))
+    }
+
+    pub(super) fn order(&self, order: &[Order], outputs: &[Output]) -> String {
+        order.iter().map(|term| self.order_term(term, outputs)).collect::<Vec<_>>().join(", then by ")
+    }
+
+    fn order_term(&self, term: &Order, outputs: &[Output]) -> String {
+        let direction = if term.descending { "highest first" } else { "lowest first" };
+        let nulls = match term.nulls_first {
+            Some(true) => ", missing values first",
+            Some(false) => ", missing values last",
+            None => "",
+        };
+        let Some(place) = term.output else {
+            return format!("{} ({direction}{nulls})", self.phrase(&term.expr));
+        };
+        match outputs.get(place).and_then(|output| output.alias.as_ref()) {
+            Some(alias) => format!("{alias} ({direction}{nulls})"),
+            None => format!("{} (column {}, {direction}{nulls})", self.phrase(&term.expr), place + 1),
+        }
+    }
+
+    /// The number after LIMIT or OFFSET.
+    fn row_count(&self, count: &Expr) -> String {
+        match &count.op {
+            Op::Number(number) if number == "1" => "1 row".into(),
+            Op::Number(number) if number.starts_with('-') => format!("all rows (a limit of {number})"),
+            _ => format!("{} rows", self.phrase(count)),
+        }
+    }
+}
+
+fn are_from_one_star(a: &Output, b: &Output) -> bool {
+    match (a.expr.column(), b.expr.column()) {
+        (Some(first), Some(second)) => a.from_star && b.from_star && first.source.id == second.source.id,
+        _ => false,
+    }
+}

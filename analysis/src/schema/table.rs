@@ -1,0 +1,232 @@
+//! What one table declares: its columns, keys and indexes, as SQLite's pragmas give them.
+
+use std::cell::OnceCell;
+
+use rusqlite::{Connection, Params, Row};
+
+use super::Affinity;
+use super::row_count::RowCount;
+use super::sample::{Contents, Sample};
+use crate::sql_text::identifier;
+use crate::text::plain;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Table,
+    View,
+    Virtual,
+}
+
+pub struct Table {
+    pub name: String,
+    pub kind: Kind,
+    pub sql: String,
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<usize>,
+    /// The primary key and each UNIQUE index that covers every row, as column numbers.
+    pub unique_keys: Vec<Vec<usize>>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub indexes: Vec<Index>,
+    /// Why the table cannot be read.
+    pub problem: Option<String>,
+    pub(super) row_count: OnceCell<RowCount>,
+}
+
+pub struct Column {
+    pub name: String,
+    pub declared_type: String,
+    pub not_null: bool,
+    pub default: Option<String>,
+    /// Left out of `*`.
+    pub hidden: bool,
+    pub generated: bool,
+    /// Its place in the primary key, from 1. It is 0 for other columns.
+    place_in_key: i64,
+    pub(super) sample: OnceCell<Sample>,
+    pub(super) contents: OnceCell<Contents>,
+}
+
+pub struct ForeignKey {
+    pub columns: Vec<usize>,
+    pub parent: String,
+    pub parent_columns: Vec<String>,
+}
+
+pub struct Index {
+    /// `None` for the index behind a UNIQUE constraint.
+    pub name: Option<String>,
+    /// `None` stands for an expression.
+    pub columns: Vec<Option<usize>>,
+    pub is_unique: bool,
+    pub is_partial: bool,
+}
+
+impl Column {
+    pub fn affinity(&self) -> Affinity {
+        Affinity::of_column(&self.declared_type)
+    }
+}
+
+impl Table {
+    pub fn column_number(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The table's name and the column's, as SQL.
+    pub fn sql_names(&self, column: usize) -> (String, String) {
+        (identifier(&self.name), identifier(&self.columns[column].name))
+    }
+
+    /// `Table.Column`, as SQL.
+    pub fn qualified(&self, column: usize) -> String {
+        let (table, column) = self.sql_names(column);
+        format!("{table}.{column}")
+    }
+
+    /// The condition of each foreign key between the two tables, in either direction.
+    pub fn declared_joins(&self, other: &Self) -> Vec<String> {
+        let mut joins = self.joins_to_parent(other);
+        if self.name != other.name {
+            joins.extend(other.joins_to_parent(self));
+        }
+        joins
+    }
+
+    fn joins_to_parent(&self, parent: &Self) -> Vec<String> {
+        let keys = self.foreign_keys.iter().filter(|key| key.parent.eq_ignore_ascii_case(&parent.name));
+        keys.map(|key| self.join_condition(key)).collect()
+    }
+
+    fn join_condition(&self, key: &ForeignKey) -> String {
+        let parent = identifier(&key.parent);
+        let mut equalities = Vec::new();
+        for (&column, parent_column) in key.columns.iter().zip(&key.parent_columns) {
+            equalities.push(format!("{} = {parent}.{}", self.qualified(column), identifier(parent_column)));
+        }
+        equalities.join(" AND ")
+    }
+
+    /// A table that cannot be read keeps what was learnt of it, and says why in `problem`.
+    pub(super) fn read(connection: &Connection, name: &str, kind: Kind, sql: &str) -> Self {
+        let mut table = Self {
+            name: name.into(),
+            kind,
+            sql: sql.into(),
+            columns: Vec::new(),
+            primary_key: Vec::new(),
+            unique_keys: Vec::new(),
+            foreign_keys: Vec::new(),
+            indexes: Vec::new(),
+            problem: None,
+            row_count: OnceCell::new(),
+        };
+        if let Err(error) = table.read_declarations(connection) {
+            table.problem = Some(error.to_string());
+        }
+        table
+    }
+
+    fn read_declarations(&mut self, connection: &Connection) -> rusqlite::Result<()> {
+        self.columns = read_columns(connection, &self.name)?;
+        self.primary_key = primary_key(&self.columns);
+        self.indexes = read_indexes(connection, &self.name)?;
+        self.unique_keys = unique_keys(&self.primary_key, &self.indexes);
+        self.foreign_keys = read_foreign_keys(connection, self)?;
+        Ok(())
+    }
+}
+
+fn read_columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
+    let sql = r#"SELECT name, type, "notnull", dflt_value, hidden = 1, hidden > 1, pk
+                 FROM pragma_table_xinfo(?1)"#;
+    rows(connection, sql, [table], |row| {
+        let default = text(row, 3);
+        Ok(Column {
+            name: text(row, 0),
+            declared_type: text(row, 1),
+            not_null: row.get(2)?,
+            default: if default == "NULL" { None } else { Some(default) },
+            hidden: row.get(4)?,
+            generated: row.get(5)?,
+            place_in_key: row.get(6)?,
+            sample: OnceCell::new(),
+            contents: OnceCell::new(),
+        })
+    })
+}
+
+fn primary_key(columns: &[Column]) -> Vec<usize> {
+    let mut key: Vec<usize> = (0..columns.len()).filter(|&number| columns[number].place_in_key > 0).collect();
+    key.sort_by_key(|&number| columns[number].place_in_key);
+    key
+}
+
+fn read_indexes(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Index>> {
+    let sql = r#"SELECT name, origin = 'c', "unique", partial FROM pragma_index_list(?1)
+                 WHERE origin <> 'pk' ORDER BY name"#;
+    rows(connection, sql, [table], |row| {
+        let (name, was_created_by_name) = (text(row, 0), row.get(1)?);
+        Ok(Index {
+            columns: indexed_columns(connection, &name)?,
+            name: if was_created_by_name { Some(name) } else { None },
+            is_unique: row.get(2)?,
+            is_partial: row.get(3)?,
+        })
+    })
+}
+
+fn indexed_columns(connection: &Connection, index: &str) -> rusqlite::Result<Vec<Option<usize>>> {
+    rows(connection, "SELECT cid FROM pragma_index_info(?1)", [index], |row| {
+        // An expression has a negative number.
+        Ok(usize::try_from(row.get::<_, i64>(0)?).ok())
+    })
+}
+
+fn unique_keys(primary_key: &[usize], indexes: &[Index]) -> Vec<Vec<usize>> {
+    let mut keys = Vec::new();
+    if !primary_key.is_empty() {
+        keys.push(primary_key.to_vec());
+    }
+    for index in indexes.iter().filter(|index| index.is_unique && !index.is_partial) {
+        if let Some(columns) = index.columns.iter().copied().collect() {
+            keys.push(columns);
+        }
+    }
+    keys
+}
+
+fn read_foreign_keys(connection: &Connection, table: &Table) -> rusqlite::Result<Vec<ForeignKey>> {
+    /// One column of a foreign key.
+    struct Part {
+        key: i64,
+        parent: String,
+        column: String,
+        parent_column: String,
+    }
+
+    let parts = rows(connection, include_str!("../../../sql/foreign_keys.sql"), [&table.name], |row| {
+        Ok(Part { key: row.get(0)?, parent: text(row, 1), column: text(row, 2), parent_column: text(row, 3) })
+    })?;
+    let mut keys = Vec::new();
+    for key in parts.chunk_by(|a, b| a.key == b.key) {
+        if let Some(columns) = key.iter().map(|part| table.column_number(&part.column)).collect() {
+            let parent_columns = key.iter().map(|part| part.parent_column.clone()).collect();
+            keys.push(ForeignKey { columns, parent: key[0].parent.clone(), parent_columns });
+        }
+    }
+    Ok(keys)
+}
+
+pub(super) fn rows<T>(
+    connection: &Connection,
+    sql: &str,
+    parameters: impl Params,
+    read: impl FnMut(&Row) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Vec<T>> {
+    connection.prepare_cached(sql)?.query_map(parameters, read)?.collect()
+}
+
+/// Accepts a name that is not valid UTF-8, and gives `NULL` for no value.
+pub(super) fn text(row: &Row, index: usize) -> String {
+    plain(row.get_ref_unwrap(index)).into()
+}
