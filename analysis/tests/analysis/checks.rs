@@ -1,0 +1,85 @@
+//! Which SQL draws which warning.
+
+use analysis::checks::{OneRowMore, Outcome, PageOfRows, check};
+use analysis::parse::parse;
+
+use crate::mistakes::MISTAKES;
+use crate::support::{Database, assert_has};
+
+#[test]
+fn each_mistake_gets_its_warning_and_its_correction_gets_none() {
+    let shop = Database::shop();
+    for (wrong, expected, right) in MISTAKES {
+        let warnings = shop.warnings(wrong);
+        assert!(warnings.iter().any(|warning| warning.contains(expected)), "{wrong}\n{warnings:?}");
+        assert_eq!(shop.warnings(right), [""; 0], "{right}");
+    }
+}
+
+#[test]
+fn the_question_sharpens_the_checks() {
+    let shop = Database::shop();
+    let joined = "SELECT count(*) FROM customers c JOIN orders ON customer_id = c.id";
+    for (sql, suspect_question, expected, fitting_question) in [
+        (
+            joined,
+            "How many customers have ordered?",
+            "repeats rows of customers",
+            "How many orders have a customer?",
+        ),
+        (
+            "SELECT kind FROM products",
+            "What are the different kinds of product?",
+            "Add DISTINCT",
+            "Give the kind of every product",
+        ),
+    ] {
+        assert_has(&shop.warnings_for_question(sql, Some(suspect_question)).concat(), expected);
+        assert_eq!(shop.warnings_for_question(sql, Some(fitting_question)), [""; 0]);
+    }
+}
+
+#[test]
+fn a_statement_that_is_not_run_is_checked_against_whole_tables_only() {
+    let shop = Database::shop();
+    for (sql, expected) in [
+        ("DELETE FROM orders", "every row of orders"),
+        ("UPDATE customers SET name = 'x' WHERE country = 'usa'", "Did you mean 'USA'?"),
+        ("SELECT 1 FROM customers WHERE id NOT IN (SELECT referred_by FROM customers)", "holds a NULL"),
+    ] {
+        assert_has(&shop.warnings_without_running(sql).concat(), expected);
+    }
+    // The clock is frozen, so running any part of this would never end.
+    let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
+                   SELECT id FROM orders WHERE id NOT IN (SELECT i FROM n)";
+    assert_eq!(shop.warnings_without_running(endless), [""; 0]);
+}
+
+#[test]
+fn a_tie_is_told_from_the_one_row_more_that_the_caller_read() {
+    let shop = Database::shop();
+    let sql = "SELECT kind, count(*) n FROM products GROUP BY kind ORDER BY n DESC LIMIT 1;";
+    let statement = parse(shop.subject(), sql).unwrap();
+    let longer = OneRowMore::of(&statement, sql).unwrap();
+    assert_eq!((longer.limit, longer.sql.as_str()), (1, sql.replace("LIMIT 1", "LIMIT 2").as_str()));
+
+    let mut rows = shop.rows(&longer.sql);
+    let next_row = rows.split_off(1);
+    for (beyond_limit, warning_count) in [(next_row, 1), (Vec::new(), 0)] {
+        let page = PageOfRows {
+            rows: rows.clone(),
+            is_first: true,
+            is_last: true,
+            beyond_limit: Some(beyond_limit),
+        };
+        assert_eq!(check(shop.subject(), &statement, None, Some(&Outcome::of(page))).len(), warning_count);
+    }
+}
+
+#[test]
+fn a_warning_is_given_once_and_there_are_six_at_most() {
+    let shop = Database::shop();
+    assert_eq!(shop.warnings("SELECT id FROM orders WHERE shipped = NULL OR shipped = NULL").len(), 1);
+    let tests: Vec<String> = (0..20).map(|number| format!("country = 'Land {number}'")).collect();
+    assert_eq!(shop.warnings(&format!("SELECT id FROM customers WHERE {}", tests.join(" OR "))).len(), 6);
+}

@@ -1,0 +1,123 @@
+//! Statements and their plans in words.
+
+use analysis::explain::{explain, plan};
+use analysis::parse::parse;
+use fastrand::Rng;
+
+use crate::mistakes::MISTAKES;
+use crate::support::{Database, assert_has};
+
+/// A statement and its explanation, each on one line, and then a blank line.
+const SNAPSHOTS: &str = include_str!("explanations.txt");
+
+fn statements() -> impl Iterator<Item = &'static str> {
+    SNAPSHOTS.split("\n\n").filter_map(|snapshot| snapshot.lines().next())
+}
+
+fn explanation(database: &Database, sql: &str) -> String {
+    explain(&parse(database.subject(), sql).unwrap())
+}
+
+/// As the server does it: a change is checked and planned through SELECTs.
+fn plan_in_words(database: &Database, sql: &str) -> Vec<String> {
+    let statement = parse(database.subject(), sql).unwrap();
+    let (select, aliases) = match statement.as_selects() {
+        Some(selects) => {
+            database.connection.prepare(&selects.written_columns).unwrap();
+            (selects.rows.unwrap(), selects.aliases)
+        }
+        None => (sql.to_owned(), statement.aliases),
+    };
+    plan(database.connection.prepare(&format!("EXPLAIN QUERY PLAN {select}")).unwrap(), &aliases).unwrap()
+}
+
+/// To accept new wording: `UPDATE_SNAPSHOTS=1 cargo test snapshots`, which fails once more.
+#[test]
+fn explanations_match_their_snapshots() {
+    let shop = Database::shop();
+    let current: Vec<String> =
+        statements().map(|sql| format!("{sql}\n{}\n", explanation(&shop, sql))).collect();
+    let current = current.join("\n");
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/analysis/explanations.txt"), &current)
+            .unwrap();
+    }
+    for (current, saved) in current.lines().zip(SNAPSHOTS.lines()) {
+        assert_eq!(current, saved);
+    }
+    assert_eq!(current, SNAPSHOTS);
+}
+
+#[test]
+fn the_plan_is_put_into_words() {
+    let shop = Database::shop();
+    assert_eq!(
+        plan_in_words(
+            &shop,
+            "SELECT name FROM orders o CROSS JOIN customers c ON c.id = o.customer_id ORDER BY freight"
+        ),
+        [
+            "Reads every row of orders (a full scan).",
+            "Looks up rows of customers by its primary key, which is an index.",
+            "Sorts the rows, as no index has them in that order.",
+        ]
+    );
+    assert_eq!(
+        plan_in_words(&shop, "DELETE FROM orders WHERE customer_id = 1"),
+        ["Looks up rows of orders by customer_id, using the index orders_by_customer."]
+    );
+}
+
+#[test]
+fn names_that_read_like_prose_stay_whole() {
+    let database =
+        Database::new(r#"CREATE TABLE t("terms and conditions", b); CREATE TABLE "the outer rim"(x)"#);
+    let update = r#"UPDATE t SET "terms and conditions" = 'y'"#;
+    assert_eq!(
+        explanation(&database, update),
+        r#"Changes EVERY row of t: terms and conditions becomes "y"."#
+    );
+    assert_eq!(plan_in_words(&database, update), ["Reads every row of t (a full scan)."]);
+
+    let correlated = r#"SELECT 1 FROM "the outer rim" WHERE EXISTS (SELECT 1 FROM t WHERE b = x)"#;
+    assert_has(&explanation(&database, correlated), "b is the outer rim's x");
+}
+
+#[test]
+fn what_cannot_be_explained_is_refused_with_the_next_step() {
+    let shop = Database::shop();
+    let doubling: String =
+        (1..40).map(|n| format!(", t{n} AS (SELECT a.x FROM t{0} a, t{0} b)", n - 1)).collect();
+    for (sql, refusal) in [
+        ("DROP TABLE orders", "only SELECT, INSERT, UPDATE and DELETE"),
+        ("SELECT 1; DELETE FROM orders", "one statement at a time"),
+        (" -- nothing", "the SQL is empty"),
+        ("SELECT TOP 5 id FROM orders", "write SQLite's dialect"),
+        (&format!("WITH t0 AS (SELECT 1 x){doubling} SELECT * FROM t39"), "too large"),
+    ] {
+        assert_has(&parse(shop.subject(), sql).err().unwrap().to_string(), refusal);
+    }
+}
+
+/// Swaps, drops and splices the words of valid statements.
+#[test]
+fn mangled_sql_never_panics() {
+    let shop = Database::shop();
+    let valid = statements().chain(MISTAKES.iter().flat_map(|&(wrong, _, right)| [wrong, right]));
+    let seeds: Vec<Vec<&str>> = valid.map(|sql| sql.split_inclusive([' ', '(', ')']).collect()).collect();
+    let (words, mut random, mut explained) = (seeds.concat(), Rng::with_seed(5), 0);
+    for _ in 0..5000 {
+        let mut sql = random.choice(&seeds).unwrap().clone();
+        let start = random.usize(..sql.len());
+        let end = sql.len().min(start + random.usize(..3));
+        let donated = words.iter().skip(random.usize(..words.len())).take(random.usize(..4));
+        sql.splice(start..end, donated.copied());
+        let sql = sql.concat();
+        if let Ok(statement) = parse(shop.subject(), &sql) {
+            assert!(explain(&statement).ends_with('.'), "{sql}");
+            assert!(shop.warnings_without_running(&sql).len() <= 6, "{sql}");
+            explained += 1;
+        }
+    }
+    assert!(explained > 500, "only {explained} of the statements were valid");
+}

@@ -1,0 +1,10 @@
+//! The crate's tests, as one program so that it is linked once. None of them reads the machine's clock.
+
+mod budgets;
+mod checks;
+mod context;
+mod explain;
+mod mistakes;
+mod schema;
+mod support;
+mod time;

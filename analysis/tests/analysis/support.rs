@@ -1,0 +1,88 @@
+//! A database in memory, and the calls that the server makes on one.
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use analysis::checks::{Outcome, PageOfRows, check};
+use analysis::context::{Context, for_prompt, gather};
+use analysis::parse::parse;
+use analysis::schema::{Catalog, Notes};
+use analysis::{Clock, Overview, Subject, allow_probes, overview};
+use rusqlite::Connection;
+use rusqlite::types::Value;
+
+pub const SHOP: &str = include_str!("shop.sql");
+pub const AMPLE_BYTES: usize = 32_000;
+
+/// No probe ever runs out of time by this clock.
+pub fn frozen() -> Instant {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *START
+}
+
+pub struct Database {
+    pub connection: Connection,
+    pub notes: Notes,
+    pub clock: Clock,
+    catalog: Catalog,
+}
+
+impl Database {
+    pub fn new(script: &str) -> Self {
+        let mut connection = Connection::open_in_memory().unwrap();
+        connection.execute_batch(script).unwrap();
+        allow_probes(&mut connection).unwrap();
+        Self { connection, notes: Notes::new(), clock: frozen, catalog: Catalog::default() }
+    }
+
+    pub fn shop() -> Self {
+        Self::new(SHOP)
+    }
+
+    pub fn with_note(mut self, path: &str, note: &str) -> Self {
+        self.notes.insert(path.into(), note.into());
+        self
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { connection: &self.connection, catalog: &self.catalog, clock: self.clock }
+    }
+
+    pub fn overview(&self) -> Overview {
+        overview(self.subject(), &[], None, &self.notes, AMPLE_BYTES).unwrap()
+    }
+
+    pub fn context(&self, question: &str) -> Context {
+        gather(self.subject(), question, &self.notes, AMPLE_BYTES).unwrap()
+    }
+
+    pub fn prompt(&self, question: &str) -> String {
+        for_prompt(self.subject(), question, &self.notes, AMPLE_BYTES).unwrap()
+    }
+
+    pub fn rows(&self, sql: &str) -> Vec<Vec<Value>> {
+        let mut statement = self.connection.prepare(sql).unwrap();
+        let width = statement.column_count();
+        let rows = statement.query_map([], |row| (0..width).map(|index| row.get(index)).collect());
+        rows.unwrap().map(Result::unwrap).collect()
+    }
+
+    /// Runs the query, and checks it with its whole result.
+    pub fn warnings(&self, sql: &str) -> Vec<String> {
+        self.warnings_for_question(sql, None)
+    }
+
+    pub fn warnings_for_question(&self, sql: &str, question: Option<&str>) -> Vec<String> {
+        let page = PageOfRows { rows: self.rows(sql), is_first: true, is_last: true, beyond_limit: None };
+        check(self.subject(), &parse(self.subject(), sql).unwrap(), question, Some(&Outcome::of(page)))
+    }
+
+    pub fn warnings_without_running(&self, sql: &str) -> Vec<String> {
+        check(self.subject(), &parse(self.subject(), sql).unwrap(), None, None)
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
