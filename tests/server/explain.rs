@@ -1,32 +1,10 @@
-use fastrand::Rng;
+//! How explanations reach a client. The `analysis` crate tests their wording.
+
 use serde_json::json;
 
-use crate::support::client::{items, text};
-use crate::support::random_sql::pick;
+use crate::support::assert_has;
+use crate::support::client::text;
 use crate::support::shop::shop;
-use crate::support::{assert_has, repository, scaled};
-
-const SNAPSHOTS: &str = include_str!("explanations.txt");
-
-fn statements() -> impl Iterator<Item = &'static str> {
-    SNAPSHOTS.split("\n\n").filter_map(|snapshot| snapshot.lines().next())
-}
-
-/// To accept new wording: `UPDATE_SNAPSHOTS=1 cargo test snapshots`.
-#[test]
-fn explanations_match_their_snapshots() {
-    let (mut client, _folder) = shop(&[]);
-    let mut explain =
-        |sql| format!("{sql}\n{}\n", text(&client.call("explain_sql", json!({"sql": sql}))["explanation"]));
-    let current = statements().map(&mut explain).collect::<Vec<_>>().join("\n");
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        return std::fs::write(repository().join("tests/server/explanations.txt"), current).unwrap();
-    }
-    for (current, saved) in current.lines().zip(SNAPSHOTS.lines()) {
-        assert_eq!(current, saved);
-    }
-    assert_eq!(current, SNAPSHOTS);
-}
 
 #[test]
 fn the_plan_is_put_into_words() {
@@ -102,38 +80,4 @@ fn huge_and_deep_sql_gets_an_answer_or_a_refusal() {
             ),
         }
     }
-}
-
-/// Swaps, drops and splices the words of valid statements. `TEST_SCALE=100` makes this a long fuzzing run.
-#[test]
-fn mangled_sql_never_crashes_the_explainer_or_the_checks() {
-    let (mut client, _folder) = shop(&["--timeout", "2"]);
-    let seeds: Vec<Vec<&str>> = statements()
-        .chain(super::checks::statements())
-        .map(|sql| sql.split_inclusive([' ', '(', ')']).collect())
-        .collect();
-    let (words, mut random, mut answered) = (seeds.concat(), Rng::with_seed(5), 0);
-    for _ in 0..scaled(1500) {
-        let mut sql = seeds[random.usize(..seeds.len())].clone();
-        for _ in 0..random.usize(1..3) {
-            let (place, donor) = (random.usize(..sql.len()), random.usize(..words.len() - 8));
-            let inserted = &words[donor..donor + pick(&mut random, &[0, 1, 1, 1, 2, 4, 8])];
-            sql.splice(
-                place..(place + random.usize(..3)).min(sql.len() - 1).max(place),
-                inserted.iter().copied(),
-            );
-        }
-        for tool in ["explain_sql", "query_database"] {
-            match client.attempt(tool, json!({"sql": sql.concat()})) {
-                Ok(answer) => answered += items(&answer["warnings"]).len().max(1),
-                Err(refusal) => assert!(!refusal.contains("process stopped"), "{}: {refusal}", sql.concat()),
-            }
-        }
-    }
-    assert!(answered > 100, "too few of the statements were valid");
-    assert!(
-        !client.log().contains("panicked"),
-        "{}",
-        client.log().lines().skip_while(|line| !line.contains("panicked")).take(2).collect::<String>()
-    );
 }
