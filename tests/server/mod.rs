@@ -11,6 +11,7 @@ mod http;
 mod keys;
 mod memory;
 mod model;
+mod model_replies;
 mod protocol;
 mod released;
 mod resources;

@@ -10,29 +10,29 @@ use crate::support::client::{Client, command, items, refusal, text};
 use crate::support::shop::SHOP;
 use crate::support::{Folder, PATIENCE, assert_has};
 
-const KEY: &str = "sk-test-0123456789";
+pub const KEY: &str = "sk-test-0123456789";
 const QUESTION: &str = "Who lives in the United States?";
 
-enum Reply {
+pub enum Reply {
     Says(&'static str),
     Raw(&'static str, String),
     Silence,
 }
 
-struct Request {
+pub struct Request {
     head: String,
     body: Value,
     connection: TcpStream,
 }
 
-struct Scene {
+pub struct Scene {
     client: Client,
-    requests: Receiver<Request>,
+    pub requests: Receiver<Request>,
     _folder: Folder,
 }
 
 impl Scene {
-    fn new(script: Vec<Reply>, arguments: &[&str]) -> Self {
+    pub fn new(script: Vec<Reply>, arguments: &[&str]) -> Self {
         let (listener, (seen, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
         let url = format!("http://{}/v1/", listener.local_addr().unwrap());
         std::thread::spawn(move || {
@@ -63,16 +63,18 @@ impl Scene {
         let flags = ["shop.db", "payroll.db", "--db", "store.db", "--model-url", &url, "--model", "scripted"];
         let mut server = command(&folder, &[&flags, arguments].concat());
         server.env("SQLITE_KV_MODEL_KEY", KEY).env("SQLITE_KV_LOG", "trace");
+        // Plain HTTP needs no CA certificates, so the server is given none.
+        server.env("SSL_CERT_FILE", folder.join("none.pem")).env("SSL_CERT_DIR", folder.join("none"));
         Self { client: Client::connect(server), requests, _folder: folder }
     }
 
-    fn ask(&mut self) -> Result<Value, String> {
+    pub fn ask(&mut self) -> Result<Value, String> {
         let outcome = self.client.attempt("query_database", json!({"question": QUESTION}));
         assert!(!format!("{outcome:?}{}", self.client.log()).contains(KEY));
         outcome
     }
 
-    fn last_message(&self) -> String {
+    pub fn last_message(&self) -> String {
         let request = self.requests.recv_timeout(PATIENCE).unwrap();
         text(&items(&request.body["messages"]).last().unwrap()["content"]).to_owned()
     }
@@ -156,7 +158,7 @@ fn after_three_tries_the_best_answer_or_the_last_error_comes_back() {
     );
     assert_eq!(scene.ask().unwrap()["confidence"], "low");
     assert_has(&scene.ask().unwrap_err(), "read-only");
-    assert_has(&scene.ask().unwrap_err(), "the reply held no SQL");
+    assert_has(&scene.ask().unwrap_err(), "the reply held no SQL, and said: I cannot say.");
     assert_eq!(scene.requests.try_iter().count(), 9);
 }
 
@@ -190,6 +192,53 @@ fn an_endpoints_failure_is_explained_without_the_key() {
         &refusal(command(&Folder::new(), &["--model-url", "localhost:1", "--model", "m"])),
         "must start with http",
     );
+}
+
+#[test]
+fn an_endpoints_own_message_is_passed_on_without_any_part_of_the_key() {
+    let message = "No credit in this project for sk-te***789 (ending in 6789), or key=sk-test-01234.";
+    let error = json!({"error": {"message": message}});
+    let script = [
+        ("401 Unauthorized", error.clone()),
+        ("403 Forbidden", error.clone()),
+        ("200 OK", error.clone()),
+        ("200 OK", json!({"error": message, "choices": [{"message": {"content": "SELECT 1"}}]})),
+        ("200 OK", json!([error])),
+        ("400 Bad Request", json!([error])),
+        ("400 Bad Request", json!({"object": "error", "message": message})),
+    ];
+    let replies = script.iter().map(|(status, body)| Reply::Raw(status, body.to_string()));
+    let mut scene = Scene::new(replies.collect(), &[]);
+    for _ in script {
+        let error = scene.ask().unwrap_err();
+        assert_has(&error, "(No credit in this project for [key] (ending in [key] or [key])");
+        assert!(!error.contains("--model-url"), "{error}");
+    }
+}
+
+#[test]
+fn a_busy_endpoint_is_tried_again_within_the_deadline() {
+    let busy = |status| Reply::Raw(status, json!({"error": {"message": "Overloaded"}}).to_string());
+    let mut script = Vec::new();
+    let statuses = [
+        "502 Bad Gateway",
+        "503 Service Unavailable",
+        "529 Overloaded",
+        "429 Too Many Requests\r\nRetry-After: 1",
+        "429 Too Many Requests\r\nRetry-After: Sun, 06 Nov 1994 08:49:37 GMT",
+    ];
+    for status in statuses {
+        script.extend([busy(status), Reply::Says("SELECT 7")]);
+    }
+    script.extend((0..4).map(|_| busy("503 Service Unavailable\r\nRetry-After: 0")));
+    let mut scene = Scene::new(script, &[]);
+    for status in statuses {
+        assert_eq!(scene.ask().unwrap()["rows"], json!([[7]]), "{status}");
+    }
+    assert_has(&scene.ask().unwrap_err(), "HTTP 503 with an error (Overloaded)");
+
+    let mut hurried = Scene::new(vec![busy("429 Too Many Requests\r\nRetry-After: 5")], &["--timeout", "5"]);
+    assert_has(&hurried.ask().unwrap_err(), "wait 5 s");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::call::{Call, Progress};
 use crate::cursor::PageRequest;
 use crate::engine::Database;
 use crate::failure::Result;
-use crate::model::{Conversation, Model};
+use crate::model::{Conversation, Model, Reply};
 use crate::query::{Checked, Page, Params, Query, Restated, Task};
 use crate::{fail, failure, limits};
 
@@ -198,8 +198,8 @@ impl Asking<'_> {
             self.call.report(Progress::AskingModel { attempt });
             let asked = self.call.unless_stopping(model.ask(&mut conversation, self.call.deadline)).await;
             let outcome = match asked.flatten() {
-                Ok(Some(sql)) => self.run_models_sql(&sql).await,
-                Ok(None) => Err("the reply held no SQL".into()),
+                Ok(Reply::Sql(sql)) => self.run_models_sql(&sql).await,
+                Ok(Reply::Unusable(problem)) => Err(problem),
                 Err(failure) => return best.ok_or(failure),
             };
             match outcome {
@@ -225,7 +225,7 @@ impl Asking<'_> {
         })
     }
 
-    /// The error is worded for the model.
+    /// The error goes to the model. This is the one place where SQLite's words, which may quote stored values, do.
     async fn run_models_sql(&self, sql: &str) -> std::result::Result<Answered, String> {
         let outcome = self.run(sql, Author::Model).await;
         outcome.map_err(|failure| format!("{failure} The SQL was: {}", fitted(sql, 1000)))

@@ -1,20 +1,23 @@
 //! The one outgoing call: a chat completion from the endpoint that `--model-url` names.
 
+mod completion;
 mod conversation;
+mod endpoint;
+mod secrets;
+mod sql_in_reply;
 
 pub use conversation::Conversation;
 
-use std::sync::OnceLock;
-
-use analysis::text::shortened;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, StatusCode, Url, redirect};
-use serde_json::{Value, json};
+use reqwest::Url;
+use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
-use crate::failure::{Failure, Result};
-use crate::host::is_loopback;
-use crate::{fail, failure, limits};
+use crate::fail;
+use crate::failure::Result;
+use completion::{Choice, FinishReason};
+use endpoint::Endpoint;
+use secrets::Secrets;
+use sql_in_reply::Found;
 
 #[derive(Clone)]
 pub struct ModelOptions {
@@ -41,137 +44,94 @@ impl ModelOptions {
 }
 
 pub struct Model {
-    options: ModelOptions,
-    /// Made on first use, since loading the system's certificates would slow every start.
-    client: OnceLock<Result<Client>>,
+    name: String,
+    endpoint: Endpoint,
+    secrets: Secrets,
 }
 
-struct Answered {
-    status: StatusCode,
-    /// Seconds, from Retry-After.
-    wait: Option<u64>,
-    reply: Value,
+pub enum Reply {
+    Sql(String),
+    /// Why there is none to run. Asking again may help.
+    Unusable(String),
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    messages: &'a Conversation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<u8>,
 }
 
 impl Model {
-    pub fn new(options: ModelOptions) -> Self {
-        Self { options, client: OnceLock::new() }
+    pub fn new(ModelOptions { url, name, key }: ModelOptions) -> Self {
+        Self { name, secrets: Secrets::new(key.clone(), &url), endpoint: Endpoint::new(url, key) }
     }
 
     /// Adds the model's reply to the conversation, and gives the SQL in it.
-    pub async fn ask(&self, conversation: &mut Conversation, deadline: Instant) -> Result<Option<String>> {
-        let Ok(reply) = timeout_at(deadline, self.complete(conversation.messages())).await else {
+    pub async fn ask(&self, conversation: &mut Conversation, deadline: Instant) -> Result<Reply> {
+        let Ok(choice) = timeout_at(deadline, self.complete(conversation, deadline)).await else {
             fail!(
                 Stopped,
                 "the model did not answer within the time limit; try again, or start the server with a longer --timeout"
             );
         };
-        Ok(conversation.add_reply(&reply?))
-    }
-
-    async fn complete(&self, messages: &[Value]) -> Result<String> {
-        let mut body = json!({"model": self.options.name, "messages": messages, "temperature": 0});
-        let mut answered = self.post(&body).await?;
-        // Reasoning models accept no temperature but their own.
-        if answered.status == StatusCode::BAD_REQUEST
-            && answered.reply["error"].to_string().contains("temperature")
-        {
-            body = json!({"model": self.options.name, "messages": messages});
-            answered = self.post(&body).await?;
+        let choice = choice?;
+        if let Some(reason) = choice.refusal() {
+            let reason = self.secrets.quote(reason);
+            fail!(Refused, "the model refused to answer ({reason}); rephrase the question, or send sql");
         }
-        let Answered { status, wait, reply } = answered;
-        let said = || {
-            let message = reply["error"]["message"].as_str().or(reply["error"].as_str());
-            message.map(|message| format!(" ({})", shortened(&self.redact(message), 300))).unwrap_or_default()
-        };
-        match status {
-            // An endpoint's refusal often quotes a part of the key.
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                fail!(
-                    Unavailable,
-                    "the model's endpoint refused the key (HTTP {status}); check SQLITE_KV_MODEL_KEY in the server's environment"
-                )
-            }
-            StatusCode::TOO_MANY_REQUESTS => {
-                let wait = wait.map_or("a while".into(), |seconds| format!("{seconds} s"));
-                fail!(
-                    Unavailable,
-                    "the model's endpoint is limiting requests (HTTP {status}){}; wait {wait}, or send sql yourself",
-                    said()
-                )
-            }
-            _ if !status.is_success() => {
-                fail!(
-                    Unavailable,
-                    "the model's endpoint answered HTTP {status}{}; check --model-url and --model",
-                    said()
-                )
-            }
-            _ if reply["choices"][0]["message"].is_object() => {
-                Ok(self.redact(reply["choices"][0]["message"]["content"].as_str().unwrap_or_default()))
-            }
-            _ => fail!(
-                Unavailable,
-                "the model's endpoint did not answer with a chat completion{}; check that --model-url ends in /v1",
-                said()
+        let text = choice.text();
+        let answer = sql_in_reply::after_thinking(&text);
+        conversation.add_reply(answer);
+        if let Some(error) = choice.error_message() {
+            return Ok(Reply::Unusable(format!(
+                "the reply was cut off by an error ({})",
+                self.secrets.quote(error)
+            )));
+        }
+        // SQL that was cut off often still runs, and gives another answer.
+        let problem = match choice.finish_reason {
+            None | Some(FinishReason::Stop) => return Ok(self.sql_in(answer)),
+            Some(FinishReason::Length) => "the reply was cut off at the model's limit on length",
+            Some(FinishReason::Error) => "the reply was cut off by an error at the endpoint",
+            Some(FinishReason::ToolCalls) => "the reply stopped to call a tool, and there is none",
+            Some(FinishReason::ContentFilter) => fail!(
+                Refused,
+                "the endpoint's content filter stopped the model's reply; rephrase the question, or send sql"
             ),
-        }
+        };
+        Ok(Reply::Unusable(problem.into()))
     }
 
-    async fn post(&self, body: &Value) -> Result<Answered> {
-        let client = self.client.get_or_init(|| self.make_client()).as_ref().map_err(Failure::clone)?;
-        let mut request = client
-            .post(self.options.url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .body(body.to_string());
-        if let Some(key) = &self.options.key {
-            request = request.bearer_auth(key);
+    async fn complete(&self, messages: &Conversation, deadline: Instant) -> Result<Choice> {
+        let mut request = Request { model: &self.name, messages, temperature: Some(0) };
+        let mut response = self.endpoint.post(&request, deadline).await?;
+        // Reasoning models accept no temperature but their own.
+        if response.objects_to("temperature") {
+            request.temperature = None;
+            response = self.endpoint.post(&request, deadline).await?;
         }
-        let mut response = request.send().await.map_err(unreachable_endpoint)?;
-        let wait =
-            response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(unreachable_endpoint)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > limits::MODEL_REPLY_BYTES {
-                fail!(Unavailable, "the model's reply is over 1 MiB; check --model-url");
+        if response.status.is_success()
+            && let Some(choice) = response.body.take_choice()
+        {
+            return Ok(choice);
+        }
+        Err(response.failure(&self.secrets))
+    }
+
+    fn sql_in(&self, answer: &str) -> Reply {
+        Reply::Unusable(match sql_in_reply::find(answer) {
+            Found::One(sql) if self.secrets.is_key_in(&sql) => {
+                "the reply's SQL held the endpoint's key".into()
             }
-        }
-        Ok(Answered {
-            status: response.status(),
-            wait,
-            reply: serde_json::from_slice(&body).unwrap_or_default(),
+            Found::One(sql) => return Reply::Sql(sql),
+            Found::Nothing if answer.is_empty() => "the reply held no SQL".into(),
+            Found::Nothing => format!("the reply held no SQL, and said: {}", self.secrets.quote(answer)),
+            Found::Several => {
+                "the reply held several statements, where only the final answer is wanted".into()
+            }
+            Found::Unfinished => "the reply was cut off inside its code block or its reasoning".into(),
         })
     }
-
-    /// The context goes to this endpoint alone: no redirect is followed, and no proxy is used for this machine.
-    fn make_client(&self) -> Result<Client> {
-        #[allow(deprecated, reason = "the alternative, AWS-LC, would more than double the time of a build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let is_local = self.options.url.host_str().is_some_and(is_loopback);
-        let mut builder = Client::builder().redirect(redirect::Policy::none());
-        if is_local {
-            builder = builder.no_proxy();
-        }
-        builder.build().map_err(unreachable_endpoint)
-    }
-
-    fn redact(&self, text: &str) -> String {
-        // Local servers take a placeholder such as "x" or "none", which SQL may well contain.
-        match &self.options.key {
-            Some(key) if key.len() >= 8 => text.replace(key, "[key]"),
-            _ => text.into(),
-        }
-    }
-}
-
-/// The URL is left out, as it may hold a secret.
-fn unreachable_endpoint(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-    failure!(
-        Unavailable,
-        "cannot reach the model: {}; check --model-url, and that it is running",
-        cause.unwrap_or(&error)
-    )
 }

@@ -1,0 +1,157 @@
+//! The HTTP exchange with the endpoint: sending, trying again, and wording its failures.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, StatusCode, Url, redirect};
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+
+use super::completion::Body;
+use super::secrets::Secrets;
+use crate::failure::{Failure, Result};
+use crate::host::is_loopback;
+use crate::{fail, failure, limits};
+
+/// Before each further try, unless the endpoint names its own.
+const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
+
+/// A longer wait is for the caller to decide on.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Endpoint {
+    url: Url,
+    key: Option<String>,
+    /// Made on first use, since loading the system's certificates would slow every start.
+    client: OnceLock<Result<Client>>,
+}
+
+pub struct Response {
+    pub status: StatusCode,
+    retry_after: Option<Duration>,
+    pub body: Body,
+    text: String,
+}
+
+impl Endpoint {
+    pub fn new(url: Url, key: Option<String>) -> Self {
+        Self { url, key, client: OnceLock::new() }
+    }
+
+    /// Tries again while the endpoint is busy and the deadline leaves time.
+    pub async fn post(&self, request: &impl Serialize, deadline: Instant) -> Result<Response> {
+        let json = serde_json::to_string(request)?;
+        for usual_pause in PAUSES {
+            let response = self.post_once(&json).await?;
+            let pause = response.retry_after.unwrap_or(usual_pause);
+            if !response.is_busy() || pause > LONGEST_PAUSE || Instant::now() + pause >= deadline {
+                return Ok(response);
+            }
+            sleep(pause).await;
+        }
+        self.post_once(&json).await
+    }
+
+    async fn post_once(&self, json: &str) -> Result<Response> {
+        let client = self.client.get_or_init(|| self.make_client()).as_ref().map_err(Failure::clone)?;
+        let mut request =
+            client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(json.to_owned());
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key);
+        }
+        let mut response = request.send().await.map_err(unreachable_endpoint)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(unreachable_endpoint)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > limits::MODEL_REPLY_BYTES {
+                fail!(Unavailable, "the model's reply is over 1 MiB; check --model-url");
+            }
+        }
+        Ok(Response {
+            status: response.status(),
+            retry_after: response.headers().get(RETRY_AFTER).and_then(retry_after),
+            body: Body::read(&body),
+            text: String::from_utf8_lossy(&body).into(),
+        })
+    }
+
+    fn make_client(&self) -> Result<Client> {
+        #[allow(deprecated, reason = "the alternative, AWS-LC, would more than double the time of a build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = match self.client_builder().build() {
+            // A machine with no CA certificates can still speak plain HTTP.
+            Err(_) if self.url.scheme() == "http" => self.client_builder().tls_certs_only([]).build(),
+            client => client,
+        };
+        client.map_err(unreachable_endpoint)
+    }
+
+    /// The context goes to this endpoint alone: no redirect is followed, and no proxy is used for this machine.
+    fn client_builder(&self) -> ClientBuilder {
+        let builder = Client::builder().redirect(redirect::Policy::none());
+        if self.url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder }
+    }
+}
+
+impl Response {
+    /// Gateways nest the model's own objection in fields of their own, so the whole body is searched.
+    pub fn objects_to(&self, parameter: &str) -> bool {
+        self.status == StatusCode::BAD_REQUEST && self.text.contains(parameter)
+    }
+
+    /// 529 is "overloaded" at several providers.
+    fn is_busy(&self) -> bool {
+        matches!(self.status.as_u16(), 429 | 502 | 503 | 504 | 529)
+    }
+
+    /// Why the response holds no completion.
+    pub fn failure(&self, secrets: &Secrets) -> Failure {
+        let status = self.status.as_u16();
+        let said = self.body.error_message().map(|message| format!(" ({})", secrets.quote(message)));
+        if self.status.is_success() && said.is_none() {
+            return failure!(
+                Unavailable,
+                "the model's endpoint did not answer with a chat completion; check that --model-url ends in /v1"
+            );
+        }
+        let next_step = match (status, &said) {
+            _ if self.is_busy() => {
+                let seconds = self.retry_after.map(|wait| format!("{} s", wait.as_secs_f64().ceil()));
+                format!("wait {}, or send sql yourself", seconds.as_deref().unwrap_or("a while"))
+            }
+            (401, _) | (403, None) => "check SQLITE_KV_MODEL_KEY in the server's environment".into(),
+            (500.., _) => "try again later, or send sql yourself".into(),
+            (404, _) | (_, None) => "check --model-url and --model".into(),
+            (_, Some(_)) => "resolve that with the provider, or send sql yourself".into(),
+        };
+        failure!(
+            Unavailable,
+            "the model's endpoint answered HTTP {status} with an error{}; {next_step}",
+            said.unwrap_or_default()
+        )
+    }
+}
+
+/// The header holds seconds or a date.
+fn retry_after(header: &HeaderValue) -> Option<Duration> {
+    let text = header.to_str().ok()?;
+    if let Ok(seconds) = text.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+    Some(date.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+}
+
+/// The URL is left out, as it may hold a secret.
+fn unreachable_endpoint(error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+    failure!(
+        Unavailable,
+        "cannot reach the model: {}; check --model-url, and that it is running",
+        cause.unwrap_or(&error)
+    )
+}
