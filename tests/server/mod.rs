@@ -9,6 +9,7 @@ mod faults;
 mod files;
 mod http;
 mod keys;
+mod math;
 mod memory;
 mod model;
 mod model_replies;

@@ -145,21 +145,6 @@ fn parameters_are_bound_by_position_or_name_and_stay_values() {
 }
 
 #[test]
-fn the_functions_that_models_expect_exist() {
-    let (mut client, _folder) = shop(&[]);
-    let scalars = "SELECT sqrt(16), floor(-1.5), ceil(7), pow(2, '10'), log(100), log(2, 8), ln(0), sqrt(-1), mod(7, 4), sqrt('x')";
-    assert_eq!(
-        client.query(scalars)["rows"],
-        json!([[4.0, -2.0, 7, 1024.0, 2.0, 3.0, null, null, 3.0, null]])
-    );
-    let aggregates =
-        "SELECT median(price), percentile(price, 0), percentile_disc(price, 0.5), median(NULL) FROM products";
-    assert_eq!(client.query(aggregates)["rows"], json!([[3.75, 2.0, 3.0, null]]));
-    let moving = "SELECT median(freight) OVER (ORDER BY id ROWS 1 PRECEDING) FROM orders";
-    assert_eq!(client.query(moving)["rows"], json!([[10.0], [15.0], [12.5], [6.0]]));
-}
-
-#[test]
 fn errors_help_to_mend_the_sql() {
     let (mut client, _folder) = shop(&[]);
     for (sql, help) in [

@@ -1,16 +1,25 @@
-//! SQLite's optional math and percentile functions, which models use and the bundled build leaves out.
+//! SQLite's optional math functions, which models use and the bundled build leaves out.
 //!
 //! They are defined here because no build flag reaches every way of installing.
 
 use std::f64::consts::PI;
 
-use rusqlite::functions::{Aggregate, Context, FunctionFlags, WindowAggregate};
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Error, Result};
+use rusqlite::{Connection, Result};
 
-const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
+pub(super) const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
     .union(FunctionFlags::SQLITE_DETERMINISTIC)
     .union(FunctionFlags::SQLITE_INNOCUOUS);
+
+// SQLite calls the C library. So does Rust, except for these three, where its formulas overflow or lose digits.
+// SAFETY: these are the signatures in C99's math.h, and each function accepts any double.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn asinh(x: f64) -> f64;
+    safe fn acosh(x: f64) -> f64;
+    safe fn atanh(x: f64) -> f64;
+}
 
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
@@ -23,7 +32,7 @@ const UNARY: [(&str, Unary); 20] = [
     ("log10", |x| positive(x).log10()), ("log2", |x| positive(x).log2()),
     ("sin", f64::sin), ("cos", f64::cos), ("tan", f64::tan), ("asin", f64::asin), ("acos", f64::acos), ("atan", f64::atan),
     ("sinh", f64::sinh), ("cosh", f64::cosh), ("tanh", f64::tanh),
-    ("asinh", f64::asinh), ("acosh", f64::acosh), ("atanh", f64::atanh),
+    ("asinh", |x| asinh(x)), ("acosh", |x| acosh(x)), ("atanh", |x| atanh(x)),
 ];
 
 const BINARY: [(&str, Binary); 5] = [
@@ -31,7 +40,7 @@ const BINARY: [(&str, Binary); 5] = [
     ("power", f64::powf),
     ("atan2", f64::atan2),
     ("mod", |x, y| x % y),
-    ("log", |base, x| positive(x).ln() / positive(base.ln())),
+    ("log", |base, x| if base == 1.0 { f64::NAN } else { positive(x).ln() / positive(base).ln() }),
 ];
 
 /// These leave an integer an integer.
@@ -50,100 +59,38 @@ pub fn define(connection: &Connection) -> Result<()> {
     }
     for (name, function) in ROUNDING {
         connection.create_scalar_function(name, 1, PURE, move |call| {
-            Ok(integer(call, 0).map_or_else(|| number(call, 0).map(function).into(), Value::Integer))
+            Ok(match numeric(call.get_raw(0)) {
+                Some(ValueRef::Integer(integer)) => Value::Integer(integer),
+                Some(ValueRef::Real(real)) => Value::Real(function(real)),
+                _ => Value::Null,
+            })
         })?;
     }
-    let percentile = |whole, interpolates| Percentile { whole, interpolates };
-    connection.create_window_function("median", 1, PURE, percentile(1.0, true))?;
-    connection.create_window_function("percentile", 2, PURE, percentile(100.0, true))?;
-    connection.create_window_function("percentile_cont", 2, PURE, percentile(1.0, true))?;
-    connection.create_window_function("percentile_disc", 2, PURE, percentile(1.0, false))
+    Ok(())
 }
 
 fn positive(x: f64) -> f64 {
     if x > 0.0 { x } else { f64::NAN }
 }
 
-fn integer(call: &Context, index: usize) -> Option<i64> {
-    let value = call.get_raw(index);
-    value.as_i64().ok().or_else(|| value.as_str().ok()?.trim().parse().ok())
+/// A number, or text that SQLite would read as one.
+fn numeric(value: ValueRef) -> Option<ValueRef> {
+    let text = match value {
+        ValueRef::Integer(_) | ValueRef::Real(_) => return Some(value),
+        ValueRef::Null | ValueRef::Blob(_) => return None,
+        ValueRef::Text(text) => text.split(|&byte| byte == 0).next()?,
+    };
+    let text = str::from_utf8(text).ok()?.trim_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
+    // Rust would also read "inf" and "nan".
+    if !text.contains(|character: char| character.is_ascii_digit()) {
+        return None;
+    }
+    text.parse().map(ValueRef::Integer).or_else(|_| text.parse().map(ValueRef::Real)).ok()
 }
 
-/// A number, or text that spells one.
-fn number(call: &Context, index: usize) -> Option<f64> {
-    match call.get_raw(index) {
+pub(super) fn number(call: &Context, index: usize) -> Option<f64> {
+    match numeric(call.get_raw(index))? {
         ValueRef::Integer(integer) => Some(integer as f64),
-        ValueRef::Real(real) => Some(real),
-        other => other.as_str().ok()?.trim().parse().ok().filter(|real: &f64| real.is_finite()),
-    }
-}
-
-struct Percentile {
-    /// The second argument's value for the largest of the inputs.
-    whole: f64,
-    interpolates: bool,
-}
-
-struct Inputs {
-    values: Vec<f64>,
-    fraction: f64,
-}
-
-fn error(message: &str) -> Error {
-    Error::UserFunctionError(message.into())
-}
-
-impl Aggregate<Inputs, Option<f64>> for Percentile {
-    fn init(&self, call: &mut Context) -> Result<Inputs> {
-        let fraction =
-            if call.len() == 1 { Some(0.5) } else { number(call, 1).map(|part| part / self.whole) };
-        let fraction = fraction.filter(|fraction| (0.0..=1.0).contains(fraction));
-        let out_of_range =
-            || error(&format!("a percentile's second argument must be from 0 to {}", self.whole));
-        Ok(Inputs { values: Vec::new(), fraction: fraction.ok_or_else(out_of_range)? })
-    }
-
-    fn step(&self, call: &mut Context, inputs: &mut Inputs) -> Result<()> {
-        match call.get_raw(0) {
-            ValueRef::Null => {}
-            ValueRef::Text(_) | ValueRef::Blob(_) => {
-                return Err(error("a median or percentile needs numbers; use CAST(x AS REAL)"));
-            }
-            _ => {
-                inputs
-                    .values
-                    .try_reserve(1)
-                    .map_err(|_| error("out of memory: too many values for a median or percentile"))?;
-                inputs.values.extend(number(call, 0));
-            }
-        }
-        Ok(())
-    }
-
-    fn finalize(&self, _call: &mut Context, mut inputs: Option<Inputs>) -> Result<Option<f64>> {
-        self.value(inputs.as_mut())
-    }
-}
-
-impl WindowAggregate<Inputs, Option<f64>> for Percentile {
-    fn value(&self, inputs: Option<&mut Inputs>) -> Result<Option<f64>> {
-        let Some(Inputs { values, fraction }) = inputs.filter(|inputs| !inputs.values.is_empty()) else {
-            return Ok(None);
-        };
-        let position = *fraction * (values.len() - 1) as f64;
-        let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
-        if !self.interpolates || position.fract() == 0.0 {
-            return Ok(Some(low));
-        }
-        let high = above.iter().copied().min_by(f64::total_cmp).unwrap_or(low);
-        Ok(Some(low + (high - low) * position.fract()))
-    }
-
-    fn inverse(&self, call: &mut Context, inputs: &mut Inputs) -> Result<()> {
-        let leaving = number(call, 0);
-        if let Some(position) = inputs.values.iter().position(|&value| Some(value) == leaving) {
-            inputs.values.swap_remove(position);
-        }
-        Ok(())
+        real => real.as_f64().ok(),
     }
 }

@@ -10,6 +10,7 @@ mod math;
 mod outbox;
 mod page;
 mod params;
+mod percentile;
 mod pool;
 mod protocol;
 mod reader;

@@ -15,8 +15,8 @@ use analysis::schema::Catalog;
 use analysis::{Subject, allow_probes};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::math;
 use super::protocol::Request;
+use super::{math, percentile};
 use crate::database_file::{CLOCK_TICK, Journal, ReadLock, Version, check_database_file};
 use crate::failure::{Context, Kind, Result};
 use crate::{fail, limits};
@@ -167,6 +167,7 @@ fn guarded(request: &Request, uri: &str) -> Result<Connection> {
     let mut connection =
         request.extensions.open(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
     math::define(&connection)?;
+    percentile::define(&connection)?;
     allow_probes(&mut connection)?;
     if let Err(error) = connection.prepare("SELECT 1 FROM sqlite_master") {
         return match error.sqlite_error_code() {
