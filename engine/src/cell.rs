@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 
 use analysis::budget::{fitting_prefix, json_size};
+use analysis::text::shortened;
 use rusqlite::types::{Value as SqlValue, ValueRef};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::limits;
+use crate::failure::Result;
+use crate::{fail, limits};
 
 /// JavaScript rounds integers beyond this.
 const EXACT_INTEGER: u64 = 1 << 53;
@@ -104,20 +106,59 @@ impl Cell {
     }
 }
 
-/// The value that a parameter stands for. A marked cell that is whole can be passed back as it came.
-pub fn parameter(json: &Value) -> SqlValue {
-    match json {
+/// A marked cell, as a caller passes it back.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PassedBack {
+    r#type: String,
+    value: String,
+    bytes: Option<usize>,
+}
+
+/// The value that a parameter stands for. An array, or an object that is no marked cell, is its JSON text.
+pub fn parameter(json: &Value) -> Result<SqlValue> {
+    Ok(match json {
         Value::Null => SqlValue::Null,
         Value::Bool(truth) => SqlValue::Integer((*truth).into()),
         Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), SqlValue::Integer),
         Value::String(text) => SqlValue::Text(text.clone()),
-        Value::Array(_) | Value::Object(_) => {
-            if let (Some(r#type), Some(value)) = (json["type"].as_str(), json["value"].as_str())
-                && let Some(unmarked) = unmarked(r#type, value)
+        Value::Array(_) => SqlValue::Text(json.to_string()),
+        Value::Object(_) => match PassedBack::deserialize(json) {
+            Ok(cell) if cell.is_marked() => cell.into_value()?,
+            _ => SqlValue::Text(json.to_string()),
+        },
+    })
+}
+
+impl PassedBack {
+    fn is_marked(&self) -> bool {
+        matches!((self.r#type.as_str(), self.bytes), ("integer" | "real" | "blob", _) | ("text", Some(_)))
+    }
+
+    fn into_value(self) -> Result<SqlValue> {
+        let Self { r#type, value, bytes } = self;
+        let is_all = |length| bytes.is_none_or(|bytes| bytes == length);
+        match unmarked(&r#type, &value) {
+            Some(SqlValue::Blob(blob)) if !is_all(blob.len()) => fail!(
+                Invalid,
+                "params holds a blob that was cut, which is another value; \
+                 find its row by another column, or select hex(x) and pass that to unhex(?)"
+            ),
+            Some(SqlValue::Text(text))
+                if !is_all(text.len()) || text.contains(char::REPLACEMENT_CHARACTER) =>
             {
-                return unmarked;
+                fail!(
+                    Invalid,
+                    "params holds a text that was cut or is not valid UTF-8, which is another value; \
+                 find its row by another column, or compare hex(x)"
+                )
             }
-            SqlValue::Text(json.to_string())
+            Some(value) => Ok(value),
+            None => fail!(
+                Invalid,
+                "params holds a marked {type} whose value {:?} is not one; pass a marked cell exactly as it came",
+                shortened(&value, 40)
+            ),
         }
     }
 }
@@ -125,7 +166,8 @@ pub fn parameter(json: &Value) -> SqlValue {
 fn unmarked(r#type: &str, value: &str) -> Option<SqlValue> {
     match r#type {
         "integer" => value.parse().ok().map(SqlValue::Integer),
-        "real" => value.parse().ok().map(SqlValue::Real),
+        "real" => value.parse().ok().filter(|real: &f64| !real.is_nan()).map(SqlValue::Real),
+        "text" => Some(SqlValue::Text(value.into())),
         "blob" => hex::decode(value).ok().map(SqlValue::Blob),
         _ => None,
     }

@@ -13,6 +13,7 @@ mod math;
 mod memory;
 mod model;
 mod model_replies;
+mod params;
 mod protocol;
 mod released;
 mod resources;

@@ -119,32 +119,6 @@ fn a_cursor_notices_changed_rows_and_other_queries() {
 }
 
 #[test]
-fn parameters_are_bound_by_position_or_name_and_stay_values() {
-    let (mut client, _folder) = shop(&[]);
-    let big = json!({"type": "integer", "value": "9007199254740993"});
-    let page = client.call(
-        "query_database",
-        json!({"sql": "SELECT ?, ?, ?, ?, 1 -?", "params": ["'; --", big, true, null, -2.5]}),
-    );
-    assert_eq!(page["rows"], json!([["'; --", big, 1, null, 3.5]]));
-    assert_has(text(&page["restatement"]), "1 minus -2.5");
-    assert_eq!(
-        client.call("query_database", json!({"sql": "SELECT $2, $1, $2", "params": [1, 2]}))["rows"],
-        json!([[2, 1, 2]])
-    );
-    let named = json!({"sql": "SELECT name FROM customers WHERE id = :id AND country = $land", "params": {"$land": "USA", "id": 2}});
-    assert_has(text(&client.call("query_database", named)["restatement"]), "id is 2 and country is \"USA\"");
-    for (sql, params, message) in [
-        ("SELECT ?", json!(null), "has 1 parameter(s), and params gives 0"),
-        ("SELECT ?", json!([1, 2]), "params gives 2"),
-        ("SELECT :a, :b", json!({"a": 1}), "no value for :b"),
-        ("SELECT :a", json!({"a": 1, "c": 2}), "the SQL has no :c"),
-    ] {
-        assert_has(&client.error("query_database", json!({"sql": sql, "params": params})), message);
-    }
-}
-
-#[test]
 fn errors_help_to_mend_the_sql() {
     let (mut client, _folder) = shop(&[]);
     for (sql, help) in [

@@ -28,7 +28,8 @@ impl JsonSchema for Scalar {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "null"}]})
+        // The object is a marked cell.
+        json_schema!({"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}, {"type": "null"}, {"type": "object"}]})
     }
 }
 
@@ -82,7 +83,7 @@ pub fn bind(statement: &mut Statement, params: Option<&Params>) -> Result<()> {
         let Some(value) = params.value_for(number, name) else {
             fail!(Invalid, "params gives no value for {name}; add one")
         };
-        statement.raw_bind_parameter(number, cell::parameter(value))?;
+        statement.raw_bind_parameter(number, cell::parameter(value)?)?;
     }
     Ok(())
 }
@@ -103,6 +104,6 @@ pub fn written_in(sql: &str, params: Option<&Params>) -> String {
         };
         highest = highest.max(number);
         let value = params.value_for(number, token)?;
-        Some(format!("({})", literal(&cell::parameter(value))))
+        Some(format!("({})", literal(&cell::parameter(value).ok()?)))
     })
 }

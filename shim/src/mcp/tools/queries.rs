@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Tool};
 
 /// Run one read-only SQLite SELECT on the store: table kv(key, value, revision, updated_at, expires_at).
-/// JSON functions work on values.
+/// Times are Unix seconds. JSON functions work on values. params fills ? or :name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryStore {
     sql: String,
-    /// Values for ? or :name
+    // It has no doc comment, as Vertex refuses a schema with a description beside anyOf.
     params: Option<Params>,
     limit: Option<usize>,
     cursor: Option<String>,
@@ -32,12 +32,12 @@ impl Tool for QueryStore {
 
 /// Ask a database. Send a question alone to get the context for writing SQL. Send one read-only SQLite SELECT,
 /// with the question if there is one, to get rows, a restatement, and warnings that the SQL may be wrong.
+/// params fills ? or :name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryDatabase {
     question: Option<String>,
     sql: Option<String>,
-    /// Values for ? or :name
     params: Option<Params>,
     database: Option<String>,
     limit: Option<usize>,
