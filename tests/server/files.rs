@@ -26,6 +26,64 @@ fn a_path_that_is_no_database_is_refused_and_nothing_is_created() {
 }
 
 #[test]
+fn a_file_of_another_kind_is_named_with_the_next_step() {
+    let folder = Folder::new();
+    let owner = Host::plain(folder.database("a.db", "PRAGMA journal_mode = WAL"));
+    owner.run("CREATE TABLE t(a)");
+    let wal = std::fs::read(folder.join("a.db-wal")).unwrap();
+    let random: Vec<u8> =
+        owner.query_one("SELECT CAST(x'9c' || randomblob(4095) AS BLOB)", [], |row| row.get(0)).unwrap();
+    let files: [(&[u8], &str); 13] = [
+        (&random, "SQLCipher"),
+        (&wal, "without -wal"),
+        (b"PK\x03\x04\x14\0\x06\0[Content_Types].xml", "Excel"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "Excel"),
+        (b"PK\x03\x04\x14\0\x06\0shop.db", "unzip"),
+        (b"\x1f\x8b\x08\0", "gunzip"),
+        (b"\x01\x02\x03\x04\x05\x06\x07\x08DUCK", "DuckDB database"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (b"\0\x01\0\0Standard ACE DB\0", "Access"),
+        (b"PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n", "SQL dump"),
+        (b"name,town\r\nZo\xeb,Malm\xf6\r\n", ".import"),
+        (b"[{}]", "JSON"),
+        (&[0; 4096], "damaged"),
+    ];
+    for (bytes, cause) in files {
+        std::fs::write(folder.join("other.db"), bytes).unwrap();
+        assert_has(&refusal(command(&folder, &["other.db"])), cause);
+    }
+}
+
+#[test]
+fn a_function_of_the_files_own_program_is_blamed_on_what_uses_it() {
+    let folder = Folder::new();
+    let owner = Host::plain(folder.join("a.db"));
+    let flags = rusqlite::functions::FunctionFlags::SQLITE_DETERMINISTIC;
+    owner.create_scalar_function("sortconcat", 1, flags, |call| call.get::<String>(0)).unwrap();
+    owner.run(
+        "CREATE TABLE books(title, sorted AS (sortconcat(title))); INSERT INTO books VALUES ('Emma');
+         CREATE INDEX by_sorted ON books(sortconcat(title));
+         CREATE VIEW meta AS SELECT sortconcat(title) AS authors FROM books;
+         CREATE VIEW shelf AS SELECT * FROM meta",
+    );
+    let mut client = Client::start(&folder, &["a.db"]);
+    for (sql, culprit) in [
+        ("SELECT * FROM meta", "The view meta"),
+        ("SELECT * FROM shelf", "The view meta"),
+        ("SELECT authors FROM books, meta", "The view meta"),
+        ("SELECT sorted FROM books", "The table books"),
+        ("SELECT sortconcat(title) FROM books", "own program"),
+    ] {
+        for tool in ["query_database", "explain_sql"] {
+            let error = client.error(tool, json!({"sql": sql}));
+            assert!(error.contains(culprit) && !error.contains("Did you mean"), "{error}");
+        }
+    }
+    assert_eq!(client.query("SELECT title, count(*) FROM books")["rows"], json!([["Emma", 1]]));
+    assert_has(&client.query_error("SELECT lenght(title) FROM books"), "Did you mean length");
+}
+
+#[test]
 fn databases_are_named_by_stem_or_by_the_user_and_default_to_the_store() {
     let folder = Folder::new();
     folder.database("first.sqlite", "CREATE VIEW v AS SELECT 1");

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod checks;
+mod collations;
 mod configs;
 mod context;
 mod explain;
@@ -13,6 +14,7 @@ mod math;
 mod memory;
 mod model;
 mod model_replies;
+mod owners;
 mod params;
 mod protocol;
 mod released;

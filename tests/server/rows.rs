@@ -30,11 +30,11 @@ fn columns_survive_shared_names_and_empty_results() {
     let (mut client, _folder) = shop(&[]);
     assert_eq!(
         client.call("kv_query", json!({"sql": "SELECT 1 a, 2 a"})),
-        json!({"columns": ["a", "a"], "rows": [[1, 2]]})
+        json!({"warnings": [], "columns": ["a", "a"], "rows": [[1, 2]]})
     );
     assert_eq!(
         client.call("kv_query", json!({"sql": "SELECT 1 a WHERE 0"})),
-        json!({"columns": ["a"], "rows": []})
+        json!({"warnings": [], "columns": ["a"], "rows": []})
     );
 }
 
@@ -116,6 +116,20 @@ fn a_cursor_notices_changed_rows_and_other_queries() {
     assert_eq!(client.call("query_database", call.clone())["rows"], json!([[4], [5]]));
     owner.run("DELETE FROM t WHERE n = 1");
     assert_has(&client.error("query_database", call), "rows already sent have changed");
+}
+
+#[test]
+fn a_query_on_the_store_is_checked_too() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &["--max-bytes", "1000"]);
+    for number in 0..50 {
+        client.set(&format!("note/{number}"), "some text");
+    }
+    let page =
+        client.call("kv_query", json!({"sql": "SELECT * FROM kv WHERE expires_at = NULL OR key <> ''"}));
+    assert_has(text(&page["warnings"][0]), "IS NULL");
+    assert!(page.to_string().len() <= 1000 && page["next_cursor"].is_string(), "{page}");
+    assert!(page.get("restatement").is_none());
 }
 
 #[test]

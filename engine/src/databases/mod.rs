@@ -8,4 +8,4 @@ mod store_rows;
 
 pub use describe::{Explanation, Schema, explain, schema};
 pub use questions::{Answer, Answered, NeedsSql, Question, ask};
-pub use store_rows::query_store;
+pub use store_rows::{StoreRows, query_store};

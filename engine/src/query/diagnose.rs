@@ -4,6 +4,9 @@ use analysis::sql_text::{TokenType, identifier, string_literal, tokens, unquoted
 use analysis::text::{did_you_mean, folded, listed, nearest, shortened};
 use rusqlite::{Connection, Error, ErrorCode};
 
+use super::mentions::names;
+use super::own_program;
+use crate::database_file::locked;
 use crate::failure::Failure;
 use crate::{failure, limits};
 
@@ -50,7 +53,11 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
                 "refused, as this tool is read-only ({brief}); send one SELECT, and change the store with its own tools"
             )
         }
+        ErrorCode::DatabaseBusy => locked(),
         ErrorCode::Unknown => {
+            if let Some(cause) = own_program::cause(connection, sql, message) {
+                return failure!(Invalid, "{brief}. {cause}");
+            }
             let position = offset.and_then(|offset| position(sql, offset)).unwrap_or_default();
             failure!(Invalid, "{brief}{position}.{}", advice(connection, sql, message, offset))
         }
@@ -105,6 +112,7 @@ fn advice(connection: &Connection, sql: &str, message: &str, offset: Option<usiz
             advice
         }
         Some(("no such function", function)) => function_advice(connection, function),
+        Some(("no such collation sequence", _)) => " Use BINARY, NOCASE or RTRIM.".into(),
         Some(("no such module", _)) => {
             " This table needs an extension; start the server with --load LIBRARY.".into()
         }
@@ -172,6 +180,9 @@ fn function_advice(connection: &Connection, wrong: &str) -> String {
         .find(|(names, _)| names.iter().any(|name| name.eq_ignore_ascii_case(wrong)))
     {
         Some((_, instead)) => format!(" {instead}"),
+        None if own_program::has_function(connection, wrong) => {
+            " Only the file's own program has it; do without it.".into()
+        }
         None => {
             let functions = names(connection, "SELECT name FROM pragma_function_list", []);
             did_you_mean(&nearest(wrong, functions.iter().map(String::as_str)))
@@ -184,11 +195,4 @@ fn table_names(connection: &Connection) -> Vec<String> {
     let mut tables = names(connection, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')", []);
     tables.extend(names(connection, "SELECT 'kv' WHERE kv_config('format')", []));
     tables
-}
-
-/// Advice is a courtesy, so a query that fails gives none.
-fn names(connection: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Vec<String> {
-    let read =
-        || connection.prepare_cached(sql)?.query_map(parameters, |row| row.get(0))?.collect::<Result<_, _>>();
-    read().unwrap_or_default()
 }

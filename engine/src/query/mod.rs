@@ -4,10 +4,13 @@
 //! `worker` opens the file through `reader`, runs the task, and sends back lines of `Reply`.
 
 mod bounds;
+mod collations;
 mod diagnose;
 mod explained;
 mod math;
+mod mentions;
 mod outbox;
+mod own_program;
 mod page;
 mod params;
 mod percentile;

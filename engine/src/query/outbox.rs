@@ -38,6 +38,10 @@ impl Outbox {
         self.state().add(&Reply::Answer(answer));
     }
 
+    pub fn add_caveat(&self, caveat: String) {
+        self.state().add(&Reply::<()>::Caveat(caveat));
+    }
+
     pub fn send_progress(&self) {
         let mut state = self.state();
         if state.is_running {

@@ -4,6 +4,7 @@
 //! that it begins with those same rows, so no row is skipped or repeated, and no lock is held in between.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use analysis::budget::{Budget, json_size};
@@ -42,13 +43,14 @@ pub struct Page {
 /// Returns the page, and the same rows for the checks. With `longer`, that SQL runs in place of the query's.
 pub fn read(
     connection: &Connection,
+    database: &Path,
     query: &Query,
     longer: Option<&OneRowMore>,
     mut budget: Budget,
     progress: &AtomicU64,
 ) -> Result<(Page, PageOfRows)> {
     let limit = query.page.limit_or(limits::DEFAULT_ROWS)?;
-    let cursors = Cursors::of((connection.path(), query.sql.trim(), serde_json::to_string(&query.params)?));
+    let cursors = Cursors::of((database, query.sql.trim(), serde_json::to_string(&query.params)?));
     let resume_at: Option<Position> = cursors.read(&query.page)?;
     let mut statement = statement::prepare(connection, longer.map_or(&query.sql, |longer| &longer.sql))?;
     params::bind(&mut statement, query.params.as_ref())?;

@@ -49,18 +49,21 @@ impl Pool {
         };
         let began = Instant::now();
         worker.send(request).await?;
+        let mut warnings = Vec::new();
         let outcome = loop {
             match worker.receive().await? {
                 Reply::Running { rows } => report_rows(rows),
                 Reply::Failed(failure) => break Err(failure),
+                Reply::Caveat(caveat) => warnings.push(caveat),
                 Reply::Warnings(_) => unreachable!("warnings follow an answer"),
                 Reply::Answer(answer) => {
                     let patience = deadline.min(Instant::now() + 2 * CHECKING_TIME);
                     match timeout_at(patience, worker.receive_warnings()).await {
-                        Ok(Ok(warnings)) => break Ok(Checked { answer, warnings }),
+                        Ok(Ok(from_checks)) => warnings.extend(from_checks),
                         // Dropping the worker stops its check.
-                        _ => return Ok(Checked { answer, warnings: Vec::new() }),
+                        _ => return Ok(Checked { answer, warnings }),
                     }
+                    break Ok(Checked { answer, warnings });
                 }
             }
         };

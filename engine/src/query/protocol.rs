@@ -20,7 +20,7 @@ pub struct Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    /// Answered by a [`Page`].
+    /// Answered by a [`Page`], and then checked.
     Rows(Query),
     /// Answered by a [`Restated`] page, and then checked.
     CheckedRows { query: Query, question: Option<String> },
@@ -40,13 +40,16 @@ pub struct Restated {
     pub page: Page,
 }
 
-/// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Warnings`.
+/// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Warnings`. A `Caveat` may come
+/// before the answer.
 #[derive(Serialize, Deserialize)]
 pub enum Reply<Answer = ()> {
     Running {
         rows: u64,
     },
     Failed(Failure),
+    /// A warning without which the answer must not be shown.
+    Caveat(String),
     Answer(Answer),
     /// Sent apart, so that the answer survives a check that has to be killed.
     Warnings(Vec<String>),

@@ -10,79 +10,117 @@ use analysis::{Subject, context, explain};
 
 use super::explained::explained;
 use super::outbox::Outbox;
-use super::page::{self, Query};
-use super::params;
+use super::page::{self, Page, Query};
 use super::protocol::{Request, Restated, Task};
 use super::reader::Reader;
+use super::{collations, params};
 use crate::failure::Result;
 
 /// Gives the task's answer to the outbox, and returns its warnings.
 pub fn run(reader: &mut Reader, request: &Request, outbox: &Outbox) -> Result<Vec<String>> {
     let bytes = request.budget;
-    let for_warnings = Budget::new((bytes / 5).min(2000));
+    let mut for_warnings = Budget::new((bytes / 5).min(2000));
     let for_checked_answer = Budget::new(bytes - for_warnings.left());
-    match &request.task {
+    let mut add_caveat = |caveat: &Option<String>| {
+        if let Some(caveat) = caveat {
+            let caveat = fitted(caveat, for_warnings.left().saturating_sub(",".len()));
+            for_warnings.take(&caveat);
+            outbox.add_caveat(caveat);
+        }
+    };
+    let (parsed, question, outcome) = match &request.task {
         Task::Rows(query) => {
-            let read = |subject: Subject| {
-                page::read(subject.connection, query, None, Budget::new(bytes), &outbox.rows)
-            };
-            outbox.add_answer(&reader.read(request, read)?.0);
+            let rows = reader.read(request, |subject| {
+                let parsed = catch_panic(|| parse_query(subject, query)).and_then(|parsed| parsed.ok());
+                read_rows(subject, request, query, parsed, for_checked_answer, outbox)
+            })?;
+            add_caveat(&rows.caveat);
+            outbox.add_answer(&rows.page);
+            (rows.parsed, None, Some(rows.outcome))
+        }
+        Task::CheckedRows { query, question } => {
+            let (restatement, rows) = reader.read(request, |subject| {
+                restated_rows(subject, request, query, for_checked_answer, outbox)
+            })?;
+            add_caveat(&rows.caveat);
+            outbox.add_answer(&Restated { restatement, page: rows.page });
+            (rows.parsed, question.as_deref(), Some(rows.outcome))
+        }
+        Task::Explain { sql } => {
+            let (explained, parsed) =
+                reader.read(request, |subject| explained(subject, sql, for_checked_answer))?;
+            outbox.add_answer(&explained);
+            (Some(parsed), None, None)
         }
         Task::Schema { tables, question, notes } => {
             let describe = |subject: Subject| {
                 Ok(analysis::overview(subject, tables, question.as_deref(), notes, bytes)?)
             };
             outbox.add_answer(&reader.read(request, describe)?);
+            return Ok(Vec::new());
         }
         Task::Context { question, notes } => {
             let gather = |subject: Subject| Ok(context::gather(subject, question, notes, bytes)?);
             outbox.add_answer(&reader.read(request, gather)?);
+            return Ok(Vec::new());
         }
         Task::Prompt { question, notes } => {
             let gather = |subject: Subject| Ok(context::for_prompt(subject, question, notes, bytes)?);
             outbox.add_answer(&reader.read(request, gather)?);
+            return Ok(Vec::new());
         }
-        Task::CheckedRows { query, question } => {
-            let (restated, parsed, outcome) =
-                reader.read(request, |subject| restated_rows(subject, query, for_checked_answer, outbox))?;
-            outbox.add_answer(&restated);
-            if let Some(parsed) = parsed {
-                let subject = reader.last_subject(request);
-                return Ok(warnings(subject, &parsed, question.as_deref(), Some(&outcome), for_warnings));
-            }
-        }
-        Task::Explain { sql } => {
-            let (explained, parsed) =
-                reader.read(request, |subject| explained(subject, sql, for_checked_answer))?;
-            outbox.add_answer(&explained);
-            return Ok(warnings(reader.last_subject(request), &parsed, None, None, for_warnings));
-        }
-    }
-    Ok(Vec::new())
+    };
+    let Some(parsed) = parsed else { return Ok(Vec::new()) };
+    let check = |subject: Subject| Ok(warnings(subject, &parsed, question, outcome.as_ref(), for_warnings));
+    // The answer has been given, and stands even if the file can no longer be read.
+    Ok(reader.read(request, check).unwrap_or_default())
+}
+
+/// A page, and what is needed to check it.
+struct Rows {
+    page: Page,
+    caveat: Option<String>,
+    /// SQL that runs and cannot be parsed here still gives its rows.
+    parsed: Option<Statement>,
+    outcome: Outcome,
+}
+
+fn read_rows(
+    subject: Subject,
+    request: &Request,
+    query: &Query,
+    parsed: Option<Statement>,
+    budget: Budget,
+    outbox: &Outbox,
+) -> Result<Rows> {
+    let longer = parsed.as_ref().and_then(|parsed| OneRowMore::of(parsed, &query.sql));
+    let (read, caveat) = collations::with_warning(subject.connection, &query.sql, || {
+        page::read(subject.connection, &request.database, query, longer.as_ref(), budget, &outbox.rows)
+    });
+    let (page, for_checks) = read?;
+    Ok(Rows { page, caveat, parsed, outcome: Outcome::of(for_checks) })
 }
 
 fn restated_rows(
     subject: Subject,
+    request: &Request,
     query: &Query,
     mut budget: Budget,
     outbox: &Outbox,
-) -> Result<(Restated, Option<Statement>, Outcome)> {
-    // SQL that runs and cannot be parsed here still gives its rows.
-    let (restatement, parsed) = match catch_panic(|| restate(subject, query)) {
+) -> Result<(String, Rows)> {
+    let restate = || parse_query(subject, query).map(|parsed| (explain::explain(&parsed), parsed));
+    let (restatement, parsed) = match catch_panic(restate) {
         Some(Ok((restatement, parsed))) => (restatement, Some(parsed)),
         Some(Err(error)) => (format!("Not restated or checked: {error}."), None),
         None => ("Not restated or checked: an internal error; please report it.".into(), None),
     };
     let restatement = fitted(&restatement, budget.left() / 4);
     budget.spend(&restatement);
-    let longer = parsed.as_ref().and_then(|parsed| OneRowMore::of(parsed, &query.sql));
-    let (page, rows) = page::read(subject.connection, query, longer.as_ref(), budget, &outbox.rows)?;
-    Ok((Restated { restatement, page }, parsed, Outcome::of(rows)))
+    Ok((restatement, read_rows(subject, request, query, parsed, budget, outbox)?))
 }
 
-fn restate(subject: Subject, query: &Query) -> analysis::Result<(String, Statement)> {
-    let parsed = parse(subject, &params::written_in(&query.sql, query.params.as_ref()))?;
-    Ok((explain::explain(&parsed), parsed))
+fn parse_query(subject: Subject, query: &Query) -> analysis::Result<Statement> {
+    parse(subject, &params::written_in(&query.sql, query.params.as_ref()))
 }
 
 /// The checks' warnings, as far as they fit.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::outbox::Outbox;
 use super::protocol::{Reply, Request};
-use super::reader::{IdleConnection, Reader};
+use super::reader::{Reader, Watched};
 use super::{bounds, tasks};
 use crate::failure::Result;
 use crate::limits;
@@ -19,7 +19,7 @@ const WATCH_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 struct Worker {
-    idle_connection: IdleConnection,
+    watched: Watched,
     outbox: Outbox,
 }
 
@@ -40,36 +40,34 @@ pub fn run_worker() -> Result<()> {
 
 impl Worker {
     fn serve(&self, watchdog: &Thread) -> Result<()> {
-        let mut reader = Reader::default();
+        let mut reader = Reader::new(&self.watched);
         for line in io::stdin().lock().lines() {
             let request: Request = serde_json::from_str(&line?)?;
-            reader.begin_request(&self.idle_connection);
+            reader.begin_request(&request);
             self.outbox.begin_request();
             watchdog.unpark();
             let last = match tasks::run(&mut reader, &request, &self.outbox) {
                 Ok(warnings) => Reply::Warnings(warnings),
                 Err(failure) => Reply::Failed(failure),
             };
-            reader.end_request(&self.idle_connection);
+            reader.end_request();
             self.outbox.end_request(&last);
         }
         Ok(())
     }
 
-    /// Reports progress, enforces the limit on temporary files, and closes an idle connection.
+    /// Reports progress, enforces the limit on temporary files, stops wasted work, and closes an idle connection.
     fn watch(&self) {
         loop {
             thread::sleep(WATCH_EVERY);
             if self.outbox.is_running() {
+                self.watched.interrupt_if_in_vain();
                 match bounds::check_temporary_files() {
                     Ok(()) => self.outbox.send_progress(),
                     Err(failure) => self.outbox.abandon_request(failure),
                 }
-            } else {
-                self.idle_connection.close_if_old();
-                if !self.idle_connection.is_open() {
-                    thread::park();
-                }
+            } else if !self.watched.close_if_old() {
+                thread::park();
             }
         }
     }

@@ -1,7 +1,7 @@
 //! `kv_query` and `query_database`: the tools that run a caller's SQL.
 
-use engine::databases::{self, Answered, NeedsSql, Question};
-use engine::{Call, Page, PageRequest, Params, Result};
+use engine::databases::{self, Answered, NeedsSql, Question, StoreRows};
+use engine::{Call, PageRequest, Params, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,9 +22,9 @@ pub struct QueryStore {
 impl Tool for QueryStore {
     const NAME: &str = "kv_query";
     const EFFECT: Effect = Effect::Reads;
-    type Output = Page;
+    type Output = StoreRows;
 
-    async fn run(self, call: &Call<'_>) -> Result<Page> {
+    async fn run(self, call: &Call<'_>) -> Result<StoreRows> {
         let Self { sql, params, limit, cursor } = self;
         databases::query_store(call, &sql, params, PageRequest { limit, cursor }).await
     }

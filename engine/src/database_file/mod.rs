@@ -1,53 +1,49 @@
 //! What can be told about a DATABASE from outside SQLite.
 
+mod header;
+mod other_formats;
+
+pub use header::{Header, Journal};
+
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
-use crate::fail;
-use crate::failure::{Context, Result};
+use crate::failure::{Context, Failure, Result};
 use crate::paths::with_suffix;
+use crate::{failure, limits};
 
 /// File times move in ticks, so a second change within this time of the first may leave no trace.
 pub const CLOCK_TICK: Duration = Duration::from_millis(20);
-
-#[derive(PartialEq)]
-pub enum Journal {
-    Rollback,
-    Wal,
-}
 
 /// Refuses anything but an SQLite file.
 ///
 /// Closing a file drops every lock that the process holds on it, so no connection to it may be open.
 pub fn check_database_file(path: &Path) -> Result<Journal> {
-    read_header(path).context(format_args!("cannot read the database {}", path.display()))
+    let (_, header) =
+        Header::open(path).context(format_args!("cannot read the database {}", path.display()))?;
+    Ok(header.journal())
 }
 
-fn read_header(path: &Path) -> Result<Journal> {
-    match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fail!(NotFound, "there is no such file; check the path")
-        }
-        Ok(folder) if folder.is_dir() => fail!(Invalid, "it is a folder; give the path of an SQLite file"),
-        Ok(device) if !device.is_file() => {
-            fail!(Invalid, "it is not a regular file; give the path of an SQLite file")
-        }
-        _ => {}
-    }
-    let mut header = Vec::new();
-    File::open(path)?.take(20).read_to_end(&mut header)?;
-    if !header.is_empty() && !header.starts_with(b"SQLite format 3\0") {
-        fail!(
-            Invalid,
-            "it is not an SQLite database; the sqlite3 CLI can make one from a CSV file with .import"
-        );
-    }
-    // This byte is the version of the format that a reader must know.
-    Ok(if header.get(19) == Some(&2) { Journal::Wal } else { Journal::Rollback })
+pub fn locked() -> Failure {
+    failure!(
+        Busy,
+        "database is locked; another program has held its lock for over {} s. If it is writing, try again later. \
+         A browser or the like holds its lock for as long as it runs: close the program, \
+         or query a copy of the file, with any -wal or -journal file beside it",
+        limits::LOCK_WAIT.as_secs()
+    )
+}
+
+pub fn unusable_journal() -> Failure {
+    failure!(
+        Unavailable,
+        "its -wal or -journal file may hold rows, and this server cannot safely use that file; \
+         open the database once as its owner, let the server read the files beside it, or query a copy of them all"
+    )
 }
 
 /// A read lock on a file in WAL mode, as any connection to it holds.
@@ -70,8 +66,8 @@ impl ReadLock {
             while let Err(Errno::AGAIN | Errno::ACCESS) =
                 fcntl_lock(&file, FlockOperation::NonBlockingLockShared)
             {
-                if began.elapsed() > crate::limits::LOCK_WAIT {
-                    return Err(crate::Failure::locked());
+                if began.elapsed() > limits::LOCK_WAIT {
+                    return Err(locked());
                 }
                 std::thread::sleep(Duration::from_millis(1));
             }
@@ -146,6 +142,16 @@ impl Version {
     /// Whether the main file is as it was, whatever has gone into a `-wal` since.
     pub fn has_same_pages(&self, earlier: &Self) -> bool {
         self.database == earlier.database
+    }
+
+    /// Whether the open file is the main file as it was.
+    pub fn describes(&self, file: &File) -> io::Result<bool> {
+        Ok(Stamp::of(file.metadata()?)? == self.database)
+    }
+
+    /// The most that the database can hold.
+    pub fn bytes(&self) -> u64 {
+        self.database.bytes + self.wal.map_or(0, |wal| wal.bytes)
     }
 
     /// Whether any later change is sure to give another version.

@@ -1,0 +1,178 @@
+//! Opens a DATABASE, or a private copy of it, and arms the guard.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use analysis::allow_probes;
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::rollback::AtRest;
+use crate::database_file::{CLOCK_TICK, ReadLock, Version, locked, unusable_journal};
+use crate::failure::{Context, Kind, Result};
+use crate::limits;
+use crate::query::collations::{self, Missing};
+use crate::query::protocol::Request;
+use crate::query::{math, percentile};
+
+const WAL_ATTEMPTS: usize = 8;
+
+/// A copy is one of the query's temporary files, and leaves room for the others.
+const LARGEST_COPY: u64 = limits::QUERY_TEMPORARY_FILES / 2;
+
+/// Between these, the original is checked for changes.
+const PAGES_PER_STEP: i32 = 1024;
+
+/// What an earlier attempt has shown to be needed.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// The file changes too often to be read where it is.
+    pub copy: bool,
+    pub stand_ins: bool,
+}
+
+pub struct OpenFile {
+    pub connection: Connection,
+    pub version: Version,
+    /// It comes after the connection, so that a lock is dropped after that.
+    access: Access,
+}
+
+enum Access {
+    Rollback(Arc<AtRest>),
+    WalInUse { _lock: ReadLock },
+    ClosedWal { _lock: ReadLock },
+    Copy,
+}
+
+impl OpenFile {
+    /// Gives `None` if the file changed meanwhile. No other connection to it may be open.
+    pub fn open(request: &Request, needs: Needs) -> Result<Option<Self>> {
+        let mut open = match AtRest::wait(&request.database)? {
+            Some(file) => Self {
+                connection: connect(request, &file.version.immutable_uri())?,
+                version: file.version.clone(),
+                access: Access::Rollback(Arc::new(file)),
+            },
+            None => Self::open_wal(request)?,
+        };
+        match open.prepare(request, needs) {
+            Ok(true) => Ok(Some(open)),
+            // Half of a write can look like any error.
+            Err(failure) if !open.has_changed()? => Err(failure),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether what has been read since it was opened may be of more than one state.
+    pub fn has_changed(&self) -> Result<bool> {
+        Ok(match &self.access {
+            Access::Rollback(file) => file.has_changed(),
+            Access::ClosedWal { .. } => !Version::of(&self.version.path)?.has_same_pages(&self.version),
+            Access::WalInUse { .. } | Access::Copy => false,
+        })
+    }
+
+    pub fn is_at(&self, path: &Path) -> bool {
+        Version::of(path).is_ok_and(|version| version == self.version)
+    }
+
+    /// An idle reader would keep a `-wal` alive, and with that the rows of a file that has since been replaced.
+    pub fn may_be_kept(&self) -> bool {
+        self.at_rest().is_some()
+    }
+
+    pub fn at_rest(&self) -> Option<&Arc<AtRest>> {
+        if let Access::Rollback(file) = &self.access { Some(file) } else { None }
+    }
+
+    /// While its owner is opening the file, the side files are briefly unusable, so this tries several times.
+    fn open_wal(request: &Request) -> Result<Self> {
+        for _ in 1..WAL_ATTEMPTS {
+            match Self::try_open_wal(request) {
+                Err(failure) if failure.kind != Kind::Busy => std::thread::sleep(CLOCK_TICK),
+                outcome => return outcome,
+            }
+        }
+        Self::try_open_wal(request)
+    }
+
+    fn try_open_wal(request: &Request) -> Result<Self> {
+        let _lock = ReadLock::take(&request.database)?;
+        let version = Version::of(&request.database)?;
+        if !version.has_wal() && !version.is_settled() {
+            std::thread::sleep(CLOCK_TICK);
+        }
+        if version.has_wal() && !version.has_shm() && !version.tolerates_side_files() {
+            return Err(unusable_journal());
+        }
+        let (uri, access) = if version.has_wal() {
+            (version.uri(), Access::WalInUse { _lock })
+        } else {
+            (version.immutable_uri(), Access::ClosedWal { _lock })
+        };
+        let connection = connect(request, &uri)?;
+        read_schema(&connection)?;
+        Ok(Self { connection, version, access })
+    }
+
+    /// Returns false if the file changed while it was copied.
+    fn prepare(&mut self, request: &Request, needs: Needs) -> Result<bool> {
+        let missing =
+            if needs.stand_ins { Missing::in_schema(&self.connection)? } else { Missing::default() };
+        if (needs.copy || missing.orders_an_index()) && self.version.bytes() <= LARGEST_COPY {
+            let Some(copy) = self.copy(request).context("cannot make a temporary copy")? else {
+                return Ok(false);
+            };
+            self.connection = copy;
+            self.access = Access::Copy;
+        }
+        read_schema(&self.connection)?;
+        math::define(&self.connection)?;
+        percentile::define(&self.connection)?;
+        if !needs.stand_ins {
+            collations::notice_lacks(&self.connection);
+        } else if matches!(self.access, Access::Copy) {
+            missing.stand_in_and_reindex(&self.connection)?;
+        } else {
+            missing.stand_in_where_unindexed(&self.connection)?;
+        }
+        allow_probes(&mut self.connection)?;
+        self.connection.query_one("SELECT kv_readonly()", [], |_| Ok(()))?;
+        Ok(true)
+    }
+
+    fn copy(&self, request: &Request) -> Result<Option<Connection>> {
+        // With no name, SQLite makes a file that goes with the process, even if that is killed.
+        let mut copy = request.extensions.open("", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let backup = Backup::new(&self.connection, &mut copy)?;
+        // In WAL mode, one step reads one state, where several would start again after each write.
+        let pages = if matches!(self.access, Access::WalInUse { .. }) { -1 } else { PAGES_PER_STEP };
+        loop {
+            let step = backup.step(pages)?;
+            if self.has_changed()? {
+                return Ok(None);
+            }
+            match step {
+                StepResult::Done => break,
+                StepResult::More => {}
+                _ => return Err(locked()),
+            }
+        }
+        drop(backup);
+        Ok(Some(copy))
+    }
+}
+
+fn connect(request: &Request, uri: &str) -> Result<Connection> {
+    request.extensions.open(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+}
+
+fn read_schema(connection: &Connection) -> Result<()> {
+    let Err(error) = connection.prepare("SELECT 1 FROM sqlite_master") else { return Ok(()) };
+    Err(match error.sqlite_error_code() {
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => unusable_journal(),
+        Some(ErrorCode::DatabaseBusy) => locked(),
+        _ => error.into(),
+    })
+}
