@@ -5,6 +5,7 @@
 
 use crate::error::{Error, Result};
 use crate::ffi::{Action, Connection, Policy, Reach, Registration, Statement};
+use crate::sql_text::is_among;
 
 /// Functions with side effects that some hosts do not mark DIRECTONLY, or may add after the guard is armed.
 const ALWAYS_DENIED: [&str; 6] =
@@ -88,10 +89,6 @@ impl Policy for Guard {
             Action::Other => false,
         }
     }
-}
-
-fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
-    names.iter().any(|other| name.eq_ignore_ascii_case(other.as_ref()))
 }
 
 fn is_query_only(connection: Connection) -> Result<bool> {

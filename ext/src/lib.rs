@@ -11,6 +11,8 @@
 //! `storage` runs statements on the `kv_*` tables.
 
 mod arguments;
+mod caller;
+mod catalog;
 mod clock;
 mod config;
 mod error;
@@ -20,6 +22,7 @@ mod guard;
 mod history;
 mod limits;
 mod search;
+mod sql_text;
 mod storage;
 mod store;
 mod tables;

@@ -12,11 +12,17 @@ pub const LATEST_EXPIRY: f64 = 253_402_200_000.0;
 pub const RECLAIMED_PER_WRITE: i64 = 8;
 
 /// Idle prepared statements kept for one connection.
-pub const CACHED_STATEMENTS: usize = 48;
+pub const CACHED_STATEMENTS: usize = 64;
+
+/// Statements of the host that are remembered as checked. Past this, all are checked again.
+pub const CHECKED_STATEMENTS: usize = 1024;
 
 pub const VERSIONS_PER_KEY: i64 = 100;
 
 /// Distinct words in one search.
 pub const SEARCH_TERMS: usize = 1000;
+
+/// A search within fewer keys than this ranks only those. Listing more could cost more than a rare word does.
+pub const SEARCH_RANGE_KEYS: i64 = 20_000;
 
 pub const SNIPPET_CHARS: usize = 200;

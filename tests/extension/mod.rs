@@ -1,5 +1,7 @@
 //! The library, loaded into the SQLite that rusqlite bundles. `outside/` loads it into other hosts.
 
+mod callers;
+mod comparisons;
 mod functions;
 mod guard;
 mod history;

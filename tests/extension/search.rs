@@ -1,4 +1,8 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use fastrand::Rng;
+use rusqlite::ErrorCode;
 
 use crate::support::assert_has;
 use crate::support::host::Host;
@@ -57,6 +61,81 @@ fn more_of_the_words_beat_one_rare_word() {
     );
     assert_eq!(keys(&host, "zebra red green").last().unwrap(), "rare");
     assert_eq!(host.run("SELECT DISTINCT CAST(score AS INTEGER) FROM kv_search('zebra red green')"), "2; 1");
+}
+
+/// Notes `n/0001` and so on, which all have the words "common" and "usual".
+fn many_notes(count: u32) -> Host {
+    let host = Host::remembering();
+    host.run(&format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+         INSERT INTO kv SELECT printf('n/%04d', i), printf('common usual %.*c w%d', i % 7 * 2, '-', i % 5) FROM n"
+    ));
+    host
+}
+
+/// Counts the instructions of every statement, the extension's too, and stops the one that reaches `limit`.
+fn count_steps(host: &mut Host, limit: usize) -> Arc<AtomicUsize> {
+    let steps = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&steps);
+    host.0.progress_handler(1, Some(move || counter.fetch_add(1, Ordering::Relaxed) + 1 == limit)).unwrap();
+    steps
+}
+
+#[test]
+fn a_range_of_keys_changes_neither_scores_nor_order() {
+    let host = many_notes(300);
+    for range in [
+        "key >= 'n/01' AND key < 'n/01' || x'ffffffff'",
+        "key >= '' AND key < '' || x'ffffffff'",
+        "key GLOB 'n/002*'",
+        "key > 'n/0290'",
+        "key BETWEEN 'n/0007' AND 'n/0007'",
+        "key GLOB 'none*'",
+        "key < NULL",
+    ] {
+        let search =
+            |range: &str| host.run(&format!("SELECT key, score FROM kv_search('common w3') WHERE {range}"));
+        assert_eq!(search(range), search(&range.replace("key", "+key")), "{range}");
+    }
+}
+
+#[test]
+fn a_search_within_a_few_keys_ranks_only_those() {
+    let mut host = many_notes(3000);
+    let mut steps_within = |prefix: &str| {
+        let steps = count_steps(&mut host, usize::MAX);
+        let range = format!("key >= '{prefix}' AND key < '{prefix}' || x'ffffffff'");
+        assert_ne!(host.run(&format!("SELECT key FROM kv_search('common usual') WHERE {range} LIMIT 1")), "");
+        steps.load(Ordering::Relaxed)
+    };
+    let (all, few) = (steps_within(""), steps_within("n/150"));
+    assert!(few * 50 < all, "{few} steps against {all}");
+}
+
+#[test]
+fn a_search_stops_as_soon_as_it_is_interrupted() {
+    let mut host = many_notes(300);
+    let sql = "SELECT count(snippet) FROM kv_search('common usual') WHERE key < 'n/02'";
+    host.run(sql);
+    let steps = count_steps(&mut host, usize::MAX);
+    host.run(sql);
+    for limit in (1..steps.load(Ordering::Relaxed) * 9 / 10).step_by(97) {
+        let steps = count_steps(&mut host, limit);
+        assert_eq!(host.code(sql), ErrorCode::OperationInterrupted, "at step {limit}");
+        assert!(steps.load(Ordering::Relaxed) < limit + 50, "at step {limit}");
+    }
+
+    let (handle, mut steps) = (host.get_interrupt_handle(), 0);
+    let interrupt_once = move || {
+        steps += 1;
+        if steps == 2000 {
+            handle.interrupt();
+        }
+        false
+    };
+    host.0.progress_handler(1, Some(interrupt_once)).unwrap();
+    assert_eq!(host.code(sql), ErrorCode::OperationInterrupted);
+    assert_eq!(host.run(sql), "199");
 }
 
 #[test]

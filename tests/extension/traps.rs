@@ -65,6 +65,19 @@ fn scan_and_write(host: &Host) {
 }
 
 #[test]
+fn a_scan_by_revision_misses_no_key_that_is_written_ahead_of_it() {
+    for range in ["", "key > '' AND"] {
+        for host in [Host::memory(), Host::remembering()] {
+            host.run("INSERT INTO kv VALUES ('a', 1), ('b', 1), ('c', 1)");
+            let sql = format!("SELECT key FROM kv WHERE {range} kv_set('b', key) ORDER BY revision");
+            let mut keys: Vec<String> = host.run(&sql).split("; ").map(String::from).collect();
+            keys.sort();
+            assert_eq!(keys, ["a", "b", "c"], "{sql}");
+        }
+    }
+}
+
+#[test]
 fn a_rename_onto_a_key_retires_the_displaced_row_everywhere() {
     let host = Host::remembering();
     host.run("INSERT INTO kv VALUES ('a', 'moved'), ('b', 'displaced'); UPDATE OR REPLACE kv SET key = 'b' WHERE key = 'a'");

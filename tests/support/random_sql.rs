@@ -75,6 +75,37 @@ pub fn statement(random: &mut Rng) -> String {
 pub const OTHER_TABLE: &str = "CREATE TABLE other(n INTEGER, t TEXT, c TEXT COLLATE NOCASE);
     INSERT INTO other VALUES (1, '1', 'A'), (10, 'b', 'B/1'), (NULL, NULL, NULL);";
 
+/// The same values under each affinity.
+pub const MIXED_TABLE: &str = "CREATE TABLE mixed(n INTEGER, r REAL, t TEXT, b);
+    INSERT INTO mixed SELECT column1, column1, column1, column1
+    FROM (VALUES (1), ('10'), (2.5), ('!'), ('1-2'), ('b'), ('Ā'), (x'31'));
+    CREATE VIEW numbers AS SELECT n FROM mixed;";
+
+pub const MIXED_KEYS: &str =
+    "INSERT INTO kv SELECT column1, 'word' FROM (VALUES ('1'), ('01'), ('1.0'), ('1e1'),
+    (' 1'), ('10'), ('2.50'), ('9'), ('-3'), ('!'), ('1-2'), ('1-3'), ('a'), ('b'), ('Ā'));";
+
+/// Queries that compare the key with each column of [`MIXED_TABLE`], in each way.
+pub fn mixed_comparisons() -> Vec<String> {
+    let mut conditions = vec!["key IN numbers".to_owned(), "key IN (1, '1', 10, 2.5, NULL)".to_owned()];
+    let mut queries = Vec::new();
+    for column in ["n", "r", "t", "b", "+n"] {
+        for operator in ["IN", "NOT IN"] {
+            conditions.push(format!("key {operator} (SELECT {column} FROM mixed)"));
+        }
+        for operator in ["=", "<", "<=", ">", ">="] {
+            conditions.push(format!("key {operator} (SELECT {column} FROM mixed WHERE t = '1-2')"));
+            queries.push(format!(
+                "SELECT mixed.rowid, key FROM mixed CROSS JOIN kv ON key {operator} {column} ORDER BY 1, 2;"
+            ));
+        }
+    }
+    queries.extend(
+        conditions.iter().map(|condition| format!("SELECT key FROM kv WHERE {condition} ORDER BY key;")),
+    );
+    queries
+}
+
 fn condition(random: &mut Rng) -> String {
     let (key, other) = (or_null(random, KEYS), pick(random, KEYS));
     match random.u8(..10) {

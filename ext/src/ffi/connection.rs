@@ -63,6 +63,12 @@ impl Connection {
         unsafe { api!(changes)(self.0) }
     }
 
+    /// How many rows all the finished statements have changed.
+    pub fn total_changes(self) -> i64 {
+        // SAFETY: the connection is open, and this entry is in the table of every host that we accept.
+        unsafe { api!(total_changes64)(self.0) }
+    }
+
     /// Turns the result code of the call just made into a `Result`.
     pub(super) fn check(self, code: c_int) -> Result<()> {
         if code == OK {

@@ -27,6 +27,8 @@ mod module;
 mod planner;
 mod registry;
 mod statement;
+mod statement_list;
+mod table;
 mod value;
 
 pub use authorizer::{Action, Policy};
@@ -34,11 +36,12 @@ pub use connection::Connection;
 pub use entry::{sqlite3_kv_init, sqlite3_kv_readonly};
 pub use function::Reach;
 pub use job::JobSlot;
-pub use module::{Change, Cursor, Event, NewRow, Table};
-pub use planner::{Comparison, Planner, ROWID};
+pub use planner::{Comparison, Planner, ROWID, host_passes_lists};
 pub use registry::Registration;
 pub use statement::Statement;
-pub use value::{Datum, Value, ValueType};
+pub use statement_list::{RunningStatement, StatementId};
+pub use table::{Change, Cursor, Event, NewRow, OnConflict, Reader, Table};
+pub use value::{Datum, OwnedValue, Value, ValueType};
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -2,76 +2,16 @@
 //!
 //! Every table is eponymous: it has no xCreate, and exists under its module's name.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 use std::rc::Rc;
 
 use sqlite_loadable::ext;
 use sqlite3ext_sys as sys;
 
-use super::{Connection, Datum, OK, Planner, Value, catch_panic, drop_box, report};
-use crate::error::{Error, Result};
-
-pub trait Table {
-    fn name(&self) -> &'static CStr;
-
-    /// The `CREATE TABLE` statement that declares the columns.
-    fn declaration(&self) -> &'static CStr;
-
-    /// Chooses a plan, or returns false when the usable constraints allow none.
-    fn plan(&self, planner: &mut Planner) -> Result<bool>;
-
-    /// Starts a scan, with the arguments that `plan` asked for. `None` is a scan of no rows.
-    fn scan(&self, plan: c_int, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>>;
-
-    fn write(&self, _change: Change) -> Result<()> {
-        Err(Error::refused("this table is read-only"))
-    }
-
-    fn notify(&self, _event: Event) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// A scan that is positioned on a row.
-pub trait Cursor {
-    /// Moves to the next row; false when there is none.
-    fn advance(&mut self) -> Result<bool>;
-    fn column(&self, index: c_int) -> Result<Datum<'_>>;
-    fn rowid(&self) -> i64;
-
-    fn boxed(self) -> Box<dyn Cursor>
-    where
-        Self: Sized + 'static,
-    {
-        Box::new(self)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Change<'a> {
-    Insert(NewRow<'a>),
-    Update { rowid: i64, to: NewRow<'a> },
-    Delete { rowid: i64 },
-}
-
-#[derive(Clone, Copy)]
-pub struct NewRow<'a> {
-    pub rowid: Value<'a>,
-    pub columns: &'a [Value<'a>],
-    /// The statement says OR REPLACE. SQLite applies the other conflict modes to a constraint error itself.
-    pub replace: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Event {
-    Connected,
-    Disconnected,
-    /// A transaction that wrote to the table is about to commit.
-    Committing,
-    /// Such a transaction has ended, or a part of it has been rolled back.
-    Ended,
-}
+use super::table::{Change, Cursor, Event, NewRow, OnConflict, Reader, Table};
+use super::{Connection, OK, Planner, Value, catch_panic, drop_box, report};
+use crate::error::Result;
 
 impl Connection {
     pub fn define_table(self, table: impl Table + 'static) -> Result<()> {
@@ -123,6 +63,7 @@ struct TableHandle {
 #[repr(C)]
 struct CursorHandle {
     base: sys::sqlite3_vtab_cursor,
+    reader: Box<dyn Reader>,
     /// `None` before the scan and after its last row.
     cursor: Option<Box<dyn Cursor>>,
 }
@@ -146,10 +87,13 @@ unsafe fn with_table(handle: *mut sys::sqlite3_vtab, body: impl FnOnce(&dyn Tabl
 /// `handle` came from `open` and is still open.
 unsafe fn with_cursor(
     handle: *mut sys::sqlite3_vtab_cursor,
-    body: impl FnOnce(&dyn Table, &mut Option<Box<dyn Cursor>>) -> Result<()>,
+    body: impl FnOnce(&dyn Reader, &mut Option<Box<dyn Cursor>>) -> Result<()>,
 ) -> c_int {
     // SAFETY: the caller vouches for the handle, and SQLite makes one call on a cursor at a time.
-    unsafe { with_table((*handle).pVtab, |table| body(table, &mut (*handle.cast::<CursorHandle>()).cursor)) }
+    unsafe {
+        let CursorHandle { base, reader, cursor } = &mut *handle.cast::<CursorHandle>();
+        with_table(base.pVtab, |_| body(&**reader, cursor))
+    }
 }
 
 unsafe extern "C" fn connect(
@@ -204,13 +148,18 @@ unsafe extern "C" fn best_index(handle: *mut sys::sqlite3_vtab, info: *mut sys::
 }
 
 unsafe extern "C" fn open(
-    _table: *mut sys::sqlite3_vtab,
+    table: *mut sys::sqlite3_vtab,
     handle: *mut *mut sys::sqlite3_vtab_cursor,
 ) -> c_int {
-    let cursor = CursorHandle { base: sys::sqlite3_vtab_cursor { pVtab: ptr::null_mut() }, cursor: None };
-    // SAFETY: `handle` is xOpen's output. SQLite fills in `pVtab`.
-    unsafe { *handle = Box::into_raw(Box::new(cursor)).cast() };
-    OK
+    // SAFETY: the table is connected, and `handle` is xOpen's output. SQLite fills in `pVtab`.
+    unsafe {
+        with_table(table, |table| {
+            let base = sys::sqlite3_vtab_cursor { pVtab: ptr::null_mut() };
+            let cursor = CursorHandle { base, reader: table.open()?, cursor: None };
+            *handle = Box::into_raw(Box::new(cursor)).cast();
+            Ok(())
+        })
+    }
 }
 
 unsafe extern "C" fn close(handle: *mut sys::sqlite3_vtab_cursor) -> c_int {
@@ -228,10 +177,10 @@ unsafe extern "C" fn filter(
 ) -> c_int {
     // SAFETY: the handle is open, and the values last for the call.
     unsafe {
-        with_cursor(handle, |table, cursor| {
+        with_cursor(handle, |reader, cursor| {
             // The previous scan goes first, so that the new one can reuse its statement.
             *cursor = None;
-            *cursor = table.scan(plan, Value::slice(count, values))?;
+            *cursor = reader.scan(plan, Value::slice(count, values))?;
             Ok(())
         })
     }
@@ -297,8 +246,7 @@ unsafe extern "C" fn update(
             let change = match *Value::slice(count, values) {
                 [old] => Change::Delete { rowid: old.integer() },
                 [old, rowid, ref columns @ ..] => {
-                    let replace = api!(vtab_on_conflict)(connection.0) == sys::SQLITE_REPLACE as c_int;
-                    let row = NewRow { rowid, columns, replace };
+                    let row = NewRow { rowid, columns };
                     if old.is_null() {
                         Change::Insert(row)
                     } else {
@@ -307,7 +255,13 @@ unsafe extern "C" fn update(
                 }
                 [] => unreachable!("xUpdate has an argument"),
             };
-            connection.keeping_last_rowid(|| table.write(change))
+            let on_conflict = match api!(vtab_on_conflict)(connection.0) as u32 {
+                sys::SQLITE_REPLACE => OnConflict::Replace,
+                sys::SQLITE_IGNORE => OnConflict::Ignore,
+                sys::SQLITE_FAIL => OnConflict::Fail,
+                _ => OnConflict::Undo,
+            };
+            connection.keeping_last_rowid(|| table.write(change, on_conflict))
         })
     }
 }
@@ -316,8 +270,9 @@ unsafe extern "C" fn begin(_handle: *mut sys::sqlite3_vtab) -> c_int {
     OK
 }
 
-unsafe extern "C" fn savepoint(_handle: *mut sys::sqlite3_vtab, _level: c_int) -> c_int {
-    OK
+unsafe extern "C" fn savepoint(handle: *mut sys::sqlite3_vtab, depth: c_int) -> c_int {
+    // SAFETY: the handle is connected.
+    unsafe { with_table(handle, |table| table.notify(Event::Savepoint(depth))) }
 }
 
 unsafe extern "C" fn sync(handle: *mut sys::sqlite3_vtab) -> c_int {
@@ -330,7 +285,7 @@ unsafe extern "C" fn end(handle: *mut sys::sqlite3_vtab) -> c_int {
     unsafe { with_table(handle, |table| table.notify(Event::Ended)) }
 }
 
-unsafe extern "C" fn rollback_to(handle: *mut sys::sqlite3_vtab, _level: c_int) -> c_int {
+unsafe extern "C" fn rollback_to(handle: *mut sys::sqlite3_vtab, depth: c_int) -> c_int {
     // SAFETY: the handle is connected.
-    unsafe { end(handle) }
+    unsafe { with_table(handle, |table| table.notify(Event::RolledBackTo(depth))) }
 }

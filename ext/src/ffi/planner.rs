@@ -7,6 +7,12 @@ use sqlite3ext_sys as sys;
 /// The column number by which SQLite refers to the rowid.
 pub const ROWID: c_int = -1;
 
+/// Whether SQLite can pass all the values of an IN to one scan, as it can from 3.38.
+pub fn host_passes_lists() -> bool {
+    // SAFETY: this entry is in every version of the table.
+    unsafe { api!(libversion_number)() >= 3_038_000 }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comparison {
     Equal,
@@ -101,6 +107,13 @@ impl Planner {
     /// Asks for the constraint's right side as the scan's next argument. SQLite still checks each row.
     pub fn pass(&mut self, constraint: Constraint) {
         self.request(constraint, false);
+    }
+
+    /// If the constraint is an IN, asks for all its values as one argument, for [`super::Value::list_items`].
+    /// Returns false if it is not, or if the host can only scan once for each value.
+    pub fn take_as_list(&mut self, constraint: Constraint) -> bool {
+        // SAFETY: `info` is valid, and the host's table has this entry.
+        host_passes_lists() && unsafe { api!(vtab_in)(self.info, constraint.position, 1) != 0 }
     }
 
     /// As [`Self::pass`], for an argument of a table-valued function, which is not a filter.

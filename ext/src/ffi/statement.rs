@@ -26,6 +26,10 @@ impl Statement {
         Ok(Self { connection, raw })
     }
 
+    pub(super) fn as_raw(&self) -> *mut sys::sqlite3_stmt {
+        self.raw
+    }
+
     /// Binds `?1`, `?2` and so on, of a statement that is new or reset.
     pub fn bind(&mut self, parameters: &[Datum]) -> Result<()> {
         for (parameter, index) in parameters.iter().zip(1..) {

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::slice;
+use std::{ptr, slice};
 
 use sqlite_loadable::{api as values, ext};
 use sqlite3ext_sys as sys;
 
-use super::OK;
+use super::{OK, host_passes_lists};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +52,10 @@ impl<'a> Value<'a> {
         }
     }
 
+    pub fn is_number(self) -> bool {
+        matches!(self.kind(), ValueType::Integer | ValueType::Float)
+    }
+
     pub fn is_null(self) -> bool {
         values::value_is_null(&self.0)
     }
@@ -92,13 +96,42 @@ impl<'a> Value<'a> {
 
     /// An exact copy that outlives the row it came from.
     pub fn copy(self) -> Result<Datum<'static>> {
+        self.duplicate().map(Datum::Copy)
+    }
+
+    /// The values of an argument that the plan took as a list.
+    pub fn list_items(self) -> Result<Vec<OwnedValue>> {
+        assert!(host_passes_lists());
+        let (mut items, mut item) = (Vec::new(), ptr::null_mut());
+        // SAFETY: the host's table has these entries, and they refuse a value that is not a list. Each item
+        // lasts until the next call, and is copied before it.
+        unsafe {
+            let mut code = api!(vtab_in_first)(self.0, &mut item);
+            while code == OK {
+                items.push(Value::from_raw(item).duplicate()?);
+                code = api!(vtab_in_next)(self.0, &mut item);
+            }
+            if code as u32 != sys::SQLITE_DONE {
+                return Err(Error::new(code as u32, "cannot read the values of an IN"));
+            }
+        }
+        Ok(items)
+    }
+
+    fn duplicate(self) -> Result<OwnedValue> {
         // SAFETY: the value is valid.
         let copy = unsafe { api!(value_dup)(self.0) };
-        if copy.is_null() { Err(Error::out_of_memory()) } else { Ok(Datum::Copy(OwnedValue(copy))) }
+        if copy.is_null() { Err(Error::out_of_memory()) } else { Ok(OwnedValue(copy)) }
     }
 }
 
 pub struct OwnedValue(*mut sys::sqlite3_value);
+
+impl OwnedValue {
+    pub fn as_value(&self) -> Value<'_> {
+        Value(self.0, PhantomData)
+    }
+}
 
 impl Drop for OwnedValue {
     fn drop(&mut self) {
@@ -130,7 +163,7 @@ impl Datum<'_> {
             Self::Text(text) => Datum::Text(Cow::Borrowed(text)),
             Self::Blob(bytes) => Datum::Blob(bytes.clone()),
             Self::Borrowed(value) => Datum::Borrowed(*value),
-            Self::Copy(copy) => Datum::Borrowed(Value(copy.0, PhantomData)),
+            Self::Copy(copy) => Datum::Borrowed(copy.as_value()),
         }
     }
 

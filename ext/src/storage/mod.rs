@@ -169,7 +169,7 @@ impl Storage {
             Event::Committing if self.created_tables.take() => {
                 Statement::prepare(self.connection, "SELECT 1 FROM main.sqlite_master LIMIT 1")?.step()?;
             }
-            Event::Ended => self.ledger.set(None),
+            Event::RolledBackTo(_) | Event::Ended => self.ledger.set(None),
             _ => {}
         }
         Ok(())

@@ -39,6 +39,11 @@ impl Statements {
         drop(self.idle.take());
     }
 
+    /// Whether a statement may outlive the call that prepared it.
+    pub fn can_keep(&self) -> bool {
+        self.connected_tables.get() > 0
+    }
+
     /// Runs `sql` as far as its first row.
     pub fn query(self: &Rc<Self>, sql: &str, parameters: &[Datum]) -> Result<Rows> {
         let cached = self.take_idle(sql);
@@ -74,7 +79,7 @@ impl Statements {
     }
 
     fn put_back(&self, prepared: Prepared) {
-        if self.connected_tables.get() == 0 {
+        if !self.can_keep() {
             return;
         }
         let mut idle = self.idle.borrow_mut();

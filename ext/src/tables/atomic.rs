@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::ffi::{Change, Cursor, Event, Planner, Table, Value};
+use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
 use crate::storage::Storage;
 
 pub struct AtomicTable(pub Rc<Storage>);
@@ -23,15 +23,23 @@ impl Table for AtomicTable {
         Ok(true)
     }
 
-    fn scan(&self, _plan: i32, _arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        Ok(None)
+    fn open(&self) -> Result<Box<dyn Reader>> {
+        Ok(Box::new(NoRows))
     }
 
-    fn write(&self, _change: Change) -> Result<()> {
+    fn write(&self, _change: Change, _on_conflict: OnConflict) -> Result<()> {
         self.0.run_job()
     }
 
     fn notify(&self, event: Event) -> Result<()> {
         self.0.notify(event)
+    }
+}
+
+struct NoRows;
+
+impl Reader for NoRows {
+    fn scan(&self, _plan: i32, _arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        Ok(None)
     }
 }

@@ -9,15 +9,21 @@ use std::ffi::CStr;
 use std::rc::Rc;
 
 use super::ASSUMED_ROWS;
+use super::affinity::Affinity;
+use super::in_list::InList;
 use crate::arguments;
+use crate::caller::Caller;
 use crate::error::Result;
-use crate::ffi::{Comparison, Cursor, Datum, Planner, ROWID, Table, Value, ValueType};
+use crate::ffi::{Comparison, Cursor, Datum, Planner, ROWID, Reader, Table, Value, ValueType};
 use crate::history::Versions;
 use crate::storage::Storage;
 
 const KEY: i32 = 0;
 /// The hidden column that receives the function's argument.
 const OF_KEY: i32 = 6;
+
+/// The planner's estimate.
+const VERSIONS_OF_A_KEY: i64 = 10;
 
 bitflags::bitflags! {
     /// Each brings one argument, in this order.
@@ -26,10 +32,16 @@ bitflags::bitflags! {
         const ARGUMENT = 1;
         const KEY_EQUAL = 1 << 1;
         const ROWID_TO = 1 << 2;
+
+        /// The argument of `KEY_EQUAL` is the list of an IN. The plan then has no other.
+        const KEY_IN = 1 << 3;
     }
 }
 
-pub struct HistoryTable(pub Rc<Storage>);
+pub struct HistoryTable {
+    pub storage: Rc<Storage>,
+    pub caller: Rc<Caller>,
+}
 
 impl Table for HistoryTable {
     fn name(&self) -> &'static CStr {
@@ -51,8 +63,12 @@ impl Table for HistoryTable {
         } else if let Some(key) = planner.usable(KEY, Comparison::Equal) {
             planner.pass(key);
             plan |= Plan::KEY_EQUAL;
+            if planner.take_as_list(key) {
+                planner.choose((plan | Plan::KEY_IN).bits(), VERSIONS_OF_A_KEY, false);
+                return Ok(true);
+            }
         }
-        let rows = if plan.is_empty() { ASSUMED_ROWS } else { 10 };
+        let rows = if plan.is_empty() { ASSUMED_ROWS } else { VERSIONS_OF_A_KEY };
         if let Some(bound) = planner.usable(ROWID, Comparison::Below) {
             planner.pass(bound);
             plan |= Plan::ROWID_TO;
@@ -61,18 +77,43 @@ impl Table for HistoryTable {
         Ok(true)
     }
 
-    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        let (mut key, mut newest) = (None, i64::MAX);
-        for (condition, &argument) in Plan::from_bits_truncate(plan).iter().zip(arguments) {
-            match (condition, argument.kind()) {
-                (Plan::ARGUMENT, _) => key = Some(arguments::key(argument)?),
-                (Plan::KEY_EQUAL, ValueType::Text) => key = arguments::key(argument).ok(),
-                (Plan::ROWID_TO, ValueType::Integer | ValueType::Float) => newest = argument.integer(),
-                _ => {}
-            }
-        }
-        Ok(Versions::newest_first(&self.0, key, newest)?.map(Cursor::boxed))
+    fn open(&self) -> Result<Box<dyn Reader>> {
+        let affinity = Affinity::new(Rc::clone(&self.storage), self.caller.check()?);
+        Ok(Box::new(HistoryReader { storage: Rc::clone(&self.storage), affinity }))
     }
+}
+
+struct HistoryReader {
+    storage: Rc<Storage>,
+    affinity: Affinity,
+}
+
+impl Reader for HistoryReader {
+    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let plan = Plan::from_bits_truncate(plan);
+        if plan.contains(Plan::KEY_IN) {
+            let storage = Rc::clone(&self.storage);
+            return InList::start(arguments[0], move |key| start(&storage, Plan::KEY_EQUAL, &[key]));
+        }
+        let versions = start(&self.storage, plan, arguments)?;
+        if plan.contains(Plan::KEY_EQUAL) {
+            self.affinity.check_split_in(arguments[0], "SELECT key FROM main.kv_versions")?;
+        }
+        Ok(versions)
+    }
+}
+
+fn start(storage: &Storage, plan: Plan, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+    let (mut key, mut newest) = (None, i64::MAX);
+    for (condition, &argument) in plan.iter().zip(arguments) {
+        match (condition, argument.kind()) {
+            (Plan::ARGUMENT, _) => key = Some(arguments::key(argument)?),
+            (Plan::KEY_EQUAL, ValueType::Text) => key = arguments::key(argument).ok(),
+            (Plan::ROWID_TO, ValueType::Integer | ValueType::Float) => newest = argument.integer(),
+            _ => {}
+        }
+    }
+    Ok(Versions::newest_first(storage, key, newest)?.map(Cursor::boxed))
 }
 
 impl Cursor for Versions {

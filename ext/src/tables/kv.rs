@@ -5,20 +5,24 @@
 //! UPDATE kv SET expires_at = strftime('%s', 'now') + 60 WHERE key GLOB 'session/*';
 //! SELECT key, revision FROM kv ORDER BY revision DESC LIMIT 10;
 //! ```
-//!
-//! A row is checked before anything changes, so SQLite can apply any conflict mode to our error.
 
 use std::ffi::CStr;
 use std::rc::Rc;
 
+use sqlite3ext_sys::SQLITE_CONSTRAINT;
+
+use super::affinity::Affinity;
+use super::filter::Filter;
+use super::in_list::InList;
+use super::partial_update::PartialUpdate;
 use super::plan::Plan;
+use super::rows;
 use super::scan::Scan;
-use crate::arguments;
+use crate::caller::{Caller, Facts};
 use crate::error::{Error, Result};
-use crate::ffi::{Change, Cursor, Datum, Event, NewRow, Planner, Table, Value};
-use crate::history::Ending;
+use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
 use crate::storage::Storage;
-use crate::store::{self, Entry, Writer};
+use crate::store::{self, Writer};
 
 pub const KEY: i32 = 0;
 pub const VALUE: i32 = 1;
@@ -26,7 +30,53 @@ pub const REVISION: i32 = 2;
 pub const UPDATED_AT: i32 = 3;
 pub const EXPIRES_AT: i32 = 4;
 
-pub struct KvTable(pub Rc<Storage>);
+const KEYS_EQUAL_TO_NUMBER: &str = concat!(
+    "SELECT key FROM main.kv_data WHERE id IN (",
+    include_str!("../../../sql/keys_equal_to_number.sql"),
+    ")"
+);
+
+pub struct KvTable {
+    storage: Rc<Storage>,
+    caller: Rc<Caller>,
+    partial_update: PartialUpdate,
+}
+
+impl KvTable {
+    pub fn new(storage: Rc<Storage>, caller: Rc<Caller>) -> Self {
+        Self { storage, caller, partial_update: PartialUpdate::default() }
+    }
+
+    fn write_row(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
+        let storage = &*self.storage;
+        // Inside a transaction, SQLite keeps no journal for some statements, so a write that takes
+        // several steps brings its own.
+        let several_steps = storage.ledger_for_writing()?.settings.follows_writes()
+            || matches!(change, Change::Update { .. });
+        if several_steps && storage.connection.in_transaction() {
+            store::write(storage, |writer| rows::apply(writer, change, on_conflict))
+        } else {
+            rows::apply(&mut Writer::begin(storage)?, change, on_conflict)
+        }
+    }
+
+    fn insert_row(&self, change: Change, on_conflict: OnConflict, facts: Facts) -> Result<()> {
+        let written = self.write_row(change, on_conflict);
+        // SQLite would return the row as if it had been stored.
+        if let Err(error) = &written
+            && error.is(SQLITE_CONSTRAINT)
+            && on_conflict == OnConflict::Ignore
+            && facts.contains(Facts::RETURNS_INSERTED_ROWS)
+        {
+            return Err(Error::refused(format!(
+                "INSERT OR IGNORE cannot skip a row when it has RETURNING ({}); \
+                 leave RETURNING out and read changes(), or use kv_cas(key, 0, value)",
+                error.message
+            )));
+        }
+        written
+    }
+}
 
 impl Table for KvTable {
     fn name(&self) -> &'static CStr {
@@ -43,111 +93,59 @@ impl Table for KvTable {
         Ok(true)
     }
 
-    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        Ok(Scan::start(&self.0, Plan::from_bits_truncate(plan), arguments)?.map(Cursor::boxed))
+    fn open(&self) -> Result<Box<dyn Reader>> {
+        self.partial_update.start_statement();
+        let affinity = Affinity::new(Rc::clone(&self.storage), self.caller.check()?);
+        Ok(Box::new(KvReader { storage: Rc::clone(&self.storage), affinity: Rc::new(affinity) }))
     }
 
-    fn write(&self, change: Change) -> Result<()> {
-        let storage = &*self.0;
-        let apply = |writer: &mut Writer| match change {
-            Change::Insert(row) => insert(writer, row),
-            Change::Update { rowid, to } => update(writer, rowid, to),
-            Change::Delete { rowid } => writer.remove(rowid, Some(Ending::Delete)),
-        };
-        // Inside a transaction, SQLite keeps no journal for some statements, so a write that takes
-        // several steps brings its own.
-        let several_steps = storage.ledger_for_writing()?.settings.follows_writes()
-            || matches!(change, Change::Update { .. });
-        if several_steps && storage.connection.in_transaction() {
-            store::write(storage, apply)
-        } else {
-            apply(&mut Writer::begin(storage)?)
+    fn write(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
+        if let Change::Insert(row) = change {
+            return self.caller.check_insert(row, |facts| self.insert_row(change, on_conflict, facts));
         }
+        // The caller was checked when it opened the table to find its rows.
+        let written = self.write_row(change, on_conflict);
+        self.partial_update.record_row(&written, on_conflict);
+        written
     }
 
     fn notify(&self, event: Event) -> Result<()> {
         match event {
-            Event::Connected => self.0.statements.table_connected(),
-            Event::Disconnected => self.0.statements.table_disconnected(),
+            Event::Connected => self.storage.statements.table_connected(),
+            Event::Disconnected => {
+                self.storage.statements.table_disconnected();
+                self.caller.release();
+            }
             _ => {}
         }
-        self.0.notify(event)
+        self.partial_update.notify(event)?;
+        self.storage.notify(event)
     }
 }
 
-fn insert(writer: &mut Writer, row: NewRow) -> Result<()> {
-    let (key, value, expires_at) = writable_columns(row)?;
-    if !(row.rowid.is_null() && column(row, REVISION).is_null() && column(row, UPDATED_AT).is_null()) {
-        return Err(not_writable());
-    }
-    if row.replace {
-        writer.set(key, &value, expires_at)?;
-    } else if !writer.insert(key, &value, expires_at)? {
-        return Err(Error::duplicate_key());
-    }
-    Ok(())
+#[derive(Clone)]
+struct KvReader {
+    storage: Rc<Storage>,
+    affinity: Rc<Affinity>,
 }
 
-fn update(writer: &mut Writer, id: i64, row: NewRow) -> Result<()> {
-    // An earlier row of this statement may have replaced this one.
-    let Some(old) = store::get_by_id(writer.storage, id)? else { return Ok(()) };
-    let (key, value, expires_at) = writable_columns(row)?;
-    if sets_read_only_column(row, &old) {
-        return Err(not_writable());
-    }
-    let same_key = old.key().bytes()? == key.as_bytes();
-    let same_value = writer.settings().keeps_history() && is_identical(writer, old.value(), &value)?;
-    drop(old);
-
-    if same_key {
-        // If only the expiry changes, history has nothing to keep.
-        let ending = if same_value { None } else { Some(Ending::Set) };
-        return writer.overwrite(key, &value, expires_at, ending);
-    }
-    match writer.find(key)? {
-        Some(displaced) if row.replace => writer.remove(displaced.id, Some(Ending::Set))?,
-        Some(_) => return Err(Error::duplicate_key()),
-        None => {}
-    }
-    writer.set(key, &value, expires_at)?;
-    writer.remove(id, Some(Ending::Rename))
-}
-
-/// An UPDATE passes every column, so the ones that it does not set have the values that it read.
-fn sets_read_only_column(row: NewRow, old: &Entry) -> bool {
-    if row.rowid.integer() != old.id() {
-        return true;
-    }
-    let revision = column(row, REVISION).integer();
-    if revision == old.revision() {
-        return column(row, UPDATED_AT).real() != old.updated_at();
-    }
-    // The statement may have written the row since it read it, so an earlier revision of the row is fine.
-    !(old.id()..old.revision()).contains(&revision)
-}
-
-fn writable_columns(row: NewRow<'_>) -> Result<(&str, Datum<'_>, Option<f64>)> {
-    for (index, name) in [(KEY, "key"), (VALUE, "value")] {
-        if column(row, index).is_null() {
-            return Err(Error::null_in(name));
+impl Reader for KvReader {
+    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let plan = Plan::from_bits_truncate(plan);
+        if plan.contains(Plan::KEY_IN) {
+            let reader = self.clone();
+            return InList::start(arguments[0], move |key| reader.start(plan, &[key]));
         }
+        if plan.contains(Plan::KEY_EQUAL) {
+            self.affinity.check_split_in(arguments[0], KEYS_EQUAL_TO_NUMBER)?;
+        }
+        self.start(plan, arguments)
     }
-    Ok((
-        arguments::key(column(row, KEY))?,
-        column(row, VALUE).into(),
-        arguments::expiry_at(column(row, EXPIRES_AT))?,
-    ))
 }
 
-fn column(row: NewRow<'_>, index: i32) -> Value<'_> {
-    row.columns[index as usize]
-}
-
-fn is_identical(writer: &Writer, old: Value, new: &Datum) -> Result<bool> {
-    let answer = writer.query("SELECT ?1 = ?2 AND typeof(?1) = typeof(?2)", &[old.into(), new.borrowed()])?;
-    Ok(answer.column(0).integer() != 0)
-}
-
-fn not_writable() -> Error {
-    Error::refused("the store sets revision, rowid and updated_at; write only key, value and expires_at")
+impl KvReader {
+    fn start(&self, plan: Plan, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let Some(filter) = Filter::new(plan, arguments, &self.affinity)? else { return Ok(None) };
+        Ok(Scan::start(&self.storage, plan, &filter)?.map(Cursor::boxed))
+    }
 }

@@ -1,14 +1,20 @@
 //! The virtual tables.
 
+mod affinity;
 mod atomic;
+mod filter;
 mod history;
+mod in_list;
 mod kv;
+mod partial_update;
 mod plan;
+mod rows;
 mod scan;
 mod search;
 
 use std::rc::Rc;
 
+use crate::caller::Caller;
 use crate::error::Result;
 use crate::storage::Storage;
 
@@ -17,8 +23,10 @@ const ASSUMED_ROWS: i64 = 1 << 20;
 
 pub fn define(storage: &Rc<Storage>) -> Result<()> {
     let connection = storage.connection;
-    connection.define_table(kv::KvTable(Rc::clone(storage)))?;
-    connection.define_table(history::HistoryTable(Rc::clone(storage)))?;
-    connection.define_table(search::SearchTable(Rc::clone(storage)))?;
+    let caller = Caller::new(Rc::clone(storage));
+    connection.define_table(kv::KvTable::new(Rc::clone(storage), Rc::clone(&caller)))?;
+    connection
+        .define_table(history::HistoryTable { storage: Rc::clone(storage), caller: Rc::clone(&caller) })?;
+    connection.define_table(search::SearchTable { storage: Rc::clone(storage), caller })?;
     connection.define_table(atomic::AtomicTable(Rc::clone(storage)))
 }

@@ -25,6 +25,8 @@ bitflags::bitflags! {
         const DESCENDING = 1 << 9;
         /// Values can be large, so they are read only when asked for.
         const WITH_VALUE = 1 << 10;
+        /// The argument of `KEY_EQUAL` is the list of an IN.
+        const KEY_IN = 1 << 11;
     }
 }
 
@@ -52,6 +54,9 @@ impl Plan {
             if let Some(constraint) = planner.usable(column, comparison) {
                 planner.pass(constraint);
                 plan |= condition;
+                if condition == Self::KEY_EQUAL && planner.take_as_list(constraint) {
+                    plan |= Self::KEY_IN;
+                }
             }
             // An equality finds one row, so nothing can narrow the scan further.
             if plan.intersects(Self::EQUAL) {
@@ -68,7 +73,7 @@ impl Plan {
         plan.set(Self::BY_REVISION, by_revision);
         plan.set(Self::DESCENDING, order.is_some_and(|(_, descending)| descending));
         plan.set(Self::WITH_VALUE, planner.reads_column(VALUE));
-        planner.choose(plan.bits(), plan.estimated_rows(), order.is_some());
+        planner.choose(plan.bits(), plan.estimated_rows(), order.is_some() && !plan.contains(Self::KEY_IN));
     }
 
     fn estimated_rows(self) -> i64 {

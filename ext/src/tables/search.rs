@@ -2,14 +2,19 @@
 //!
 //! ```sql
 //! SELECT key, snippet FROM kv_search('when do we deploy?') LIMIT 5;
+//! SELECT key FROM kv_search('deploy') WHERE key GLOB 'ops/*';  -- ranks only those keys
 //! ```
 
 use std::ffi::CStr;
 use std::rc::Rc;
 
+use super::affinity::Affinity;
+use super::filter::Filter;
+use super::plan::Plan;
+use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::ffi::{Cursor, Datum, Planner, Table, Value, ValueType};
-use crate::search::{self, Query, Ranking};
+use crate::ffi::{Comparison, Cursor, Datum, Planner, Reader, Table, Value, ValueType};
+use crate::search::{self, KeyRange, Query, Ranking};
 use crate::storage::Storage;
 use crate::store::{self, Entry};
 
@@ -20,7 +25,10 @@ const SCORE: i32 = 3;
 /// The hidden column that receives the function's argument.
 const WORDS: i32 = 4;
 
-pub struct SearchTable(pub Rc<Storage>);
+pub struct SearchTable {
+    pub storage: Rc<Storage>,
+    pub caller: Rc<Caller>,
+}
 
 impl Table for SearchTable {
     fn name(&self) -> &'static CStr {
@@ -31,27 +39,58 @@ impl Table for SearchTable {
         c"CREATE TABLE kv_search(key TEXT, value, snippet TEXT, score REAL, words HIDDEN)"
     }
 
+    /// The plan's arguments are the words, and then the bounds of the key.
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
-        let words = planner.argument(WORDS);
-        match words {
-            Some(words) if !words.usable => return Ok(false),
-            Some(words) => planner.consume(words),
-            None => {}
+        let Some(words) = planner.argument(WORDS) else {
+            // Without its words the scan fails, so any other plan must look cheaper.
+            planner.choose(0, 1 << 30, false);
+            return Ok(true);
+        };
+        if !words.usable {
+            return Ok(false);
         }
-        // Without its words the scan fails, so any other plan must look cheaper.
-        planner.choose(0, if words.is_some() { 100 } else { 1 << 30 }, false);
+        planner.consume(words);
+        let mut plan = Plan::empty();
+        for (condition, comparison) in [
+            (Plan::KEY_FROM, Comparison::Above),
+            (Plan::KEY_TO, Comparison::Below),
+            (Plan::KEY_GLOB, Comparison::Glob),
+        ] {
+            if let Some(bound) = planner.usable(KEY, comparison) {
+                planner.pass(bound);
+                plan |= condition;
+            }
+        }
+        // Bounds do not lower the estimate, or a join would search again for each of its rows.
+        planner.choose(plan.bits(), 100, false);
         Ok(true)
     }
 
-    fn scan(&self, _plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        let words = arguments
-            .first()
-            .ok_or_else(|| Error::refused("give the words to look for: kv_search('some words')"))?;
+    fn open(&self) -> Result<Box<dyn Reader>> {
+        let affinity = Affinity::new(Rc::clone(&self.storage), self.caller.check()?);
+        Ok(Box::new(SearchReader { storage: Rc::clone(&self.storage), affinity }))
+    }
+}
+
+struct SearchReader {
+    storage: Rc<Storage>,
+    affinity: Affinity,
+}
+
+impl Reader for SearchReader {
+    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let [words, bounds @ ..] = arguments else {
+            return Err(Error::refused("give the words to look for: kv_search('some words')"));
+        };
         let words = words.text()?.into_owned();
         let query = Query::new(&words)?;
-        let mut ranking = search::rank(&self.0, &query)?;
-        let Some(current) = next_alive(&self.0, &mut ranking)? else { return Ok(None) };
-        Ok(Some(Box::new(Matches { storage: Rc::clone(&self.0), words, query, ranking, current })))
+        let Some(filter) = Filter::new(Plan::from_bits_truncate(plan), bounds, &self.affinity)? else {
+            return Ok(None);
+        };
+        let keys = KeyRange { terms: &filter.terms, parameters: &filter.parameters };
+        let mut ranking = search::rank(&self.storage, &query, keys)?;
+        let Some(current) = next_alive(&self.storage, &mut ranking)? else { return Ok(None) };
+        Ok(Some(Matches { storage: Rc::clone(&self.storage), words, query, ranking, current }.boxed()))
     }
 }
 

@@ -1,0 +1,81 @@
+//! The connection's schemas, and the tables, views and triggers in them.
+
+use sqlite3ext_sys::SQLITE_AUTH;
+
+use crate::error::Result;
+use crate::ffi::{Connection, Statement};
+
+/// The virtual tables that give the store's contents.
+pub const PUBLIC_TABLES: [&str; 3] = ["kv", "kv_history", "kv_search"];
+
+/// The tables that hold keys, values or words, and the others that the scripts in `sql/` add beside `kv_meta`.
+pub const STORAGE_TABLES: [&str; 11] = [
+    "kv_chosen",
+    "kv_data",
+    "kv_erasure",
+    "kv_renamed",
+    "kv_versions",
+    "kv_words",
+    "kv_words_config",
+    "kv_words_content",
+    "kv_words_data",
+    "kv_words_docsize",
+    "kv_words_idx",
+];
+
+pub const MAIN: &str = "main";
+pub const TEMP: &str = "temp";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Table,
+    View,
+    Trigger,
+}
+
+pub struct Object {
+    pub kind: Kind,
+    /// For a trigger, the table or view that it is on.
+    pub table: String,
+    pub sql: String,
+}
+
+/// The schemas, in the order in which SQLite looks for a table: `temp` if it is in use, `main`, and the attached.
+pub fn schemas(connection: Connection) -> Result<Vec<String>> {
+    let mut schemas = vec![MAIN.to_owned()];
+    let mut list = match Statement::prepare(connection, "PRAGMA database_list") {
+        // The host's own authorizer may deny every pragma.
+        Err(error) if error.is(SQLITE_AUTH) => return Ok(schemas),
+        list => list?,
+    };
+    while list.step()? {
+        match list.column(0).integer() {
+            0 => {}
+            1 => schemas.insert(0, TEMP.to_owned()),
+            _ => schemas.push(list.column(1).text()?.into_owned()),
+        }
+    }
+    Ok(schemas)
+}
+
+/// The objects of a schema, or only the table or view of one name and its triggers.
+pub fn objects(connection: Connection, schema: &str, table: Option<&str>) -> Result<Vec<Object>> {
+    let sql = format!(
+        "SELECT type, tbl_name, sql FROM \"{}\".sqlite_master
+         WHERE type <> 'index' AND (?1 IS NULL OR tbl_name = ?1 COLLATE NOCASE)",
+        schema.replace('"', "\"\"")
+    );
+    let mut rows = Statement::prepare(connection, &sql)?;
+    rows.bind(&[table.into()])?;
+    let mut objects = Vec::new();
+    while rows.step()? {
+        let kind = match &*rows.column(0).text()? {
+            "view" => Kind::View,
+            "trigger" => Kind::Trigger,
+            _ => Kind::Table,
+        };
+        let (table, sql) = (rows.column(1).text()?.into_owned(), rows.column(2).text()?.into_owned());
+        objects.push(Object { kind, table, sql });
+    }
+    Ok(objects)
+}
