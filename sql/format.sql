@@ -1,7 +1,7 @@
 -- Format 1 of the store. The first write runs this script.
 -- These are ordinary tables, so the file opens, dumps, vacuums and replicates without the extension.
--- history.sql, search.sql and recency.sql add the optional parts. SQLite keeps the comment after each name,
--- by which a tool that lists tables can leave these out.
+-- history.sql, history_upkeep.sql, search.sql, erasure.sql, recency.sql and chosen.sql add the optional parts.
+-- SQLite keeps the comment after each name, by which a tool that lists tables can leave these out.
 
 -- One row.
 CREATE TABLE main.kv_meta /* sqlite-kv storage */ (

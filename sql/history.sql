@@ -1,6 +1,6 @@
 -- Replaced and deleted versions. Created when history is first turned on, and emptied when it is turned off.
 CREATE TABLE IF NOT EXISTS main.kv_versions /* sqlite-kv storage */ (
-  -- Grows with time, so the oldest versions come first.
+  -- Grows with each version, so the oldest come first.
   id INTEGER PRIMARY KEY,
   key TEXT NOT NULL,
   revision INTEGER NOT NULL,

@@ -11,7 +11,7 @@ use crate::ffi::{Datum, Reach, Value, ValueType};
 use crate::history::{self, Ending};
 use crate::storage::Storage;
 use crate::store::{self, Entry, Writer};
-use crate::{arguments, config};
+use crate::{arguments, config, tidy};
 
 type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
 
@@ -19,7 +19,7 @@ const READS: Reach = Reach::Anywhere;
 /// A view or trigger in someone else's file must not be able to write.
 const WRITES: Reach = Reach::DirectOnly;
 
-const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 10] = [
+const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 12] = [
     (c"kv_get", 1..=2, READS, get),
     (c"kv_set", 2..=3, WRITES, set),
     (c"kv_delete", 1..=2, WRITES, delete),
@@ -28,6 +28,8 @@ const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 10] = [
     (c"kv_append", 2..=3, WRITES, append),
     (c"kv_restore", 1..=2, WRITES, restore),
     (c"kv_purge", 1..=1, WRITES, purge),
+    (c"kv_tidy", 0..=0, WRITES, tidy),
+    (c"kv_configured", 1..=1, READS, is_configured),
     (c"kv_config", 1..=1, READS, configure),
     (c"kv_config", 2..=2, WRITES, configure),
 ];
@@ -117,7 +119,13 @@ fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
         let old = store::get(storage, key)?;
         let joined = concatenate(writer, key, old.as_ref().map(Entry::value), suffix)?;
         let old_expiry = old.and_then(|old| old.expires_at());
-        writer.set(key, &joined, new_expiry.or(old_expiry)).map(Datum::from)
+        let revision = writer.set(key, &joined, new_expiry.or(old_expiry))?;
+        if let Some(instant) = new_expiry
+            && writer.settings().keeps_history()
+        {
+            history::expire_beginnings(storage, key, &joined, instant)?;
+        }
+        Ok(revision.into())
     })
 }
 
@@ -147,7 +155,17 @@ fn restore<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 /// `kv_purge(key)`
 fn purge<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
-    store::write(storage, |writer| writer.purge(key)).map(Datum::from)
+    storage.with_secure_delete(|| store::write(storage, |writer| writer.purge(key))).map(Datum::from)
+}
+
+/// `kv_tidy()`
+fn tidy<'a>(storage: &Storage, _values: &[Value<'a>]) -> Result<Datum<'a>> {
+    tidy::step(storage).map(Datum::from)
+}
+
+/// `kv_configured(name)`
+fn is_configured<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    config::is_configured(storage, &values[0].text()?).map(Datum::from)
 }
 
 /// `kv_config(name [, value])`

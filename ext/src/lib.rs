@@ -8,7 +8,8 @@
 //!
 //! A call enters through `ffi`, the only unsafe code, and reaches `functions` or one of the `tables`.
 //! Both go to `store`, which holds the rules and keeps `history` and `search` in step. Beneath them,
-//! `storage` runs statements on the `kv_*` tables.
+//! `storage` runs statements on the `kv_*` tables. Before a table serves a statement, `caller` checks it.
+//! `tidy` finishes what writes leave for later.
 
 mod arguments;
 mod caller;
@@ -26,6 +27,8 @@ mod sql_text;
 mod storage;
 mod store;
 mod tables;
+mod tidy;
+mod upgrade;
 
 pub use ffi::{sqlite3_kv_init, sqlite3_kv_readonly};
 

@@ -1,5 +1,7 @@
 //! Every limit of the extension.
 
+use std::time::Duration;
+
 /// SQLite 3.37.0, as `sqlite3_libversion_number` gives it.
 pub const OLDEST_SQLITE: i32 = 3_037_000;
 
@@ -10,6 +12,16 @@ pub const LATEST_EXPIRY: f64 = 253_402_200_000.0;
 
 /// Expired rows that one write removes. A write adds at most one, so a backlog always shrinks.
 pub const RECLAIMED_PER_WRITE: i64 = 8;
+
+/// A step of `kv_tidy()` stops reclaiming after this many rows, or after this long.
+pub const RECLAIMED_PER_STEP: i64 = 500;
+pub const RECLAIMING_TIME: Duration = Duration::from_millis(2);
+
+/// Pages of the search index, of 4 KB each, that a step of `kv_tidy()` writes.
+pub const MERGED_PAGES_PER_STEP: i64 = 32;
+
+/// An index of up to this many pages is erased at once, by building it again.
+pub const SMALL_INDEX_PAGES: u64 = 24;
 
 /// Idle prepared statements kept for one connection.
 pub const CACHED_STATEMENTS: usize = 64;

@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::ffi::{Datum, Value};
 use crate::history::{self, Ending};
-use crate::storage::{Ledger, Rows, Settings, Storage};
-use crate::{clock, limits, search};
+use crate::storage::{Ledger, OptionalTables, Rows, Settings, Storage};
+use crate::{clock, search, tidy, upgrade};
 
 /// The columns that [`Entry`] reads.
 macro_rules! select_entry {
@@ -60,7 +60,35 @@ pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
 
 /// Runs a function's write as one unit.
 pub fn write<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    storage.atomically(|| work(&mut Writer::begin(storage)?))
+    write_without_reclaiming(storage, |writer| {
+        tidy::reclaim_a_few(writer)?;
+        work(writer)
+    })
+}
+
+/// As [`write`], for work that must not depend on a sound search index, or that reclaims by itself.
+pub fn write_without_reclaiming<T>(
+    storage: &Storage,
+    work: impl FnOnce(&mut Writer) -> Result<T>,
+) -> Result<T> {
+    storage.atomically(|| {
+        with_writer(storage, |writer| {
+            let result = work(writer)?;
+            if writer.settings().search {
+                search::flush(storage)?;
+            }
+            Ok(result)
+        })
+    })
+}
+
+/// For a caller that holds the write lock, in a statement that SQLite undoes if it fails.
+pub fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+    let mut writer = Writer { storage, ledger: upgrade::ledger_for_writing(storage)?, now: clock::now() };
+    match work(&mut writer) {
+        Err(error) if writer.settings().search => Err(search::explain_write(storage, error)),
+        result => result,
+    }
 }
 
 /// Changes entries, and keeps history and the search index in step. It exists only under the write lock.
@@ -70,16 +98,25 @@ pub struct Writer<'a> {
     ledger: Ledger,
 }
 
-impl<'a> Writer<'a> {
-    pub fn begin(storage: &'a Storage) -> Result<Self> {
-        let mut writer = Self { storage, now: clock::now(), ledger: storage.ledger_for_writing()? };
-        if clock::has_expired(writer.ledger.next_expiry) {
-            writer.reclaim_expired()?;
-        }
-        if writer.settings().keeps_history() {
-            history::prune(&writer)?;
-        }
-        Ok(writer)
+impl Writer<'_> {
+    pub fn tables(&self) -> OptionalTables {
+        self.ledger.tables
+    }
+
+    /// Runs the script that creates an optional part of the format.
+    pub fn create_tables(&mut self, script: &str) -> Result<()> {
+        self.storage.create_tables(script)?;
+        self.reload_ledger()
+    }
+
+    pub fn reload_ledger(&mut self) -> Result<()> {
+        self.ledger = self.storage.read_ledger()?.unwrap_or_default();
+        self.storage.cache_ledger(self.ledger);
+        Ok(())
+    }
+
+    pub fn has_expired_entries(&self) -> bool {
+        self.ledger.next_expiry.is_some_and(|instant| instant <= self.now)
     }
 
     pub fn settings(&self) -> Settings {
@@ -166,6 +203,23 @@ impl<'a> Writer<'a> {
         self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()])
     }
 
+    /// Moves the row `id` to a key that is absent. Its past stays under `old_key`, linked to the new one.
+    pub fn rename(
+        &mut self,
+        id: i64,
+        old_key: &str,
+        key: &str,
+        value: &Datum,
+        expires_at: Option<f64>,
+    ) -> Result<()> {
+        self.remove(id, Some(Ending::Rename))?;
+        if self.settings().keeps_history() {
+            history::record_rename(self.storage, old_key, key, self.ledger.last_revision)?;
+        }
+        self.set(key, value, expires_at)?;
+        Ok(())
+    }
+
     /// Erases every trace of the key. Returns false if it had neither a value nor a history.
     pub fn purge(&self, key: &str) -> Result<bool> {
         let row = self.row_of(key)?;
@@ -173,8 +227,9 @@ impl<'a> Writer<'a> {
             self.remove(row.id, None)?;
         }
         let had_history = self.settings().keeps_history() && history::erase(self, key)?;
+        // Even a key that is long gone may have words left in the index.
         if self.settings().search {
-            search::erase_deleted(self)?;
+            search::erasure::erase_soon(self.storage)?;
         }
         Ok(had_history || row.is_some_and(|row| row.alive))
     }
@@ -218,7 +273,12 @@ impl<'a> Writer<'a> {
         }
         self.storage.cache_ledger(self.ledger);
         if self.settings().search {
-            search::index(self, old.map_or(revision, |old| old.id))?;
+            search::index(self.storage, old.map_or(revision, |old| old.id))?;
+        }
+        if let Some(instant) = expires_at
+            && self.settings().keeps_history()
+        {
+            history::expire_copies(self.storage, key, value, instant)?;
         }
         Ok(true)
     }
@@ -226,15 +286,23 @@ impl<'a> Writer<'a> {
     /// Prepares for a row to be changed or deleted: removes it from the search index and, with an `ending`,
     /// copies it into history.
     fn retire(&self, id: i64, ending: Option<Ending>) -> Result<()> {
-        if let Some(ending) = ending
-            && self.settings().keeps_history()
-        {
+        let ending = if self.settings().keeps_history() { ending } else { None };
+        if let Some(ending) = ending {
             history::record(self, id, ending)?;
         }
         if self.settings().search {
-            search::unindex(self, id)?;
+            search::unindex(self.storage, id)?;
+            // Nothing will be left to say when these words were to expire.
+            if ending.is_none() && self.has_expiry(id)? {
+                search::erasure::owe(self.storage)?;
+            }
         }
         Ok(())
+    }
+
+    fn has_expiry(&self, id: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM main.kv_data WHERE id = ?1 AND expires_at IS NOT NULL";
+        Ok(self.query(sql, &[id.into()])?.on_row())
     }
 
     fn row_of(&self, key: &str) -> Result<Option<Row>> {
@@ -248,16 +316,6 @@ impl<'a> Writer<'a> {
             revision: row.column(1).integer(),
             alive: !clock::has_expired(row.column(2).optional_real()),
         }))
-    }
-
-    fn reclaim_expired(&mut self) -> Result<()> {
-        let sql = "SELECT id FROM main.kv_data WHERE expires_at <= ?1 LIMIT +?2";
-        for id in self.query(sql, &[self.now.into(), limits::RECLAIMED_PER_WRITE.into()])?.integers()? {
-            self.remove(id, None)?;
-        }
-        self.ledger.next_expiry = self.storage.read_ledger()?.and_then(|stored| stored.next_expiry);
-        self.storage.cache_ledger(self.ledger);
-        Ok(())
     }
 }
 

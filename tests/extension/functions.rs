@@ -10,9 +10,9 @@ fn the_public_functions_are_these() {
     assert_eq!(
         Host::memory().run(sql),
         "kv_append/2 direct; kv_append/3 direct; kv_cas/3 direct; kv_cas/4 direct; kv_config/1; kv_config/2 direct; \
-         kv_delete/1 direct; kv_delete/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; \
+         kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; \
          kv_purge/1 direct; kv_readonly/0 direct; kv_restore/1 direct; kv_restore/2 direct; \
-         kv_set/2 direct; kv_set/3 direct; kv_version/0"
+         kv_set/2 direct; kv_set/3 direct; kv_tidy/0 direct; kv_version/0"
     );
     assert_eq!(Host::memory().run("SELECT kv_version()"), env!("CARGO_PKG_VERSION"));
 }

@@ -1,4 +1,4 @@
-use crate::support::host::Host;
+use crate::support::host::{AS_RELEASED, Host};
 use crate::support::{Folder, assert_has, pause};
 
 #[test]
@@ -88,5 +88,70 @@ fn the_file_stops_growing() {
         };
         let (early, late) = (pages_after(4_000), pages_after(16_000));
         assert!(late <= early + early / 4, "{write}: from {early} to {late} pages");
+    }
+}
+
+#[test]
+fn a_value_that_is_given_a_ttl_expires_from_history_too() {
+    let earlier_writes = [
+        "SELECT kv_set('b', 'secret')",
+        "SELECT kv_set('b', 'secret'), kv_set('b', 'secret'), kv_delete('b'), kv_restore('b')",
+        "SELECT kv_set('b', 'secret', 1000), kv_set('b', 'draft'), kv_set('b', 'secret')",
+        "SELECT kv_set('a', 'secret'); UPDATE OR REPLACE kv SET key = 'b' WHERE key = 'a'",
+    ];
+    let expiring_writes = [
+        "SELECT kv_set('b', 'secret', 0.001)",
+        "SELECT kv_cas('b', (SELECT revision FROM kv), 'secret', 0.001)",
+        "SELECT kv_append('b', ' and'), kv_append('b', ' more', 0.001)",
+        "REPLACE INTO kv(key, value, expires_at) VALUES ('b', 'secret', 1)",
+        "UPDATE kv SET expires_at = 1",
+        "UPDATE kv SET key = 'c', expires_at = 1",
+    ];
+    for (earlier, expiring) in
+        earlier_writes.iter().flat_map(|earlier| expiring_writes.map(|last| (earlier, last)))
+    {
+        let host = Host::remembering();
+        host.run(&format!("SELECT kv_set('b', 'draft'); {earlier}; {expiring}"));
+        pause(5);
+        assert_eq!(host.run("SELECT DISTINCT value FROM kv_history"), "draft", "{earlier}; {expiring}");
+        assert_eq!(host.run("SELECT kv_restore('b') > 0, kv_get('b')"), "1|draft");
+    }
+}
+
+#[test]
+fn writes_made_with_the_clock_ahead_do_not_stop_pruning() {
+    let host = Host::remembering();
+    let write_versions = |key: &str| host.run(&format!("SELECT kv_incr('{key}');").repeat(20));
+    write_versions("ahead");
+    host.run("UPDATE kv_versions SET ended_at = ended_at + 365 * 86400");
+    write_versions("later");
+    assert_eq!(host.run("SELECT count(*), kv_config('tidy_due') FROM kv_history"), "38|0");
+
+    host.run("UPDATE kv_versions SET ended_at = ended_at - 31 * 86400");
+    write_versions("recent");
+    assert_eq!(host.run("SELECT key, count(*) FROM kv_versions GROUP BY key"), "recent|19");
+}
+
+#[test]
+fn a_write_made_with_the_clock_behind_takes_no_other_version_with_it() {
+    let host = Host::remembering();
+    host.run("SELECT kv_incr('right'), kv_incr('right'), kv_incr('behind'), kv_incr('behind')");
+    host.run("UPDATE kv_versions SET ended_at = 0 WHERE key = 'behind'; SELECT kv_tidy()");
+    assert_eq!(host.run("SELECT key FROM kv_versions"), "right");
+}
+
+#[test]
+fn a_purge_erases_the_past_that_a_key_had_under_earlier_names() {
+    for since in ["", AS_RELEASED] {
+        let host = Host::remembering();
+        host.run(&format!(
+            "SELECT kv_set('draft', 'unrelated'); UPDATE kv SET key = 'other';
+             SELECT kv_set('draft', 'secret 1'), kv_set('draft', 'secret 2');
+             UPDATE kv SET key = 'middle' WHERE key = 'draft';
+             UPDATE kv SET key = 'final', value = 'secret 3' WHERE key = 'middle';
+             SELECT kv_set('final', 'secret 4'), kv_set('draft', 'later'), kv_delete('draft'); {since}"
+        ));
+        assert_eq!(host.run("SELECT kv_purge('final'); SELECT value FROM kv_history"), "1; later; unrelated");
+        assert_eq!(host.run("SELECT old_key, new_key FROM kv_renamed"), "draft|other");
     }
 }

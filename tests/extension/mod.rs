@@ -2,6 +2,8 @@
 
 mod callers;
 mod comparisons;
+mod damage;
+mod erasing;
 mod functions;
 mod guard;
 mod history;
@@ -9,5 +11,6 @@ mod loading;
 mod manual;
 mod model;
 mod search;
+mod settings;
 mod table;
 mod traps;

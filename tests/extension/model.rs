@@ -15,19 +15,44 @@ const WORDS: [&str; 5] = ["red", "green", "blue", "black", "white"];
 struct Model {
     entries: BTreeMap<&'static str, String>,
     /// Oldest first.
-    history: Vec<(&'static str, String, &'static str)>,
+    history: Vec<Version>,
+}
+
+#[derive(Clone)]
+struct Version {
+    key: &'static str,
+    value: String,
+    ended_by: &'static str,
+    /// The key that its entry has had since a rename.
+    renamed_to: Option<&'static str>,
+}
+
+impl Version {
+    fn is_past_of(&self, key: &str) -> bool {
+        self.key == key || self.renamed_to == Some(key)
+    }
 }
 
 impl Model {
-    fn end(&mut self, key: &'static str, how: &'static str) -> Option<String> {
+    fn end(&mut self, key: &'static str, ended_by: &'static str) -> Option<String> {
         let value = self.entries.remove(key)?;
-        self.history.push((key, value.clone(), how));
+        self.history.push(Version { key, value: value.clone(), ended_by, renamed_to: None });
         Some(value)
     }
 
     fn set(&mut self, key: &'static str, value: String) {
         self.end(key, "set");
         self.entries.insert(key, value);
+    }
+
+    fn rename(&mut self, key: &'static str, to: &'static str, value: String) {
+        self.set(to, value);
+        self.end(key, "rename");
+        for version in &mut self.history {
+            if version.renamed_to.unwrap_or(version.key) == key {
+                version.renamed_to = Some(to);
+            }
+        }
     }
 
     /// Applies a random write, and gives its SQL and whether that is to succeed.
@@ -55,8 +80,11 @@ impl Model {
                 }
             }
             5 | 6 => {
-                let latest =
-                    self.history.iter().rfind(|version| version.0 == key).map(|version| version.1.clone());
+                let latest = self
+                    .history
+                    .iter()
+                    .rfind(|version| version.key == key)
+                    .map(|version| version.value.clone());
                 return (
                     format!("SELECT kv_restore('{key}')"),
                     latest.map(|value| self.set(key, value)).is_some(),
@@ -64,18 +92,19 @@ impl Model {
             }
             7 => {
                 self.entries.remove(key);
-                self.history.retain(|version| version.0 != key);
+                self.history.retain(|version| !version.is_past_of(key));
                 format!("SELECT kv_purge('{key}')")
             }
             8 => {
                 if let Some(value) = self.entries.get(key).filter(|_| key != other).cloned() {
-                    self.set(other, value);
-                    self.end(key, "rename");
+                    self.rename(key, other, value);
                 }
                 format!("UPDATE OR REPLACE kv SET key = '{other}' WHERE key = '{key}'")
             }
             _ => {
-                self.entries.remove(key);
+                if let Some(value) = self.entries.remove(key) {
+                    self.history.retain(|version| !(version.is_past_of(key) && version.value == value));
+                }
                 format!("UPDATE kv SET expires_at = 1 WHERE key = '{key}'")
             }
         };
@@ -87,7 +116,11 @@ impl Model {
         let joined = |lines: Vec<String>| lines.join("; ");
         let entries = self.entries.iter().map(|(key, value)| format!("{key}|{value}"));
         assert_eq!(host.run("SELECT * FROM kv"), joined(entries.collect()), "{context}");
-        let history = self.history.iter().rev().map(|(key, value, how)| format!("{key}|{value}|{how}"));
+        let history = self
+            .history
+            .iter()
+            .rev()
+            .map(|version| format!("{}|{}|{}", version.key, version.value, version.ended_by));
         assert_eq!(
             host.run("SELECT key, value, ended_by FROM kv_history"),
             joined(history.collect()),
@@ -121,6 +154,7 @@ fn entries_history_and_search_agree_with_the_model() {
                 2 => {
                     ("ROLLBACK TO s; RELEASE s".into(), savepoints.pop().map(|saved| model = saved).is_some())
                 }
+                3 => ("SELECT kv_tidy()".into(), true),
                 _ => model.write(&mut random),
             };
             let context = format!("seed {seed}, step {step}: {sql}");

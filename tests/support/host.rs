@@ -112,3 +112,40 @@ fn shown(value: ValueRef) -> String {
         ValueRef::Blob(bytes) => format!("x'{}'", hex::encode(bytes)),
     }
 }
+
+/// Makes a store with history and search into one as the first release wrote it.
+pub const AS_RELEASED: &str =
+    "DROP TABLE kv_chosen; DROP TABLE kv_erasure; DROP TABLE kv_renamed; DROP INDEX kv_versions_age;";
+
+/// Calls `kv_tidy()` until nothing is due.
+pub const TIDY_ALL: &str = "WITH RECURSIVE step(more) AS (SELECT 1 UNION ALL SELECT kv_tidy() FROM step WHERE more) SELECT min(more) FROM step;";
+
+/// Turns history and search on, and adds notes `note/1` and so on, of 40 words that are nearly all different.
+pub fn with_notes(count: u32) -> String {
+    format!(
+        "SELECT 1 WHERE kv_config('history_days', 30) + kv_config('search', 1) = 0;
+         WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count} * 40)
+         INSERT INTO kv SELECT 'note/' || (i / 40 + 1), 'note ' || group_concat(printf('w%x', i * 2654435761 % 16777213), ' ')
+         FROM n GROUP BY i / 40;"
+    )
+}
+
+pub const SEARCH_TABLES: [&str; 6] = [
+    "kv_words_content",
+    "kv_words_data",
+    "kv_words_idx",
+    "kv_words_docsize",
+    "kv_words_config",
+    "kv_erasure",
+];
+
+/// Overwrites the table's page that has the `min` or `max` number.
+pub fn damage_page(path: &Path, table: &str, which: &str) {
+    let sql =
+        format!("SELECT {which}(pgoffset), pgsize FROM dbstat WHERE name = ?1 AND pagetype <> 'overflow'");
+    let place = |row: &rusqlite::Row| Ok((row.get::<_, u32>(0)? as usize, row.get::<_, u32>(1)? as usize));
+    let (start, size) = Host::plain(path).query_one(&sql, [table], place).unwrap();
+    let mut bytes = std::fs::read(path).unwrap();
+    bytes[start..start + size].fill(0xA5);
+    std::fs::write(path, bytes).unwrap();
+}

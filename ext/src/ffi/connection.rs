@@ -52,6 +52,28 @@ impl Connection {
         result
     }
 
+    /// Runs `work` with leave to write to `sqlite_master`, and then puts the host's settings back.
+    pub fn with_writable_schema<T>(self, work: impl FnOnce() -> T) -> T {
+        let was_defensive = self.switch(sys::SQLITE_DBCONFIG_DEFENSIVE, false);
+        let was_writable = self.switch(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true);
+        let result = work();
+        self.switch(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA, was_writable);
+        self.switch(sys::SQLITE_DBCONFIG_DEFENSIVE, was_defensive);
+        result
+    }
+
+    /// Sets one of the connection's on/off options, and returns what it was.
+    fn switch(self, option: u32, on: bool) -> bool {
+        const LEAVE_UNCHANGED: c_int = -1;
+        let (mut before, mut after): (c_int, c_int) = (0, 0);
+        // SAFETY: the connection is open, and each such option takes an int and a pointer to an int.
+        unsafe {
+            api!(db_config)(self.0, option as c_int, LEAVE_UNCHANGED, &raw mut before);
+            api!(db_config)(self.0, option as c_int, c_int::from(on), &raw mut after);
+        }
+        before != 0
+    }
+
     pub(super) fn last_rowid(self) -> i64 {
         // SAFETY: the connection is open.
         unsafe { api!(last_insert_rowid)(self.0) }

@@ -1,16 +1,21 @@
 //! Full-text search over keys and text values, in the index of `sql/search.sql`.
 
+mod damage;
+pub mod erasure;
 mod query;
 mod rank;
+mod segments;
 mod snippet;
 mod words;
 
+pub use damage::explain_write;
 pub use query::Query;
 pub use rank::{KeyRange, Ranking, rank};
 pub use snippet::snippet;
 
 use crate::error::Result;
-use crate::storage::Rows;
+use crate::ffi::Datum;
+use crate::storage::{Rows, Storage};
 use crate::store::Writer;
 
 /// The columns that [`index_rows`] reads.
@@ -20,37 +25,62 @@ macro_rules! select_text {
     };
 }
 
-pub fn turn_on(writer: &Writer) -> Result<()> {
-    writer.storage.create_tables(include_str!("../../../sql/search.sql"))?;
-    index_rows(writer, writer.query(select_text!(""), &[])?)
+pub fn turn_on(writer: &mut Writer) -> Result<()> {
+    let storage = writer.storage;
+    if !writer.tables().words {
+        writer.create_tables(include_str!("../../../sql/search.sql"))?;
+    }
+    if !writer.tables().erasure {
+        erasure::create_table(storage)?;
+        writer.reload_ledger()?;
+    }
+    index_rows(storage, writer.query(select_text!(""), &[])?)
 }
 
-/// The table stays, because SQLite cannot drop one while a statement is running.
-pub fn turn_off(writer: &Writer) -> Result<()> {
-    writer.execute("DELETE FROM main.kv_words", &[])?;
-    writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('rebuild')", &[])
+/// Empties the index. A sound one stays in the schema, because SQLite cannot drop a table while a statement runs.
+pub fn turn_off(storage: &Storage) -> Result<()> {
+    let emptied = storage.atomically(|| {
+        execute(storage, "DELETE FROM main.kv_words_content", &[])?;
+        erasure::rebuild(storage)
+    });
+    match emptied {
+        Err(error) if damage::is_reported_by(&error) => damage::abandon_index(storage),
+        emptied => emptied,
+    }
 }
 
-pub fn index(writer: &Writer, id: i64) -> Result<()> {
-    index_rows(writer, writer.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
+pub fn index(storage: &Storage, id: i64) -> Result<()> {
+    index_rows(storage, storage.statements.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
 }
 
-fn index_rows(writer: &Writer, mut rows: Rows) -> Result<()> {
+/// FTS5 only marks the words as deleted. [`erasure`] takes them out of the file.
+pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
+    execute(storage, "DELETE FROM main.kv_words WHERE rowid = ?1", &[id.into()])
+}
+
+/// Makes FTS5 write the words that it holds in memory, as it does whenever a savepoint begins.
+/// Left until the commit, damage that it meets would reach the host with no word of the cure.
+pub fn flush(storage: &Storage) -> Result<()> {
+    storage.atomically(|| Ok(()))
+}
+
+fn index_rows(storage: &Storage, mut rows: Rows) -> Result<()> {
     while rows.on_row() {
-        let (key, value) =
-            (words::index_text(&rows.column(1).text()?), words::index_text(&rows.column(2).text()?));
+        let key = words::index_text(&rows.column(1).text()?);
+        let value = words::index_text(&rows.column(2).text()?);
         let row = [rows.column(0).into(), key.into(), value.into()];
-        writer.execute("INSERT INTO main.kv_words(rowid, key, value) VALUES (?1, ?2, ?3)", &row)?;
+        execute(storage, "INSERT INTO main.kv_words(rowid, key, value) VALUES (?1, ?2, ?3)", &row)?;
         rows.advance()?;
     }
     Ok(())
 }
 
-pub fn unindex(writer: &Writer, id: i64) -> Result<()> {
-    writer.execute("DELETE FROM main.kv_words WHERE rowid = ?1", &[id.into()])
+/// Runs a statement that writes only to the tables of the index.
+fn execute(storage: &Storage, sql: &str, parameters: &[Datum]) -> Result<()> {
+    storage.statements.execute(sql, parameters).map_err(|error| damage::explain(storage, error))
 }
 
-/// FTS5 only marks words as deleted. Merging the index into one segment leaves them out for good.
-pub fn erase_deleted(writer: &Writer) -> Result<()> {
-    writer.execute("INSERT INTO main.kv_words(kv_words) VALUES ('optimize')", &[])
+/// Starts a query that reads only the tables of the index.
+fn query(storage: &Storage, sql: &str) -> Result<Rows> {
+    storage.statements.query(sql, &[]).map_err(|error| damage::explain(storage, error))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Query;
+use super::{Query, damage};
 use crate::error::{Error, Result};
 use crate::ffi::Datum;
 use crate::limits;
@@ -42,7 +42,7 @@ pub fn rank(storage: &Storage, query: &Query, keys: KeyRange) -> Result<Ranking>
         return Err(Error::refused("search is off; turn it on with SELECT kv_config('search', 1)"));
     }
     let hits = match narrow_range(storage, keys)? {
-        None => count_hits(storage, query, &format!("{MATCHES} kv_words MATCH ?"), &[])?,
+        None => count_hits(storage, query, &format!("{MATCHES} kv_words MATCH ?"), &[]),
         Some((first_id, last_id)) => {
             // FTS5 seeks to the first id. The plus keeps it from starting a new search for each of the others.
             let sql = format!(
@@ -52,9 +52,10 @@ pub fn rank(storage: &Storage, query: &Query, keys: KeyRange) -> Result<Ranking>
             );
             let mut parameters: Vec<Datum> = keys.parameters.iter().map(Datum::borrowed).collect();
             parameters.extend([first_id.into(), last_id.into()]);
-            count_hits(storage, query, &sql, &parameters)?
+            count_hits(storage, query, &sql, &parameters)
         }
     };
+    let hits = hits.map_err(|error| damage::explain(storage, error))?;
     let mut ranking: Vec<_> = hits.into_iter().map(|(id, hits)| (id, hits.score())).collect();
     ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
     Ok(ranking.into_iter())

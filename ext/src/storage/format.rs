@@ -8,10 +8,21 @@ use crate::ffi::{Connection, Statement};
 /// A later format must also change the schema, because that is what makes open connections look again.
 pub const VERSION: i64 = 1;
 
-/// Says whether `main` holds a store, and refuses one that this library must not touch.
-pub fn exists(connection: Connection) -> Result<bool> {
-    let [hidden, has_meta] = first_row(connection, include_str!("../../../sql/inspect.sql"))?;
-    if hidden > 0 {
+/// Which of the optional tables a store has. Each field is the table `kv_` and its name.
+#[derive(Clone, Copy, Default)]
+pub struct OptionalTables {
+    pub chosen: bool,
+    pub erasure: bool,
+    pub renamed: bool,
+    pub versions: bool,
+    pub words: bool,
+}
+
+/// `None` if `main` holds no store. It refuses one that this library must not touch.
+pub fn inspect(connection: Connection) -> Result<Option<OptionalTables>> {
+    let counts = first_row(connection, include_str!("../../../sql/inspect.sql"))?;
+    let [hidden, has_meta, chosen, erasure, renamed, versions, words] = counts.map(|count| count > 0);
+    if hidden {
         return Err(Error::refused(
             "this database has its own table or view named kv, which hides the extension's; \
              rename it (ALTER TABLE kv RENAME TO ...) or keep the store in another file",
@@ -19,12 +30,12 @@ pub fn exists(connection: Connection) -> Result<bool> {
     }
     // Compiling this connects the kv table, without which no statement is cached.
     Statement::prepare(connection, "SELECT 1 FROM main.kv")?;
-    if has_meta == 0 {
-        return Ok(false);
+    if !has_meta {
+        return Ok(None);
     }
     let [version] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
     check_version(version)?;
-    Ok(true)
+    Ok(Some(OptionalTables { chosen, erasure, renamed, versions, words }))
 }
 
 pub fn check_version(found: i64) -> Result<()> {

@@ -1,15 +1,16 @@
 //! One connection's access to the `kv_*` tables: whether they exist, and how a write stays whole.
 
 mod format;
+mod secure_delete;
 mod statements;
 
-pub use format::VERSION as FORMAT_VERSION;
+pub use format::{OptionalTables, VERSION as FORMAT_VERSION};
 pub use statements::Rows;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use sqlite3ext_sys::SQLITE_ERROR;
+use sqlite3ext_sys::{SQLITE_ERROR, SQLITE_SCHEMA};
 
 use crate::error::{Error, Result};
 use crate::ffi::{Connection, Datum, Event, JobSlot, Statement};
@@ -18,11 +19,11 @@ use statements::Statements;
 pub struct Storage {
     pub connection: Connection,
     pub statements: Rc<Statements>,
-    /// Whether the store's format has been checked since the cached statements were compiled.
-    format_checked: Cell<bool>,
+    /// Set if the store has been inspected since the cached statements were compiled.
+    inspected: Cell<Option<OptionalTables>>,
     /// Cached between the writes of one transaction, during which nobody else can change it.
     ledger: Cell<Option<Ledger>>,
-    created_tables: Cell<bool>,
+    changed_schema: Cell<bool>,
     job: JobSlot,
 }
 
@@ -33,6 +34,7 @@ pub struct Ledger {
     /// No entry expires before this.
     pub next_expiry: Option<f64>,
     pub settings: Settings,
+    pub tables: OptionalTables,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,9 +59,9 @@ impl Storage {
         Rc::new(Self {
             connection,
             statements: Statements::new(connection),
-            format_checked: Cell::new(false),
+            inspected: Cell::new(None),
             ledger: Cell::new(None),
-            created_tables: Cell::new(false),
+            changed_schema: Cell::new(false),
             job: JobSlot::default(),
         })
     }
@@ -68,17 +70,15 @@ impl Storage {
     ///
     /// The format is checked only when SQLite has had to compile the query, so a usual read is one statement.
     pub fn read(&self, sql: &str, parameters: &[Datum]) -> Result<Option<Rows>> {
-        if self.format_checked.get() {
+        if self.inspected.get().is_some() {
             match self.statements.query(sql, parameters) {
                 Ok(rows) if !rows.just_compiled() => return Ok(Some(rows)),
                 Err(error) if !error.is(SQLITE_ERROR) => return Err(error),
-                _ => self.format_checked.set(false),
+                _ => self.inspected.set(None),
             }
         }
-        if !format::exists(self.connection)? {
-            return Ok(None);
-        }
-        self.format_checked.set(true);
+        let Some(tables) = format::inspect(self.connection)? else { return Ok(None) };
+        self.inspected.set(Some(tables));
         self.statements.query(sql, parameters).map(Some)
     }
 
@@ -90,6 +90,7 @@ impl Storage {
             last_revision: row.column(1).integer(),
             next_expiry: row.column(2).optional_real(),
             settings: Settings { history_days: row.column(3).real(), search: row.column(4).integer() != 0 },
+            tables: self.inspected.get().unwrap_or_default(),
         }))
     }
 
@@ -105,7 +106,7 @@ impl Storage {
         let ledger = match self.read_ledger()? {
             Some(ledger) => ledger,
             None => {
-                self.created_tables.set(true);
+                self.schema_is_changing();
                 self.atomically(|| format::create(self.connection))?;
                 Ledger::default()
             }
@@ -120,8 +121,15 @@ impl Storage {
 
     /// Runs the script that creates an optional part of the format.
     pub fn create_tables(&self, script: &str) -> Result<()> {
-        self.created_tables.set(true);
-        self.connection.run_script(script)
+        self.schema_is_changing();
+        self.connection.run_script(script).map_err(format::name_taken)
+    }
+
+    /// Call it before a change to the store's schema. The ledger is then read afresh.
+    pub fn schema_is_changing(&self) {
+        self.changed_schema.set(true);
+        self.inspected.set(None);
+        self.ledger.set(None);
     }
 
     /// Runs `work` under the write lock, all or nothing, as a part of the caller's transaction if there is one.
@@ -166,10 +174,21 @@ impl Storage {
         match event {
             // A CREATE that a failed statement undid stays in SQLite's schema cache. Once committed, a later
             // write could land in whichever table took its pages. Any read makes SQLite notice, and reload.
-            Event::Committing if self.created_tables.take() => {
-                Statement::prepare(self.connection, "SELECT 1 FROM main.sqlite_master LIMIT 1")?.step()?;
+            Event::Committing if self.changed_schema.take() => {
+                match Statement::prepare(self.connection, "SELECT 1 FROM main.sqlite_master LIMIT 1")?.step()
+                {
+                    // SQLite has noticed, and will reload once the committing statement has ended.
+                    Err(error) if error.is(SQLITE_SCHEMA) => {}
+                    Err(error) => return Err(error),
+                    Ok(_) => {}
+                }
             }
-            Event::RolledBackTo(_) | Event::Ended => self.ledger.set(None),
+            Event::RolledBackTo(_) | Event::Ended => {
+                self.ledger.set(None);
+                if self.changed_schema.get() {
+                    self.inspected.set(None);
+                }
+            }
             _ => {}
         }
         Ok(())

@@ -6,6 +6,7 @@
 //! SELECT key, revision FROM kv ORDER BY revision DESC LIMIT 10;
 //! ```
 
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::rc::Rc;
 
@@ -22,7 +23,7 @@ use crate::caller::{Caller, Facts};
 use crate::error::{Error, Result};
 use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
 use crate::storage::Storage;
-use crate::store::{self, Writer};
+use crate::{search, store, tidy, upgrade};
 
 pub const KEY: i32 = 0;
 pub const VALUE: i32 = 1;
@@ -40,24 +41,33 @@ pub struct KvTable {
     storage: Rc<Storage>,
     caller: Rc<Caller>,
     partial_update: PartialUpdate,
+    /// Whether this transaction has flushed the search index.
+    has_flushed: Cell<bool>,
 }
 
 impl KvTable {
     pub fn new(storage: Rc<Storage>, caller: Rc<Caller>) -> Self {
-        Self { storage, caller, partial_update: PartialUpdate::default() }
+        Self { storage, caller, partial_update: PartialUpdate::default(), has_flushed: Cell::new(false) }
     }
 
     fn write_row(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
         let storage = &*self.storage;
+        let settings = upgrade::ledger_for_writing(storage)?.settings;
         // Inside a transaction, SQLite keeps no journal for some statements, so a write that takes
         // several steps brings its own.
-        let several_steps = storage.ledger_for_writing()?.settings.follows_writes()
-            || matches!(change, Change::Update { .. });
+        let several_steps = settings.follows_writes() || matches!(change, Change::Update { .. });
         if several_steps && storage.connection.in_transaction() {
-            store::write(storage, |writer| rows::apply(writer, change, on_conflict))
-        } else {
-            rows::apply(&mut Writer::begin(storage)?, change, on_conflict)
+            return store::write(storage, |writer| rows::apply(writer, change, on_conflict));
         }
+        store::with_writer(storage, |writer| {
+            tidy::reclaim_a_few(writer)?;
+            rows::apply(writer, change, on_conflict)?;
+            // Once is enough to meet a damaged index here. Doing it for each row would slow a bulk write.
+            if settings.search && !self.has_flushed.replace(true) {
+                search::flush(storage)?;
+            }
+            Ok(())
+        })
     }
 
     fn insert_row(&self, change: Change, on_conflict: OnConflict, facts: Facts) -> Result<()> {
@@ -116,6 +126,7 @@ impl Table for KvTable {
                 self.storage.statements.table_disconnected();
                 self.caller.release();
             }
+            Event::Ended => self.has_flushed.set(false),
             _ => {}
         }
         self.partial_update.notify(event)?;

@@ -38,11 +38,11 @@ fn update(writer: &mut Writer, id: i64, row: NewRow, replace: bool) -> Result<()
     if sets_read_only_column(row, &old) {
         return Err(not_writable());
     }
-    let same_key = old.key().bytes()? == key.as_bytes();
+    let old_key = old.key().text()?.into_owned();
     let same_value = writer.settings().keeps_history() && is_identical(writer, old.value(), &value)?;
     drop(old);
 
-    if same_key {
+    if key == old_key {
         // If only the expiry changes, history has nothing to keep.
         let ending = if same_value { None } else { Some(Ending::Set) };
         return writer.overwrite(key, &value, expires_at, ending);
@@ -52,8 +52,7 @@ fn update(writer: &mut Writer, id: i64, row: NewRow, replace: bool) -> Result<()
         Some(_) => return Err(Error::duplicate_key()),
         None => {}
     }
-    writer.set(key, &value, expires_at)?;
-    writer.remove(id, Some(Ending::Rename))
+    writer.rename(id, &old_key, key, &value, expires_at)
 }
 
 /// An UPDATE passes every column, so the ones that it does not set have the values that it read.

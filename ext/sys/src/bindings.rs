@@ -5,6 +5,7 @@ pub const SQLITE_ERROR: u32 = 1;
 pub const SQLITE_INTERNAL: u32 = 2;
 pub const SQLITE_NOMEM: u32 = 7;
 pub const SQLITE_CORRUPT: u32 = 11;
+pub const SQLITE_SCHEMA: u32 = 17;
 pub const SQLITE_CONSTRAINT: u32 = 19;
 pub const SQLITE_MISUSE: u32 = 21;
 pub const SQLITE_AUTH: u32 = 23;

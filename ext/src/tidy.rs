@@ -1,0 +1,89 @@
+//! Reclaims what has expired or grown too old: a few rows with each write, and more in a step of `kv_tidy()`.
+
+use std::time::Instant;
+
+use crate::error::Result;
+use crate::search::erasure;
+use crate::storage::{Ledger, Storage};
+use crate::store::{self, Writer};
+use crate::{clock, history, limits, upgrade};
+
+/// Whether [`step`] has work. It only reads.
+pub fn is_due(storage: &Storage) -> Result<bool> {
+    let Some(ledger) = storage.read_ledger()? else { return Ok(false) };
+    Ok(upgrade::is_needed(ledger)
+        || has_rows_to_reclaim(storage, ledger)?
+        || (ledger.settings.search && erasure::is_due(storage)?))
+}
+
+/// Does a bounded part of what is due. Returns true if more is.
+pub fn step(storage: &Storage) -> Result<bool> {
+    // With nothing to do, it takes no write lock and creates no store.
+    if !is_due(storage)? {
+        return Ok(false);
+    }
+    storage.with_secure_delete(|| {
+        store::write_without_reclaiming(storage, |writer| {
+            let has_backlog = reclaim_for_a_while(writer)?;
+            // Erasing merges the whole index, so it waits until all the words that it could take are deleted.
+            if writer.settings().search && !has_backlog {
+                erasure::step(storage)?;
+            }
+            is_due(storage)
+        })
+    })
+}
+
+/// Every write starts with this, so that a store stays bounded even if nobody tidies it.
+pub fn reclaim_a_few(writer: &mut Writer) -> Result<()> {
+    reclaim(writer, limits::RECLAIMED_PER_WRITE)?;
+    Ok(())
+}
+
+fn has_rows_to_reclaim(storage: &Storage, ledger: Ledger) -> Result<bool> {
+    if clock::has_expired(ledger.next_expiry) {
+        return Ok(true);
+    }
+    Ok(!history::due(storage, ledger.settings, clock::now(), 1)?.is_empty())
+}
+
+/// Returns false once nothing is left. Rows differ in size, so it is bounded by time as well as by count.
+fn reclaim_for_a_while(writer: &mut Writer) -> Result<bool> {
+    let began = Instant::now();
+    for _ in 0..limits::RECLAIMED_PER_STEP {
+        if !reclaim(writer, 1)? {
+            return Ok(false);
+        }
+        if began.elapsed() > limits::RECLAIMING_TIME {
+            break;
+        }
+    }
+    Ok(true)
+}
+
+/// Deletes up to `limit` entries, and as many versions. Returns false if there were none.
+fn reclaim(writer: &mut Writer, limit: i64) -> Result<bool> {
+    let entries = expired_entries(writer, limit)?;
+    let versions = history::due(writer.storage, writer.settings(), writer.now, limit)?;
+    if entries.is_empty() && versions.is_empty() {
+        return Ok(false);
+    }
+    writer.storage.with_secure_delete(|| {
+        for &id in &entries {
+            writer.remove(id, None)?;
+        }
+        history::delete(writer, &versions)
+    })?;
+    if !entries.is_empty() {
+        writer.reload_ledger()?;
+    }
+    Ok(true)
+}
+
+fn expired_entries(writer: &Writer, limit: i64) -> Result<Vec<i64>> {
+    if !writer.has_expired_entries() {
+        return Ok(Vec::new());
+    }
+    let sql = "SELECT id FROM main.kv_data WHERE expires_at <= ?1 LIMIT +?2";
+    writer.query(sql, &[writer.now.into(), limit.into()])?.integers()
+}

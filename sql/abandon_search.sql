@@ -1,0 +1,4 @@
+-- Forgets the tables of search.sql and erasure.sql, and those that FTS5 made, when they are too damaged to empty.
+DELETE FROM main.sqlite_master WHERE tbl_name IN (
+  'kv_words', 'kv_words_config', 'kv_words_content', 'kv_words_data', 'kv_words_docsize', 'kv_words_idx', 'kv_erasure'
+);
