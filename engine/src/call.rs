@@ -1,37 +1,49 @@
-//! One caller's request: its deadline, its share of the workers, and how far it has got.
+//! One caller's request: where its SQL runs, in what order, and until when.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::{RwLock, RwLockReadGuard};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::budget::Budget;
 use crate::engine::{Database, Engine};
+use crate::fail;
 use crate::failure::Result;
 use crate::query::{Checked, Request, Task};
-use crate::{fail, limits};
+use crate::store::Snapshot;
+use crate::turns::{Turn, Turns, Work};
+
+/// Outside WAL mode a commit waits for readers. A read that is not done this long after gives way to it.
+const GIVE_WAY_AFTER: Duration = Duration::from_millis(50);
 
 /// Dropping an operation's future cancels it. A write that has been queued still takes place.
 pub struct Call<'a> {
     pub(crate) engine: &'a Engine,
-    /// One deadline covers all that a call does.
+    /// One deadline covers all that a call does, apart from a write.
     pub(crate) deadline: Instant,
-    turns: Option<&'a Turns>,
+    sender: Sender<'a>,
     progress: Mutex<Progress>,
 }
 
-/// One caller's share. It is less than the whole, so that its slow calls never shut out another's.
-pub struct Turns {
-    queries: Semaphore,
+#[derive(Clone)]
+pub enum Sender<'a> {
+    /// The only caller. Its calls on the store take effect in the order in which they are first polled.
+    Alone(&'a Order),
+    /// One of several, with its share of the engine. A call sees the writes that were acknowledged before it.
+    Sharing(&'a Turns, Arc<ReplyRoom>),
 }
 
-impl Default for Turns {
-    fn default() -> Self {
-        Self { queries: Semaphore::new(limits::WORKERS - 1) }
-    }
-}
+/// A write holds this exclusively while it joins the store's queue. A read holds it until no later write can
+/// change what it will see. The lock is fair, so each waits only for the calls before it.
+#[derive(Default)]
+pub struct Order(RwLock<()>);
+
+/// Keep this until the call's reply has been sent. It holds the turn of a large value.
+#[derive(Default)]
+pub struct ReplyRoom(Mutex<Turn>);
 
 #[derive(Clone, Copy)]
 pub enum Progress {
@@ -44,10 +56,9 @@ pub enum Progress {
 }
 
 impl<'a> Call<'a> {
-    /// `turns` is the caller's share, where several callers use one engine.
-    pub fn new(engine: &'a Engine, turns: Option<&'a Turns>) -> Self {
+    pub fn new(engine: &'a Engine, sender: Sender<'a>) -> Self {
         let deadline = Instant::now() + engine.options.timeout;
-        Self { engine, deadline, turns, progress: Mutex::new(Progress::Started) }
+        Self { engine, deadline, sender, progress: Mutex::new(Progress::Started) }
     }
 
     /// The whole of a result's limit.
@@ -63,12 +74,101 @@ impl<'a> Call<'a> {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = progress;
     }
 
-    /// Runs SQL of our own that reads many entries of the store.
-    pub(crate) async fn read<T: Send + 'static>(
+    /// Runs SQL of our own in a transaction, and returns once that is synced.
+    pub(crate) async fn write<T: Send + 'static>(
         &self,
         work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.engine.store.scan(work).await
+        let queued = match self.sender {
+            Sender::Alone(order) => {
+                let _place = order.0.write().await;
+                self.engine.store.write(work)
+            }
+            Sender::Sharing(..) => self.engine.store.write(work),
+        };
+        queued.await
+    }
+
+    /// Runs SQL of our own that reads one entry.
+    pub(crate) async fn look_up<T: Send + 'static>(
+        &self,
+        work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let store = &self.engine.store;
+        let place = self.place_in_order().await;
+        if let Some(outcome) = store.look_up_if_idle(&work) {
+            return outcome;
+        }
+        if place.is_some() {
+            let queued = store.look_up_in_order(work);
+            drop(place);
+            return queued.await;
+        }
+        match store.look_up_on_a_reader(&work) {
+            Some(outcome) => outcome,
+            None => self.read(Work::Read, work).await,
+        }
+    }
+
+    /// Runs SQL of our own that reads many entries, on a connection of its own and within the deadline.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        kind: Work,
+        work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let work = Arc::new(work);
+        let store = &self.engine.store;
+        let reading = async {
+            loop {
+                let work = Arc::clone(&work);
+                let attempt = async {
+                    let (snapshot, _turn) = self.snapshot_in_turn(kind).await?;
+                    snapshot.read(move |connection| work(connection)).await
+                };
+                let blocks_a_write = async {
+                    store.write_is_blocked().await;
+                    sleep(GIVE_WAY_AFTER).await;
+                };
+                tokio::select! {
+                    biased;
+                    outcome = attempt => return outcome,
+                    () = blocks_a_write => {}
+                }
+                store.settled().await?;
+            }
+        };
+        self.in_time(reading, "the call", "ask for less, with a prefix or fewer words").await
+    }
+
+    async fn snapshot_in_turn(&self, kind: Work) -> Result<(Snapshot, Turn)> {
+        let store = &self.engine.store;
+        if let Some(place) = self.place_in_order().await {
+            // The snapshot comes first, so that later writes need not wait for this call's turn.
+            store.settled().await?;
+            let snapshot = store.snapshot().await?;
+            drop(place);
+            return Ok((snapshot, self.turn(kind).await?));
+        }
+        let turn = self.turn(kind).await?;
+        if matches!(kind, Work::Search) {
+            // The writer may still be turning search on.
+            store.settled().await?;
+        }
+        Ok((store.snapshot().await?, turn))
+    }
+
+    /// Whether a large value must wait for [`Self::make_room_for_large_value`]. A lone caller's door does that.
+    pub(crate) fn rations_large_values(&self) -> bool {
+        matches!(self.sender, Sender::Sharing(..))
+    }
+
+    pub(crate) async fn make_room_for_large_value(&self) -> Result<()> {
+        if let Sender::Sharing(_, room) = &self.sender {
+            let waiting = self.turn(Work::LargeValue);
+            let turn = self.in_time(waiting, "the call", "read the replies to earlier calls first").await?;
+            *room.0.lock().unwrap_or_else(PoisonError::into_inner) = turn;
+        }
+        Ok(())
     }
 
     /// Runs a task in a worker. Its answer and its warnings fit the budget.
@@ -78,23 +178,15 @@ impl<'a> Call<'a> {
         task: Task,
         budget: Budget,
     ) -> Result<Checked<Answer>> {
-        let options = &self.engine.options;
         let request = Request {
             database: database.path.clone(),
-            extensions: options.extensions.clone(),
+            extensions: self.engine.options.extensions.clone(),
             budget: budget.left(),
             task,
         };
-        let in_time = timeout_at(self.deadline, self.query_in_turn(database, &request));
-        match self.unless_stopping(in_time).await? {
-            Ok(outcome) => outcome,
-            Err(_) => fail!(
-                Stopped,
-                "the query was stopped at the time limit of {} s; narrow it with WHERE or LIMIT, \
-                 and check that each join and recursion has a condition",
-                options.timeout.as_secs_f64()
-            ),
-        }
+        let advice = "narrow it with WHERE or LIMIT, and check that each join and recursion has a condition";
+        let in_time = self.in_time(self.query_in_turn(database, &request), "the query", advice);
+        self.unless_stopping(in_time).await?
     }
 
     async fn query_in_turn<Answer: DeserializeOwned>(
@@ -102,10 +194,9 @@ impl<'a> Call<'a> {
         database: &Database,
         request: &Request,
     ) -> Result<Checked<Answer>> {
-        let _turn = match self.turns {
-            Some(turns) => Some(turns.queries.acquire().await),
-            None => None,
-        };
+        // The writes that were sent before this call have now joined the store's queue.
+        drop(self.place_in_order().await);
+        let _turn = self.turn(Work::Query).await?;
         let Engine { pool, store, .. } = self.engine;
         let report_rows = |rows| self.report(Progress::Rows(rows));
         if !self.engine.is_store(database) {
@@ -121,11 +212,35 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// For work that may be long. Writes are short, and are left to finish.
+    /// For queries and the model. Calls on the store are left to finish.
     pub(crate) async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         match self.engine.stopping.run_until_cancelled(work).await {
             Some(outcome) => Ok(outcome),
             None => fail!(Stopped, "the call was stopped, because the server is shutting down"),
         }
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T>>, what: &str, advice: &str) -> Result<T> {
+        let Ok(outcome) = timeout_at(self.deadline, work).await else {
+            let seconds = self.engine.options.timeout.as_secs_f64();
+            fail!(Stopped, "{what} was stopped at the time limit of {seconds} s; {advice}");
+        };
+        outcome
+    }
+
+    async fn place_in_order(&self) -> Option<RwLockReadGuard<'a, ()>> {
+        match self.sender {
+            Sender::Alone(order) => Some(order.0.read().await),
+            Sender::Sharing(..) => None,
+        }
+    }
+
+    async fn turn(&self, kind: Work) -> Result<Turn> {
+        let mut turn = Turn::default();
+        if let Sender::Sharing(turns, _) = self.sender {
+            turns.wait(kind, &mut turn).await?;
+        }
+        self.engine.turns.wait(kind, &mut turn).await?;
+        Ok(turn)
     }
 }

@@ -1,6 +1,7 @@
 //! What every call shares: the options, the store, the workers and the model.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::OpenFlags;
@@ -10,13 +11,14 @@ use crate::extensions::Extensions;
 use crate::failure::Result;
 use crate::model::{Model, ModelOptions};
 use crate::query::Pool;
-use crate::store::{Store, StoreOptions};
+use crate::store::{Features, Store, StoreOptions};
+use crate::turns::Turns;
 
 #[derive(Clone)]
 pub struct Options {
     pub store: StoreOptions,
     /// The files to answer questions about. The first is the default.
-    pub databases: Vec<Database>,
+    pub databases: Arc<[Database]>,
     pub extensions: Extensions,
     /// For one call.
     pub timeout: Duration,
@@ -29,12 +31,15 @@ pub struct Options {
 pub struct Database {
     pub name: String,
     pub path: PathBuf,
+    /// The name was given with `NAME=`, and is not just the file's stem.
+    pub is_named_by_user: bool,
 }
 
 pub struct Engine {
     pub options: Options,
     /// Cancel this to stop. Queries then end at once, and store calls finish.
     pub stopping: CancellationToken,
+    pub(crate) turns: Turns,
     pub(crate) pool: Pool,
     pub(crate) model: Option<Model>,
     pub(crate) store: Store,
@@ -50,14 +55,15 @@ impl Engine {
         }
         let store = Store::open(&options.store, &options.extensions)?;
         let mut store_paths = vec![store.path().to_owned()];
-        for database in &options.databases {
+        for database in options.databases.iter() {
             if database.path.canonicalize().ok() == store.path().canonicalize().ok() {
                 store_paths.push(database.path.clone());
             }
         }
         Ok(Self {
             stopping: CancellationToken::new(),
-            pool: Pool::new(),
+            turns: Turns::of_engine(),
+            pool: Pool::default(),
             model: options.model.clone().map(Model::new),
             store,
             store_paths,
@@ -70,18 +76,22 @@ impl Engine {
         self.store.stop();
     }
 
+    pub fn features(&self) -> Features {
+        self.store.features()
+    }
+
     pub fn store_path(&self) -> &Path {
         self.store.path()
     }
 
     pub(crate) fn store_as_database(&self) -> Database {
-        Database { name: "store".into(), path: self.store.path().to_owned() }
+        Database { name: "store".into(), path: self.store.path().to_owned(), is_named_by_user: true }
     }
 
     /// The DATABASEs, or with none given, the store.
     pub(crate) fn databases(&self) -> Vec<Database> {
         let given = &self.options.databases;
-        if given.is_empty() { vec![self.store_as_database()] } else { given.clone() }
+        if given.is_empty() { vec![self.store_as_database()] } else { given.to_vec() }
     }
 
     pub(crate) fn is_store(&self, database: &Database) -> bool {

@@ -9,7 +9,7 @@ use rusqlite::{Connection, LoadExtensionGuard, OpenFlags, ffi};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::{Context, Result};
-use crate::limits;
+use crate::{fail, limits};
 
 #[derive(Serialize, Deserialize, Clone, Default, PartialEq)]
 pub struct Extensions {
@@ -29,12 +29,27 @@ impl Extensions {
         connection.busy_timeout(limits::LOCK_WAIT)?;
         if let Some(library) = &self.kv {
             load(&connection, library, Some(c"sqlite3_kv_init"))?;
+            check_has_our_functions(&connection, library)?;
         }
         for library in &self.others {
             load(&connection, library, None)?;
         }
         Ok(connection)
     }
+}
+
+/// The server needs every function that its own copy of the extension has. This is the newest of them.
+fn check_has_our_functions(connection: &Connection, library: &Path) -> Result<()> {
+    if let Err(error) = connection.prepare("SELECT kv_tidy()")
+        && error.to_string().contains("no such function")
+    {
+        fail!(
+            Invalid,
+            "the extension {} is older than this server; give the one that came with it, or leave --extension out",
+            library.display()
+        );
+    }
+    Ok(())
 }
 
 unsafe extern "C" fn built_in(

@@ -76,6 +76,10 @@ impl From<rusqlite::Error> for Failure {
             Some(ErrorCode::SystemIoFailure) => {
                 failure!(Unavailable, "{error}; check that the disk has room and is healthy, then try again")
             }
+            // The extension names the cure for damage to its search index.
+            _ if error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_CORRUPT_VTAB) => {
+                failure!(Unavailable, "{error}")
+            }
             Some(ErrorCode::DatabaseCorrupt) => {
                 failure!(
                     Unavailable,

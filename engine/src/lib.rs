@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! let engine = Engine::start(options)?;
-//! let entry = memory::get(&Call::new(&engine, None), "deploy/day".into()).await?;
+//! let entry = memory::get(&Call::new(&engine, Sender::Alone(&order)), "deploy/day".into()).await?;
 //! ```
 //!
 //! The operations are in [`memory`] and [`databases`], and each takes a [`Call`]. Beneath them, `store` runs
@@ -17,15 +17,17 @@ mod engine;
 mod extensions;
 mod failure;
 mod host;
+mod lesson_names;
 pub mod limits;
 pub mod memory;
 mod model;
 pub mod paths;
 mod query;
 mod store;
+mod turns;
 
 pub use analysis::{budget, text};
-pub use call::{Call, Progress, Turns};
+pub use call::{Call, Order, Progress, ReplyRoom, Sender};
 pub use cell::Cell;
 pub use cursor::PageRequest;
 pub use database_file::check_database_file;
@@ -35,7 +37,8 @@ pub use failure::{Context, Failure, Kind, Result};
 pub use host::is_loopback;
 pub use model::ModelOptions;
 pub use query::{Page, Params, run_worker};
-pub use store::{Location, StoreOptions};
+pub use store::{Features, Location, StoreOptions};
+pub use turns::Turns;
 
 /// The name by which `SQLITE_KV_LOG` picks the product's own log lines.
 pub const LOG_TARGET: &str = "sqlite_kv_mcp";

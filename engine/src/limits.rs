@@ -23,7 +23,19 @@ pub const BLOB_PREFIX_BYTES: usize = 64;
 
 pub const PREVIEW_CHARS: usize = 120;
 
+/// Queries at once, and as many searches, and as many other reads of the store.
 pub const WORKERS: usize = 4;
+
+/// Reads that are running, or are waiting for their turn with the store as it was when they were sent.
+pub const SNAPSHOTS: usize = 64;
+
+/// A shared server sends only a few values above this size at once.
+pub const SMALL_VALUE_BYTES: usize = 32 << 10;
+
+pub const LARGE_VALUES_AT_ONCE: usize = 16;
+
+/// One caller's calls that may wait for the same kind of turn. More would use up a shared server's connections.
+pub const WAITING_CALLS: usize = 100;
 
 /// All that a worker may use.
 pub const QUERY_MEMORY: usize = 256 * MIB;

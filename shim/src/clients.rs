@@ -3,6 +3,8 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
+pub const DEFAULT_ENTRY_NAME: &str = "sqlite-kv";
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Client {
     ClaudeCode,
@@ -39,7 +41,7 @@ impl Client {
         }
     }
 
-    pub fn over_http(self, url: &str, needs_key: bool) -> Value {
+    pub fn over_http(self, name: &str, url: &str, needs_key: bool) -> Value {
         let mut entry = match self {
             // Its file can only name programs, so a bridge speaks HTTP for it.
             Self::ClaudeDesktop => json!({"command": "npx", "args": ["-y", "mcp-remote", url]}),
@@ -47,30 +49,30 @@ impl Client {
             Self::ClaudeCode | Self::Vscode => json!({"type": "http", "url": url}),
         };
         if !needs_key {
-            return self.document(entry);
+            return self.document(name, entry);
         }
-        let bearer = |key| json!({"Authorization": format!("Bearer {key}")});
+        let bearer = |key: &str| json!({"Authorization": format!("Bearer {key}")});
         match self {
             Self::ClaudeCode => entry["headers"] = bearer("${SQLITE_KV_API_KEY}"),
             Self::Cursor => entry["headers"] = bearer("${env:SQLITE_KV_API_KEY}"),
-            Self::Vscode => entry["headers"] = bearer("${input:sqlite-kv-key}"),
+            Self::Vscode => entry["headers"] = bearer(&format!("${{input:{name}-key}}")),
             Self::ClaudeDesktop => {
                 entry["args"] =
                     json!(["-y", "mcp-remote", url, "--header", "X-API-Key:${SQLITE_KV_API_KEY}"]);
                 entry["env"] = json!({"SQLITE_KV_API_KEY": "YOUR_KEY"});
             }
         }
-        let mut document = self.document(entry);
+        let mut document = self.document(name, entry);
         if self == Self::Vscode {
-            let prompt = json!({"id": "sqlite-kv-key", "type": "promptString", "description": "sqlite-kv key", "password": true});
+            let prompt = json!({"id": format!("{name}-key"), "type": "promptString", "description": format!("{name} key"), "password": true});
             document["inputs"] = json!([prompt]);
         }
         document
     }
 
     /// The whole file, with that one entry.
-    pub fn document(self, entry: Value) -> Value {
+    pub fn document(self, name: &str, entry: Value) -> Value {
         let section = if self == Self::Vscode { "servers" } else { "mcpServers" };
-        json!({section: {"sqlite-kv": entry}})
+        json!({section: {name: entry}})
     }
 }

@@ -7,6 +7,15 @@ pub use engine::limits::MIB;
 /// One message on stdio. JSON may spend six bytes on each byte of a value.
 pub const MESSAGE_BYTES: usize = 32 * MIB;
 
+/// On stdio, the requests that have started, with the largest replies that they could get.
+pub const OPEN_CALLS_BYTES: usize = 48 * MIB;
+
+/// The requests that wait for room among those. Beyond this, stdin is not read.
+pub const BACKLOG_BYTES: usize = 32 * MIB;
+
+/// What is set aside for a result that holds a whole value, which escaping or hex may lengthen.
+pub const WHOLE_VALUE_BYTES: usize = 2 * engine::limits::VALUE_BYTES;
+
 pub const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 /// After stdin closes, a query has this long to answer a client that is still reading.
@@ -17,6 +26,11 @@ pub const CONNECTIONS: usize = 512;
 
 /// For a request's headers to arrive. It also ends an idle connection.
 pub const HEADER_TIME: Duration = Duration::from_secs(10);
+
+/// A client that reads nothing of a reply for this long is dropped.
+pub const STALL_TIME: Duration = Duration::from_secs(5);
+
+pub const SEND_BUFFER_BYTES: u32 = 128 << 10;
 
 pub const HEADER_BYTES: usize = 64 << 10;
 

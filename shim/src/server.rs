@@ -1,6 +1,6 @@
 //! What the doors of a running server share.
 
-use engine::{Engine, Result};
+use engine::{Engine, Order, Result, Turns};
 
 use crate::access::{Caller, Keyring};
 use crate::settings::{Settings, Transport};
@@ -10,6 +10,10 @@ pub struct Server {
     pub transport: Transport,
     /// `None` when callers need no key.
     pub keyring: Option<Keyring>,
+    /// Of the calls on stdio.
+    pub order: Order,
+    /// Of the callers over HTTP, when they need no key.
+    pub turns_without_key: Turns,
 }
 
 impl Server {
@@ -19,7 +23,13 @@ impl Server {
         if let (Some(keyring), Transport::Stdio { key: Some(key) }) = (&keyring, &settings.transport) {
             keyring.stdio_caller(key)?;
         }
-        Ok(Self { engine: Engine::start(settings.engine)?, transport: settings.transport, keyring })
+        Ok(Self {
+            engine: Engine::start(settings.engine)?,
+            transport: settings.transport,
+            keyring,
+            order: Order::default(),
+            turns_without_key: Turns::of_all_callers(),
+        })
     }
 
     /// `caller` is `None` where no key is needed.

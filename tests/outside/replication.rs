@@ -7,6 +7,7 @@ use serde_json::json;
 use super::tools::{succeed, tool};
 use crate::support::client::{Client, items};
 use crate::support::host::Host;
+use crate::support::manual::pages;
 use crate::support::{Folder, eventually, pause};
 
 #[test]
@@ -40,7 +41,13 @@ fn a_restored_replica_has_its_values_history_and_search() {
     });
     litestream.kill().unwrap();
     litestream.wait().unwrap();
-    succeed(tool("newest/bin/litestream").args(["restore", "-o"]).arg(elsewhere.join("store.db")).arg(&url));
+
+    // On the new machine a client has already started the server, and has been closed without warning.
+    Client::start(&elsewhere, &[]).set("stray", "entry");
+    let blocks = pages().into_iter().flat_map(|(_, blocks)| blocks);
+    let recipe = blocks.map(|(_, code)| code).find(|code| code.contains("litestream restore")).unwrap();
+    let recipe = recipe.replace("s3://BUCKET/store", &url);
+    succeed(tool("/bin/bash").args(["-euc", &recipe]).current_dir(elsewhere.path()));
 
     let everything = "PRAGMA integrity_check; SELECT *, revision FROM kv; SELECT * FROM kv_history";
     assert_eq!(

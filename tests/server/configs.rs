@@ -67,3 +67,17 @@ fn http_configurations_have_each_clients_form_and_hold_no_key() {
         "printing a configuration creates nothing"
     );
 }
+
+#[test]
+fn a_local_server_works_beside_the_entry_and_the_key_of_a_shared_one() {
+    let folder = Folder::new();
+    let output =
+        command(&folder, &["config", "vscode", "--name", "team", "--http", "8080"]).output().unwrap();
+    let shared: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(shared["servers"]["team"]["headers"]["Authorization"], "Bearer ${input:team-key}");
+    assert_eq!(shared["inputs"][0]["id"], "team-key");
+
+    let mut local = command(&folder, &[]);
+    local.env("SQLITE_KV_API_KEY", "skv_of_the_shared_server");
+    assert_eq!(Client::connect(local).set("a", "b")["revision"], 1);
+}

@@ -178,10 +178,18 @@ fn a_full_disk_fails_the_writes_that_do_not_fit_and_then_clears() {
 
 #[cfg(unix)]
 #[test]
-fn no_write_is_acknowledged_into_a_store_that_has_been_removed() {
-    let folder = Folder::new();
-    let mut client = Client::start(&folder, &[]);
-    client.set("a", "b");
-    std::fs::remove_file(folder.join("store.db")).unwrap();
-    assert_has(&client.error("kv_set", json!({"key": "a", "value": "c"})), "restart the server");
+fn no_write_is_acknowledged_into_a_file_that_has_been_removed_or_replaced() {
+    for (name, is_replaced) in
+        [("store.db", false), ("store.db-wal", false), ("store.db-wal", true), ("store.db-shm", false)]
+    {
+        let folder = Folder::new();
+        let mut client = Client::start(&folder, &[]);
+        client.set("a", "b");
+        std::fs::remove_file(folder.join(name)).unwrap();
+        if is_replaced {
+            std::fs::write(folder.join(name), "").unwrap();
+        }
+        let refusal = client.error("kv_set", json!({"key": "a", "value": "c"}));
+        assert_has(&refusal, &format!("{name} has been moved, replaced or removed; restart the server"));
+    }
 }

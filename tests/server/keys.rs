@@ -85,3 +85,14 @@ fn no_tool_can_read_the_keys_file() {
     assert_has(&refusal(command(&folder, &["keys.json"])), "not an SQLite database");
     assert_has(&refusal(command(&folder, &["--db", "keys.json"])), "not a database");
 }
+
+#[test]
+fn a_key_revoked_from_the_default_file_never_falls_back_to_full_access() {
+    let folder = Folder::new();
+    let run = |arguments: &[&str]| command(&folder, arguments).output().unwrap().stdout;
+    let key = String::from_utf8(run(&["keys", "add", "reader", "--read-only"])).unwrap();
+    run(&["keys", "revoke", "reader"]);
+    let mut server = command(&folder, &[]);
+    server.env("SQLITE_KV_API_KEY", key.trim());
+    assert_has(&refusal(server), "has been revoked");
+}

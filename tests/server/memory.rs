@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::support::client::{Client, items};
+use crate::support::client::{Client, command, items};
 use crate::support::host::Host;
-use crate::support::{Folder, assert_has};
+use crate::support::{Folder, assert_has, eventually};
 
 #[test]
 fn a_change_is_undone_from_either_side_whoever_made_it() {
@@ -87,4 +87,40 @@ fn a_purged_secret_is_in_none_of_the_stores_files() {
     for (path, bytes) in folder.snapshot() {
         assert!(!String::from_utf8_lossy(&bytes).contains("hunter"), "{path:?}");
     }
+}
+
+#[test]
+fn a_store_begun_at_the_cli_gets_history_and_search() {
+    let folder = Folder::new();
+    Host::open(folder.join("store.db")).run("SELECT kv_set('plan', 'deploy on Fridays')");
+    let mut client = Client::start(&folder, &[]);
+    assert_eq!(client.call("kv_search", json!({"query": "deploying"}))["matches"][0]["key"], "plan");
+    client.call("kv_delete", json!({"key": "plan"}));
+    client.call("kv_restore", json!({"key": "plan"}));
+    assert_eq!(client.get("plan"), "deploy on Fridays");
+}
+
+#[test]
+fn what_the_owner_turned_off_stays_off_and_is_not_promised() {
+    let folder = Folder::new();
+    let host = Host::open(folder.join("store.db"));
+    host.run("SELECT kv_config('history_days', 0), kv_config('search', 0)");
+    let mut client = Client::spawn(command(&folder, &["--db", "store.db"]));
+    let told =
+        json!([client.initialize()["instructions"], client.result("tools/list", json!({}))]).to_string();
+    for tool in ["kv_history", "kv_restore", "kv_search"] {
+        assert!(!told.contains(tool), "{tool}");
+    }
+    assert_eq!(host.run("SELECT kv_config('history_days'), kv_config('search')"), "0|0");
+    host.run("PRAGMA busy_timeout = 60000; SELECT kv_config('history_days', 7)");
+    eventually(|| client.tool_names().contains(&"kv_restore".into()));
+}
+
+#[test]
+fn appending_with_a_ttl_leaves_a_blob_a_blob() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    Host::open(folder.join("store.db")).run("SELECT kv_set('bytes', x'00ff01')");
+    client.call("kv_set", json!({"key": "bytes", "value": "a", "append": true, "ttl_seconds": 60}));
+    assert_eq!(client.get("bytes"), json!({"type": "blob", "value": "00ff0161", "bytes": 4}));
 }

@@ -131,3 +131,29 @@ fn a_log_that_nobody_reads_never_blocks_the_server() {
     client.initialize();
     assert!((0..3000).all(|_| client.get("absent") == ""));
 }
+
+#[test]
+fn bad_parameters_are_invalid_params_and_only_an_unknown_method_is_not_found() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    let complete = |reference| json!({"ref": reference, "argument": {"name": "focus", "value": ""}});
+    for (method, params) in [
+        ("completion/complete", complete(json!({"type": "ref/prompt", "name": "other"}))),
+        ("completion/complete", complete(json!({"type": "ref/resource", "uri": "file:///{path}"}))),
+        ("completion/complete", json!({})),
+        ("tools/list", json!({"cursor": "made up"})),
+        ("prompts/list", json!({"cursor": "made up"})),
+        ("resources/list", json!({"cursor": "made up"})),
+        ("resources/templates/list", json!({"cursor": "made up"})),
+        ("resources/read", json!({})),
+        ("resources/read", json!({"uri": 7})),
+        ("prompts/get", json!({})),
+        ("tools/call", json!({})),
+        ("tools/call", json!({"name": "kv_get", "arguments": []})),
+    ] {
+        let reply = client.request(method, params.clone());
+        assert_eq!(reply["error"]["code"], -32602, "{method} {params}: {reply}");
+    }
+    assert_eq!(client.request("resources/write", json!({}))["error"]["code"], -32601);
+    client.result("completion/complete", complete(json!({"type": "ref/prompt", "name": "summarize_store"})));
+}

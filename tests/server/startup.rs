@@ -66,6 +66,24 @@ fn an_in_memory_store_is_a_temporary_file_that_queries_can_see() {
 }
 
 #[test]
+fn the_temporary_store_of_a_killed_server_is_removed_by_the_next_start() {
+    let (folder, temporary) = (Folder::new(), Folder::new());
+    let start = |store| {
+        let mut server = command(&folder, &["--db", store]);
+        server.env("TMPDIR", temporary.path());
+        Client::connect(server)
+    };
+    let folders = || std::fs::read_dir(temporary.path()).unwrap().count();
+    std::fs::create_dir(temporary.join("sqlite-kv-of-someone-else")).unwrap();
+    let (killed, mut living) = (start(":memory:"), start(":memory:"));
+    drop(killed);
+    assert_eq!(folders(), 3);
+    start("store.db").finish();
+    assert_eq!(folders(), 2);
+    assert_eq!(living.set("a", "b")["revision"], 1);
+}
+
+#[test]
 fn a_go_servers_file_is_converted_after_a_copy_is_saved() {
     let folder = Folder::new();
     folder.database(
@@ -100,7 +118,7 @@ fn a_go_servers_file_that_cannot_be_converted_is_left_as_it_is() {
 fn an_applications_file_keeps_its_journal_mode_and_its_settings() {
     let folder = Folder::new();
     let path = folder.database("store.db", "CREATE TABLE app(a); INSERT INTO app VALUES (1)");
-    Host::open(&path).run("SELECT kv_set('mine', 1)");
+    Host::open(&path).run("SELECT kv_set('mine', 1), kv_config('search', 0)");
     let mut client = Client::start(&folder, &[]);
     client.set("a", "b");
     assert_has(&client.error("kv_search", json!({"query": "b"})), "kv_config('search', 1)");

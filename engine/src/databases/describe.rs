@@ -30,9 +30,10 @@ pub async fn schema(
     tables: Vec<String>,
     question: Option<String>,
 ) -> Result<Schema> {
-    let database = given::database(call.engine, database)?;
+    let databases = lessons::named_databases(call).await?;
+    let database = given::pick(call.engine, &databases, database)?;
     let names = Names {
-        databases: call.engine.databases().into_iter().map(|database| database.name).collect(),
+        databases: databases.into_iter().map(|database| database.name).collect(),
         database: database.name.clone(),
     };
     let mut budget = call.budget();
@@ -51,7 +52,7 @@ pub struct Explanation {
 
 pub async fn explain(call: &Call<'_>, database: Option<&str>, sql: &str) -> Result<Explanation> {
     let task = Task::Explain { sql: given::sql(sql)? };
-    let database = given::database(call.engine, database)?;
+    let database = given::database(call, database).await?;
     let mut budget = call.budget();
     budget.spend(&Explanation { explained: Explained::default(), warnings: Vec::new() });
     let Checked { answer, warnings } = call.query(&database, task, budget).await?;

@@ -1,27 +1,62 @@
 //! What the store teaches about a database, through ordinary keys: notes, and confirmed queries.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use analysis::schema::Notes;
 use analysis::text::shortened;
 use analysis::words::stems;
+use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::call::Call;
 use crate::engine::Database;
 use crate::failure::Result;
+use crate::lesson_names::{LessonNames, has_lessons};
 use crate::memory::for_each_under;
+use crate::turns::Work;
 
 const NOTE_CHARS: usize = 1000;
 const SIMILAR_QUERIES: usize = 3;
 /// The share of their words that two questions must have in common.
 const SIMILAR_ENOUGH: f64 = 0.2;
 
+/// The server's databases, each under the name that its lessons have.
+pub async fn named_databases(call: &Call<'_>) -> Result<Vec<Database>> {
+    let mut databases = call.engine.databases();
+    let given = Arc::clone(&call.engine.options.databases);
+    if given.is_empty() {
+        return Ok(databases);
+    }
+    let read = move |connection: &Connection| {
+        let names = LessonNames::read(connection, &given)?;
+        let mut to_record = Vec::new();
+        for owner in &names.owners {
+            if names.is_news(owner) && has_lessons(connection, &owner.name)? {
+                to_record.push(owner.clone());
+            }
+        }
+        Ok((names.owners, to_record))
+    };
+    let (owners, to_record) = call.read(Work::Read, read).await?;
+    // Lessons that another program stored belong to the first file that they are used for.
+    if !to_record.is_empty() && call.engine.store.may_write() {
+        let record =
+            move |connection: &Connection| to_record.iter().try_for_each(|owner| owner.record(connection));
+        // The next call tries again, so a store that cannot be written now costs this one nothing.
+        let _ = call.write(record).await;
+    }
+    for (database, owner) in databases.iter_mut().zip(owners) {
+        database.name = owner.name;
+    }
+    Ok(databases)
+}
+
 /// `schema/DATABASE/TABLE` and `schema/DATABASE/TABLE/COLUMN`
 pub async fn notes(call: &Call<'_>, database: &Database) -> Result<Notes> {
     let prefix = format!("schema/{}/", database.name);
-    call.read(move |connection| {
+    call.read(Work::Read, move |connection| {
         let mut notes = Notes::new();
         for_each_under(connection, &prefix, |path, note| {
             notes.insert(path.to_lowercase(), shortened(note, NOTE_CHARS));
@@ -50,7 +85,7 @@ impl Confirmed {
 /// Of the entries `query/DATABASE/QUESTION`, the few that are most like this question, best first.
 pub async fn confirmed(call: &Call<'_>, database: &Database, question: &str) -> Result<Vec<Confirmed>> {
     let (prefix, question) = (format!("query/{}/", database.name), question.to_owned());
-    call.read(move |connection| {
+    call.read(Work::Read, move |connection| {
         let asked = stems(&question);
         let mut best: Vec<(f64, Confirmed)> = Vec::new();
         for_each_under(connection, &prefix, |other, sql| {

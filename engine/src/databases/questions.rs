@@ -68,8 +68,11 @@ pub struct Briefing {
 }
 
 pub async fn ask(call: &Call<'_>, request: Question) -> Result<Answer> {
-    let database = given::database(call.engine, request.database.as_deref())?;
     let question = given::question(request.question)?;
+    let database = match question {
+        Some(_) => given::database_with_lessons(call, request.database.as_deref()).await?,
+        None => given::database(call, request.database.as_deref()).await?,
+    };
     let confirmed = match &question {
         Some(question) => lessons::confirmed(call, &database, question).await?,
         None => Vec::new(),

@@ -1,11 +1,13 @@
 //! Setting, getting and deleting one entry.
 
+use std::sync::Arc;
+
 use rusqlite::{Connection, params};
 
 use super::{Time, Value, integer};
 use crate::call::Call;
-use crate::failure::{Failure, Result};
-use crate::{fail, failure, limits};
+use crate::failure::{Failure, Kind, Result};
+use crate::{fail, failure, lesson_names, limits};
 
 pub struct Set {
     pub key: String,
@@ -23,7 +25,12 @@ pub struct Stored {
 
 pub async fn set(call: &Call<'_>, request: Set) -> Result<Stored> {
     check_size(request.value.len())?;
-    call.engine.store.write(move |connection| store(connection, &request)).await
+    let databases = Arc::clone(&call.engine.options.databases);
+    call.write(move |connection| {
+        lesson_names::before_writing(connection, &databases, &request.key)?;
+        store(connection, &request)
+    })
+    .await
 }
 
 fn store(connection: &Connection, request: &Set) -> Result<Stored> {
@@ -68,10 +75,17 @@ pub struct Entry {
 }
 
 pub async fn get(call: &Call<'_>, key: String) -> Result<Option<Entry>> {
-    call.engine.store.lookup(move |connection| read(connection, &key)).await
+    if call.rations_large_values() {
+        let key = key.clone();
+        match call.look_up(move |connection| read(connection, &key, limits::SMALL_VALUE_BYTES)).await {
+            Err(failure) if failure.kind == Kind::TooLarge => call.make_room_for_large_value().await?,
+            outcome => return outcome,
+        }
+    }
+    call.look_up(move |connection| read(connection, &key, limits::VALUE_BYTES)).await
 }
 
-fn read(connection: &Connection, key: &str) -> Result<Option<Entry>> {
+fn read(connection: &Connection, key: &str, most_bytes: usize) -> Result<Option<Entry>> {
     let mut select =
         connection.prepare_cached("SELECT value, revision, updated_at, expires_at FROM kv WHERE key = ?1")?;
     let mut rows = select.query([key])?;
@@ -82,7 +96,7 @@ fn read(connection: &Connection, key: &str) -> Result<Option<Entry>> {
     };
     // Other programs can store values that are too large to send.
     let bytes = row.get_ref(0)?.as_bytes().map_or(0, <[u8]>::len);
-    if bytes > limits::VALUE_BYTES {
+    if bytes > most_bytes {
         fail!(
             TooLarge,
             "the value has {bytes} bytes, and the limit is 1 MiB; read it in parts with kv_query: \
@@ -107,10 +121,10 @@ pub struct Delete {
 
 /// Returns false if there was nothing to delete.
 pub async fn delete(call: &Call<'_>, request: Delete) -> Result<bool> {
-    let (store, purge) = (&call.engine.store, request.purge);
-    let deleted = store.write(move |connection| remove(connection, &request)).await?;
+    let purge = request.purge;
+    let deleted = call.write(move |connection| remove(connection, &request)).await?;
     if purge {
-        store.empty_journal().await?;
+        call.engine.store.erase().await;
     }
     Ok(deleted)
 }

@@ -11,6 +11,7 @@ use crate::cell::Cell;
 use crate::cursor::{Cursors, PageRequest};
 use crate::failure::Result;
 use crate::limits;
+use crate::turns::Work;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Versions {
@@ -36,7 +37,7 @@ pub async fn history(call: &Call<'_>, key: Option<String>, page: PageRequest) ->
     let cursors = Cursors::of(("kv_history", &key));
     let paging = Paging { limit: page.limit_or(limits::DEFAULT_ROWS)?, budget, cursors };
     let before = cursors.read(&page)?.unwrap_or(i64::MAX);
-    call.read(move |connection| read(connection, key.as_deref(), before, &paging)).await
+    call.read(Work::Read, move |connection| read(connection, key.as_deref(), before, &paging)).await
 }
 
 fn read(connection: &Connection, key: Option<&str>, before: i64, paging: &Paging) -> Result<Versions> {
@@ -70,5 +71,5 @@ pub async fn restore(call: &Call<'_>, key: String, revision: Option<i64>) -> Res
         let mut select = connection.prepare_cached("SELECT kv_restore(?1, ?2)")?;
         Ok(select.query_one(params![key, revision], |row| row.get(0))?)
     };
-    call.engine.store.write(restore).await
+    call.write(restore).await
 }

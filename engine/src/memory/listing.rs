@@ -11,6 +11,7 @@ use crate::call::Call;
 use crate::cursor::{Cursors, PageRequest};
 use crate::failure::Result;
 use crate::limits;
+use crate::turns::Work;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Listed {
@@ -32,7 +33,7 @@ pub struct Recent {
 pub async fn list(call: &Call<'_>, prefix: String, page: PageRequest) -> Result<Listed> {
     let paging = paging(call, &prefix, false, &page)?;
     let after: Option<String> = paging.cursors.read(&page)?;
-    call.read(move |connection| {
+    call.read(Work::Read, move |connection| {
         let sql = concat!("SELECT key FROM kv WHERE ", in_key_range!(), " AND key IS NOT ?3 ORDER BY key");
         let mut select = connection.prepare_cached(sql)?;
         let rows = select.query(params![prefix, after.as_ref().unwrap_or(&prefix), after])?;
@@ -49,7 +50,7 @@ pub async fn list(call: &Call<'_>, prefix: String, page: PageRequest) -> Result<
 pub async fn list_recent(call: &Call<'_>, prefix: String, page: PageRequest) -> Result<Listed> {
     let paging = paging(call, &prefix, true, &page)?;
     let before = paging.cursors.read(&page)?.unwrap_or(i64::MAX);
-    call.read(move |connection| {
+    call.read(Work::Read, move |connection| {
         // Without a range of keys, the index on revision serves the order.
         let range = if prefix.is_empty() { "" } else { concat!(in_key_range!(), " AND") };
         let mut select = connection.prepare_cached(&format!(
@@ -79,7 +80,7 @@ fn paging(call: &Call, prefix: &str, recent: bool, page: &PageRequest) -> Result
 
 /// The first `count` keys, whatever their size.
 pub async fn first_keys(call: &Call<'_>, prefix: String, count: usize) -> Result<Vec<String>> {
-    call.read(move |connection| {
+    call.read(Work::Read, move |connection| {
         let sql = concat!("SELECT key FROM kv WHERE ", in_key_range!(), " ORDER BY key");
         let mut select = connection.prepare_cached(sql)?;
         let keys = select.query_map([&prefix, &prefix], |row| row.get(0))?;

@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::cursor::PageRequest;
 use crate::failure::Result;
 use crate::limits;
+use crate::turns::Work;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Found {
@@ -23,7 +24,7 @@ pub struct Match {
 pub async fn search(call: &Call<'_>, words: String, prefix: String, limit: Option<usize>) -> Result<Found> {
     let limit = PageRequest { limit, cursor: None }.limit_or(limits::DEFAULT_MATCHES)?;
     let budget = call.budget();
-    call.read(move |connection| {
+    call.read(Work::Search, move |connection| {
         let sql = concat!("SELECT key, snippet FROM kv_search(?3) WHERE ", in_key_range!());
         let mut select = connection.prepare_cached(sql)?;
         let rows = select.query_map([&prefix, &prefix, &words], |row| {

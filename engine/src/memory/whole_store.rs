@@ -9,27 +9,27 @@ use serde_json::{Map, Value, json};
 use crate::call::Call;
 use crate::cell::Cell;
 use crate::failure::Result;
+use crate::turns::Work;
 use crate::{fail, limits};
 
 /// Every entry, as one JSON object.
 pub async fn as_json(call: &Call<'_>) -> Result<String> {
-    call.read(|connection| {
+    call.make_room_for_large_value().await?;
+    call.read(Work::Read, |connection| {
         let mut select = connection.prepare("SELECT key, value FROM kv ORDER BY key")?;
         let mut rows = select.query([])?;
         let (mut all, mut bytes) = (Map::new(), "{".len());
         while let Some(row) = rows.next()? {
             let (key, value): (String, _) = (row.get(0)?, Cell::whole(row.get_ref(1)?));
             bytes += json_size(&key) + ":".len() + json_size(&value) + ",".len();
-            // Past the limit, the rest is only measured.
-            if bytes <= limits::VALUE_BYTES {
-                all.insert(key, json!(value));
+            if bytes > limits::VALUE_BYTES {
+                fail!(
+                    TooLarge,
+                    "kv://all would have at least {bytes} bytes, and the limit is 1 MiB; \
+                     use kv_list, kv_search or kv://{{key}} instead"
+                );
             }
-        }
-        if bytes > limits::VALUE_BYTES {
-            fail!(
-                TooLarge,
-                "kv://all would have {bytes} bytes, and the limit is 1 MiB; use kv_list, kv_search or kv://{{key}} instead"
-            );
+            all.insert(key, json!(value));
         }
         Ok(Value::Object(all).to_string())
     })
@@ -45,8 +45,7 @@ pub struct Digest {
 
 /// As many entries as fit the budget: those that match the focus, and then the newest.
 pub async fn digest(call: &Call<'_>, focus: String, budget: Budget) -> Result<Digest> {
-    call.read(move |connection| {
-        let _snapshot = connection.unchecked_transaction()?;
+    call.read(Work::Search, move |connection| {
         let total: i64 = connection.query_one("SELECT count(*) FROM kv", [], |row| row.get(0))?;
         let mut lines = entry_lines(connection, &focus, budget)?;
         lines.sort();

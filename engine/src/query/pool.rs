@@ -9,7 +9,6 @@ use analysis::checks::CHECKING_TIME;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use super::protocol::{Reply, Request};
@@ -24,17 +23,13 @@ pub struct Checked<Answer> {
     pub warnings: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct Pool {
-    turns: Semaphore,
     idle: Mutex<Vec<Worker>>,
 }
 
 impl Pool {
-    pub fn new() -> Self {
-        Self { turns: Semaphore::new(limits::WORKERS), idle: Mutex::default() }
-    }
-
-    /// Waits for a turn and runs the request. Dropping the future kills the worker: that is how a deadline
+    /// Runs the request in an idle worker, or a new one. Dropping the future kills the worker: that is how a deadline
     /// or a cancellation stops a query.
     pub async fn run<Answer: DeserializeOwned>(
         &self,
@@ -42,7 +37,6 @@ impl Pool {
         deadline: Instant,
         report_rows: &(dyn Fn(u64) + Sync),
     ) -> Result<Checked<Answer>> {
-        let _turn = self.turns.acquire().await.expect("the semaphore is never closed");
         let mut worker = match self.take_idle() {
             Some(worker) => worker,
             None => Worker::start()?,

@@ -3,15 +3,14 @@
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
+use super::files::Files;
 use crate::LOG_TARGET;
-use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Context, Failure, Kind, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     /// Reads one entry, so it can share a transaction without holding up the commit.
     Lookup,
-    /// Runs alone, outside any transaction.
-    Scan,
     Write,
 }
 
@@ -57,7 +56,7 @@ impl<T: Send, Work: FnMut(&Connection) -> Result<T> + Send> Job for TypedJob<T, 
 }
 
 /// Runs the jobs in order. Once this returns, the outcome of each is final and on the disk.
-pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
+pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) {
     if jobs.iter().all(|job| job.access() != Access::Write) {
         for job in jobs {
             // The job keeps its failure for its caller.
@@ -65,7 +64,7 @@ pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
         }
         return;
     }
-    let Err(failure) = run_in_transaction(connection, jobs) else { return };
+    let Err(failure) = run_in_transaction(connection, files, jobs) else { return };
     if !connection.is_autocommit()
         && let Err(failure) = execute(connection, "ROLLBACK")
     {
@@ -75,15 +74,15 @@ pub fn run(connection: &Connection, jobs: &mut [Box<dyn Job>]) {
     let retry_alone = jobs.len() > 1 && failure.kind != Kind::Busy;
     for job in jobs {
         if retry_alone || job.access() != Access::Write {
-            run(connection, std::slice::from_mut(job));
+            run(connection, files, std::slice::from_mut(job));
         } else {
             job.fail(failure.clone());
         }
     }
 }
 
-fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Result<()> {
-    check_in_place(connection)?;
+fn run_in_transaction(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+    files.check_in_place().context("nothing was written")?;
     execute(connection, "BEGIN IMMEDIATE")?;
     if let [only] = jobs {
         only.run(connection)?;
@@ -100,26 +99,6 @@ fn run_in_transaction(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Res
         }
     }
     execute(connection, "COMMIT")
-}
-
-/// In WAL mode, SQLite would go on writing to a file that nobody can open any more.
-#[cfg(unix)]
-fn check_in_place(connection: &Connection) -> Result<()> {
-    let mut has_moved = 0;
-    connection.file_control(Some(c"main"), rusqlite::FileControl::HasMoved(&mut has_moved))?;
-    if has_moved != 0 {
-        crate::fail!(
-            Unavailable,
-            "nothing was written: the store's file has been moved, replaced or removed; restart the server"
-        );
-    }
-    Ok(())
-}
-
-/// Windows lets nobody move a file that is open.
-#[cfg(not(unix))]
-fn check_in_place(_: &Connection) -> Result<()> {
-    Ok(())
 }
 
 fn execute(connection: &Connection, sql: &str) -> Result<()> {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
-use super::settings;
 use crate::failure::{Context, Result};
 use crate::{LOG_TARGET, paths};
 
@@ -38,12 +37,11 @@ pub fn convert(connection: &mut Connection, path: &Path) -> Result<bool> {
 }
 
 fn move_rows(connection: &Connection) -> Result<()> {
-    connection.execute_batch(
+    Ok(connection.execute_batch(
         "ALTER TABLE kv RENAME TO go_server_kv;
          INSERT INTO kv SELECT key, value FROM go_server_kv;
          DROP TABLE go_server_kv;",
-    )?;
-    settings::turn_on_history_and_search(connection)
+    )?)
 }
 
 /// A second connection makes the copy, so that the first can keep other writers out meanwhile.

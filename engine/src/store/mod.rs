@@ -1,85 +1,91 @@
-//! The connection to the store, and the thread that runs calls on it in the order sent.
+//! The connections to the store.
+//!
+//! `writer` has the one that writes, and runs its calls in the order sent. A read that may be long gets a
+//! connection of its own from `readers`, so it delays no other call. Between calls, `eraser` finishes
+//! removing what has been purged or has expired.
 
 mod batch;
+mod eraser;
+mod files;
 mod go_server;
+mod locks;
 mod open;
 mod options;
+mod readers;
 mod settings;
+mod temporary;
+mod writer;
 
 pub use options::{Location, StoreOptions};
+pub use readers::Snapshot;
+pub use settings::Features;
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::Connection;
-use tempfile::TempDir;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::Notify;
 
+use crate::LOG_TARGET;
 use crate::extensions::Extensions;
-use crate::failure::{Context, Kind, Result};
-use crate::{failure, limits};
-use batch::{Access, Job, TypedJob};
+use crate::failure::{Context, Result};
+use batch::Access;
+use files::Files;
+use readers::Readers;
+use temporary::TemporaryFolder;
+use writer::Writer;
 
 pub struct Store {
     path: PathBuf,
     is_wal: bool,
-    shared: Arc<Shared>,
-    queue: mpsc::Sender<Message>,
-    thread: Mutex<Option<JoinHandle<()>>>,
+    may_write: bool,
+    /// As they were when last read.
+    features: Mutex<Features>,
     /// Told whenever a write has to wait for a lock.
-    blocked: Arc<Notify>,
-    /// Last, so that the connection closes before its folder goes.
-    _temporary_folder: Option<TempDir>,
-}
-
-enum Message {
-    Job(Box<dyn Job>),
-    Stop,
-}
-
-struct Shared {
-    connection: Mutex<Connection>,
-    /// Calls that are queued or running.
-    pending: AtomicUsize,
-}
-
-thread_local! {
-    /// Only the store's own thread waits for a lock. On the runtime's, that would hold up every call.
-    static MAY_WAIT: Cell<bool> = const { Cell::new(false) };
+    write_blocked: Arc<Notify>,
+    // The fields are dropped in this order. The last connection to close folds the journal into the store,
+    // which only the writer can do, and then the folder can go.
+    readers: Arc<Readers>,
+    writer: Writer,
+    _temporary_folder: Option<TemporaryFolder>,
 }
 
 impl Store {
     pub fn open(options: &StoreOptions, extensions: &Extensions) -> Result<Self> {
+        temporary::remove_abandoned();
         let (path, temporary_folder) = match &options.location {
             Location::Default(path) | Location::Given(path) => (path.clone(), None),
             Location::Temporary => {
-                let folder = TempDir::with_prefix("sqlite-kv-")?;
+                let folder = TemporaryFolder::create()?;
                 (folder.path().join("store.db"), Some(folder))
             }
         };
-        let mut connection = open::open(&path, options, extensions)
+        let (connection, reader_uri) = open::open(&path, options, extensions)
             .context(format_args!("cannot use {} as the store", path.display()))?;
         let journal_mode: String = connection.query_one("PRAGMA journal_mode", [], |row| row.get(0))?;
-        let blocked = Arc::new(Notify::new());
-        connection.busy_handler(Some(wait_for_lock(Arc::clone(&blocked))))?;
+        let may_write = !options.read_only;
+        let features = Features::read(&connection, may_write)?;
+        let must_index = may_write && !settings::is_configured(&connection, "search")?;
 
-        let shared = Arc::new(Shared { connection: Mutex::new(connection), pending: AtomicUsize::new(0) });
-        let (queue, messages) = mpsc::channel();
-        let thread = thread::Builder::new().name("store".into()).spawn({
-            let shared = Arc::clone(&shared);
-            move || serve(&shared, &messages)
-        })?;
+        let files = Arc::new(Files::watch(&path)?);
+        let write_blocked = Arc::new(Notify::new());
+        let writer = Writer::start(connection, Arc::clone(&files), may_write, Arc::clone(&write_blocked))?;
+        if must_index {
+            // Indexing a large store takes longer than a client waits for the server to start.
+            writer.send_and_forget(Access::Write, |connection| {
+                settings::turn_on_search(connection).inspect_err(
+                    |failure| tracing::warn!(target: LOG_TARGET, "cannot turn search on: {failure}"),
+                )
+            });
+        }
         Ok(Self {
             path,
             is_wal: journal_mode == "wal",
-            shared,
-            queue,
-            thread: Mutex::new(Some(thread)),
-            blocked,
+            may_write,
+            features: Mutex::new(features),
+            write_blocked,
+            readers: Arc::new(Readers::new(reader_uri, extensions.clone(), files)),
+            writer,
             _temporary_folder: temporary_folder,
         })
     }
@@ -88,116 +94,74 @@ impl Store {
         &self.path
     }
 
+    pub fn may_write(&self) -> bool {
+        self.may_write
+    }
+
+    /// As they are now, or if the store is busy, as they last were.
+    pub fn features(&self) -> Features {
+        let mut features = self.features.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Ok(current)) =
+            self.writer.run_if_idle(|connection| Features::read(connection, self.may_write))
+        {
+            *features = current;
+        }
+        *features
+    }
+
+    /// Queues `work` at once. It runs in a transaction, and again if a neighbour in that fails. The future
+    /// resolves when the transaction is synced.
+    pub fn write<T, Work>(&self, work: Work) -> impl Future<Output = Result<T>> + use<T, Work>
+    where
+        T: Send + 'static,
+        Work: FnMut(&Connection) -> Result<T> + Send + 'static,
+    {
+        self.writer.send(Access::Write, work)
+    }
+
+    /// Queues a read of one entry behind the writes sent so far.
+    pub fn look_up_in_order<T, Work>(&self, work: Work) -> impl Future<Output = Result<T>> + use<T, Work>
+    where
+        T: Send + 'static,
+        Work: FnMut(&Connection) -> Result<T> + Send + 'static,
+    {
+        self.writer.send(Access::Lookup, work)
+    }
+
+    /// Reads one entry on this thread, which takes less time than waking another. `None` if there is a call
+    /// ahead of it, or a lock in its way.
+    pub fn look_up_if_idle<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Option<Result<T>> {
+        self.writer.run_if_idle(work)
+    }
+
+    /// As [`Self::look_up_if_idle`], but on a reader's connection, so it may pass writes that are under way.
+    pub fn look_up_on_a_reader<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Option<Result<T>> {
+        self.readers.run_if_idle(work)
+    }
+
+    /// The store as it is now, on a connection of its own.
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        self.readers.snapshot().await
+    }
+
+    /// Waits for the writes sent so far.
+    pub async fn settled(&self) -> Result<()> {
+        if self.writer.is_idle() { Ok(()) } else { self.look_up_in_order(|_| Ok(())).await }
+    }
+
     /// Resolves when a commit is waiting for the store's readers. In WAL mode, none ever does.
     pub async fn write_is_blocked(&self) {
-        if self.is_wal { std::future::pending().await } else { self.blocked.notified().await }
+        if self.is_wal { std::future::pending().await } else { self.write_blocked.notified().await }
     }
 
-    /// Runs `work` in a transaction, and returns once that is synced. It runs again if a neighbour fails.
-    pub async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.enqueue(Access::Write, work).await
+    /// Call this after a purge. A small store's files are clean when it resolves, and any other's soon after.
+    pub async fn erase(&self) {
+        self.writer.erase().await;
     }
 
-    pub async fn scan<T: Send + 'static>(
-        &self,
-        work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.enqueue(Access::Scan, work).await
-    }
-
-    /// Reads one entry. With no call ahead of it, that takes less time than waking the thread.
-    pub async fn lookup<T: Send + 'static>(
-        &self,
-        mut work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        if self.is_idle()
-            && let Ok(connection) = self.shared.connection.try_lock()
-        {
-            match work(&connection) {
-                Err(failure) if failure.kind == Kind::Busy => {}
-                outcome => return outcome,
-            }
-        }
-        self.enqueue(Access::Lookup, work).await
-    }
-
-    /// Takes old pages out of the `-wal` file. While a reader still needs them, a later checkpoint does it.
-    pub async fn empty_journal(&self) -> Result<()> {
-        self.scan(|connection| {
-            MAY_WAIT.set(false);
-            let checkpoint = connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
-            MAY_WAIT.set(true);
-            Ok(checkpoint?)
-        })
-        .await
-    }
-
-    /// Waits for the calls sent so far.
-    pub async fn settled(&self) -> Result<()> {
-        if self.is_idle() { Ok(()) } else { self.enqueue(Access::Lookup, |_| Ok(())).await }
-    }
-
-    /// Finishes the calls sent so far, and takes no more.
+    /// Finishes the writes sent so far, and takes no more.
     pub fn stop(&self) {
-        let _ = self.queue.send(Message::Stop);
-        if let Some(thread) = self.thread.lock().unwrap_or_else(PoisonError::into_inner).take() {
-            let _ = thread.join();
-        }
-    }
-
-    fn is_idle(&self) -> bool {
-        self.shared.pending.load(Ordering::Acquire) == 0
-    }
-
-    async fn enqueue<T: Send + 'static>(
-        &self,
-        access: Access,
-        work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (caller, outcome) = oneshot::channel();
-        self.shared.pending.fetch_add(1, Ordering::AcqRel);
-        // If the thread has gone, the job is dropped, and that is reported below.
-        let _ = self.queue.send(Message::Job(Box::new(TypedJob { access, work, outcome: None, caller })));
-        outcome.await.map_err(|_| failure!(Stopped, "the store has stopped; restart the server"))?
-    }
-}
-
-fn serve(shared: &Shared, messages: &mpsc::Receiver<Message>) {
-    MAY_WAIT.set(true);
-    // A message that was taken off the queue, and could not join the batch before it.
-    let mut held_over = None;
-    while let Some(Message::Job(first)) = held_over.take().or_else(|| messages.recv().ok()) {
-        let mut batch = vec![first];
-        while batch[0].access() == Access::Write && batch.len() < limits::CALLS_PER_COMMIT {
-            match messages.try_recv() {
-                Ok(Message::Job(job)) if job.access() != Access::Scan => batch.push(job),
-                other => {
-                    held_over = other.ok();
-                    break;
-                }
-            }
-        }
-        batch::run(&shared.connection.lock().unwrap_or_else(PoisonError::into_inner), &mut batch);
-        shared.pending.fetch_sub(batch.len(), Ordering::AcqRel);
-        batch.into_iter().for_each(Job::reply);
-    }
-}
-
-/// Retries often, since SQLite's own handler backs off so far that a busy neighbour can starve it.
-fn wait_for_lock(blocked: Arc<Notify>) -> impl FnMut(i32) -> bool {
-    let mut since = Instant::now();
-    move |attempts| {
-        if !MAY_WAIT.get() {
-            return false;
-        }
-        if attempts == 0 {
-            since = Instant::now();
-        }
-        blocked.notify_waiters();
-        thread::sleep(Duration::from_micros(500));
-        since.elapsed() < limits::LOCK_WAIT
+        self.readers.close();
+        self.writer.stop();
     }
 }

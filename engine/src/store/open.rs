@@ -12,7 +12,8 @@ use crate::extensions::Extensions;
 use crate::failure::{Failure, Kind, Result};
 use crate::{fail, limits, paths};
 
-pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Result<Connection> {
+/// Returns the connection, and the URI by which to open the same file for reading.
+pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Result<(Connection, String)> {
     if path.is_dir() {
         fail!(
             Invalid,
@@ -22,30 +23,30 @@ pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Res
     }
     let is_ours = !matches!(options.location, Location::Given(_));
     // Even a read-only server makes a store of its own, to follow what other servers later write there.
-    let connection = if !options.read_only || (is_ours && !path.exists()) {
+    let (connection, reader_uri) = if !options.read_only || (is_ours && !path.exists()) {
         create(path, is_ours)?;
         let mut connection = extensions.open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         prepare_for_writing(&mut connection, path)?;
-        connection
+        (connection, Version::of(path)?.uri())
     } else {
         open_for_reading(path, extensions)?
     };
     connection.set_prepared_statement_cache_capacity(32);
     // Refuses a newer format, or a table that hides `kv`, now rather than at the first call.
     settings::format(&connection)?;
-    Ok(connection)
+    Ok((connection, reader_uri))
 }
 
-fn open_for_reading(path: &Path, extensions: &Extensions) -> Result<Connection> {
+fn open_for_reading(path: &Path, extensions: &Extensions) -> Result<(Connection, String)> {
     if !path.exists() {
         fail!(NotFound, "there is no such file, and a read-only server creates none; check the path");
     }
-    let connection = extensions
-        .open(uri_for_reading(path)?, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    let uri = uri_for_reading(path)?;
+    let connection = extensions.open(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
     if go_server::is_go_server_file(&connection)? {
         fail!(Invalid, "it is the Go server's; start once without --read-only to convert it");
     }
-    Ok(connection)
+    Ok((connection, uri))
 }
 
 /// Reading a closed file in WAL mode creates two files beside it, which must not lock its owner out.
@@ -92,12 +93,13 @@ fn prepare_for_writing(connection: &mut Connection, path: &Path) -> Result<()> {
     if is_empty || go_server::convert(connection, path)? {
         use_wal(connection)?;
     }
-    if settings::format(connection)? == 0 {
+    // History is on before any call, since a delete promises an undo. Search may have much to index first.
+    if !settings::is_configured(connection, "history_days")? {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        // Another server may have been quicker, and its user may already have changed the settings.
         if settings::format(&transaction)? == 0 {
-            settings::turn_on_history_and_search(&transaction)?;
+            settings::turn_on_search(&transaction)?;
         }
+        settings::turn_on_history(&transaction)?;
         transaction.commit()?;
     }
     Ok(())

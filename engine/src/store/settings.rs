@@ -1,12 +1,45 @@
-//! The settings that the extension keeps in the store.
+//! The settings that the extension keeps in the store. The server turns on those that nobody has set.
 
 use rusqlite::Connection;
 
 use crate::failure::Result;
 
-pub fn turn_on_history_and_search(connection: &Connection) -> Result<()> {
-    connection.query_one("SELECT kv_config('history_days', 30)", [], |_| Ok(()))?;
-    Ok(connection.query_one("SELECT kv_config('search', 1)", [], |_| Ok(()))?)
+/// What the store offers beyond its entries.
+#[derive(Clone, Copy)]
+pub struct Features {
+    pub history: bool,
+    pub search: bool,
+}
+
+impl Features {
+    pub fn read(connection: &Connection, may_write: bool) -> Result<Self> {
+        let is_on = |name| -> Result<bool> {
+            Ok(connection.prepare_cached("SELECT kv_config(?1) > 0")?.query_one([name], |row| row.get(0))?)
+        };
+        // A server that may write is about to turn search on, unless its owner has turned it off.
+        let search = is_on("search")? || (may_write && !is_configured(connection, "search")?);
+        Ok(Self { history: is_on("history_days")?, search })
+    }
+}
+
+pub fn is_configured(connection: &Connection, name: &str) -> Result<bool> {
+    Ok(connection.prepare_cached("SELECT kv_configured(?1)")?.query_one([name], |row| row.get(0))?)
+}
+
+pub fn turn_on_history(connection: &Connection) -> Result<()> {
+    set_unless_configured(connection, "history_days", 30)
+}
+
+pub fn turn_on_search(connection: &Connection) -> Result<()> {
+    set_unless_configured(connection, "search", 1)
+}
+
+/// Call this inside a transaction, so that nobody can set it between the test and the write.
+fn set_unless_configured(connection: &Connection, name: &str, value: i64) -> Result<()> {
+    if !is_configured(connection, name)? {
+        connection.query_one("SELECT kv_config(?1, ?2)", (name, value), |_| Ok(()))?;
+    }
+    Ok(())
 }
 
 /// 0 in a file that holds no store yet.

@@ -27,7 +27,11 @@ pub struct Wait {
 
 impl Caller {
     fn new(key: Key) -> Self {
-        Self { requests: RateLimiter::direct(Quota::per_minute(key.rate)), turns: Turns::default(), key }
+        Self {
+            requests: RateLimiter::direct(Quota::per_minute(key.rate)),
+            turns: Turns::of_one_caller(),
+            key,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -79,7 +83,8 @@ impl Keyring {
     /// On stdio, the caller is whoever set `SQLITE_KV_API_KEY`.
     pub fn stdio_caller(&self, secret: &str) -> Result<Arc<Caller>> {
         self.identify(secret)?.ok_or_else(|| {
-            failure!(Refused, "SQLITE_KV_API_KEY is not a valid key, or has been revoked; unset it, or make one with `sqlite-kv-mcp keys add`")
+            failure!(Refused, "SQLITE_KV_API_KEY is not a valid key, or has been revoked; unset it, or make one with `sqlite-kv-mcp keys add`. \
+                 If it is another server's key, keep it in another variable, and name that in its client entry")
         })
     }
 

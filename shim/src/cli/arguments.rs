@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::clients::Client;
+use crate::clients::{Client, DEFAULT_ENTRY_NAME};
 
 /// Durable memory and safe SQL for AI clients, over MCP.
 #[derive(Parser)]
@@ -32,6 +32,9 @@ pub enum Command {
     /// Print the configuration that connects a client to a server with these options
     Config {
         client: Client,
+        /// The entry's name. Give each server that one client uses a name of its own
+        #[arg(long, default_value = DEFAULT_ENTRY_NAME, value_parser = NonEmptyStringValueParser::new())]
+        name: String,
         #[command(flatten)]
         options: Box<Options>,
     },

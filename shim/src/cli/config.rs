@@ -12,7 +12,7 @@ use crate::clients::Client;
 use crate::settings::Transport;
 
 /// The configuration alone goes to stdout, so that it can be redirected into the file.
-pub fn print(client: Client, options: &Options) -> Result<()> {
+pub fn print(client: Client, name: &str, options: &Options) -> Result<()> {
     let settings = resolve::settings(options)?;
     let mut advice = "";
     let document = match &settings.transport {
@@ -21,14 +21,14 @@ pub fn print(client: Client, options: &Options) -> Result<()> {
             if needs_key {
                 advice = client.key_advice();
             }
-            client.over_http(&address.public_url(), needs_key)
+            client.over_http(name, &address.public_url(), needs_key)
         }
         Transport::Stdio { .. } => {
             if settings.engine.model.is_some() {
                 advice = "If the model needs a key, add SQLITE_KV_MODEL_KEY under \"env\".";
             }
             let command = text(&std::env::current_exe()?);
-            client.document(json!({"command": command, "args": arguments(&settings.engine, options)?}))
+            client.document(name, json!({"command": command, "args": arguments(&settings.engine, options)?}))
         }
     };
     writeln!(std::io::stdout(), "{document:#}")?;
@@ -39,11 +39,9 @@ pub fn print(client: Client, options: &Options) -> Result<()> {
 /// The options again, with every path absolute, since a client may start the server in any folder.
 fn arguments(resolved: &engine::Options, given: &Options) -> Result<Vec<String>> {
     let mut arguments = Vec::new();
-    for database in &resolved.databases {
-        arguments.push(match database.path.file_stem() {
-            Some(stem) if *stem == *database.name => text(&database.path),
-            _ => format!("{}={}", database.name, text(&database.path)),
-        });
+    for database in resolved.databases.iter() {
+        let path = text(&database.path);
+        arguments.push(if database.is_named_by_user { format!("{}={path}", database.name) } else { path });
     }
     let mut add = |flag: &str, value: String| arguments.extend([flag.into(), value]);
     match &resolved.store.location {

@@ -15,7 +15,7 @@ pub fn run() -> Result<()> {
     match cli.command {
         None => serve::run(resolve::settings(&cli.options)?),
         Some(Command::Keys { command, keys }) => keys::run(command, &resolve::keys_file(keys.as_deref())?),
-        Some(Command::Config { client, options }) => config::print(client, &options),
+        Some(Command::Config { client, name, options }) => config::print(client, &name, &options),
         Some(Command::Worker) => engine::run_worker(),
     }
 }

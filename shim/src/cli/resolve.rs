@@ -18,7 +18,7 @@ pub fn settings(options: &Options) -> Result<Settings> {
     let keys_file = if needs_key { Some(keys_file(options.keys.as_deref())?) } else { None };
     let engine = engine::Options {
         store: store(options)?,
-        databases: databases(&options.databases)?,
+        databases: databases(&options.databases)?.into(),
         extensions: Extensions {
             kv: options.extension.as_ref().map(paths::resolve).transpose()?,
             others: options.load.iter().map(paths::resolve).collect::<Result<_>>()?,
@@ -44,8 +44,17 @@ fn transport(options: &Options) -> Result<Transport> {
     if options.no_auth || !options.allow_host.is_empty() {
         fail!(Invalid, "--no-auth and --allow-host go with --http; add that, or leave them out");
     }
-    let key = std::env::var_os("SQLITE_KV_API_KEY").map(|key| key.to_string_lossy().into());
-    Ok(Transport::Stdio { key })
+    Ok(Transport::Stdio { key: stdio_key(options)? })
+}
+
+/// Clients pass their whole environment on, with the key that they hold for a shared server. Where no key has
+/// ever been made, the variable cannot be meant for this one.
+fn stdio_key(options: &Options) -> Result<Option<String>> {
+    let Some(key) = std::env::var_os("SQLITE_KV_API_KEY") else { return Ok(None) };
+    if options.keys.is_none() && matches!(keys_file(None)?.try_exists(), Ok(false)) {
+        return Ok(None);
+    }
+    Ok(Some(key.to_string_lossy().into()))
 }
 
 fn store(options: &Options) -> Result<StoreOptions> {
@@ -66,7 +75,7 @@ fn databases(arguments: &[String]) -> Result<Vec<Database>> {
     let mut databases: Vec<Database> = Vec::new();
     for argument in arguments {
         let database = database(argument)?;
-        let Database { name, path } = &database;
+        let Database { name, path, .. } = &database;
         if databases.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(name)) {
             fail!(
                 Invalid,
@@ -94,7 +103,7 @@ fn database(argument: &str) -> Result<Database> {
     let path = database_path(path)?;
     engine::check_database_file(&path)?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    Ok(Database { name: name.unwrap_or(&stem).into(), path })
+    Ok(Database { name: name.unwrap_or(&stem).into(), path, is_named_by_user: name.is_some() })
 }
 
 fn database_path(given: &str) -> Result<PathBuf> {

@@ -1,26 +1,28 @@
 //! `--http`: the listener and its connections. `routes` answers the requests.
 
 mod page;
+mod replies;
 mod routes;
+mod socket;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::middleware::from_fn_with_state;
 use engine::{Result, failure};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use crate::address::Address;
 use crate::limits;
 use crate::server::Server;
+use socket::Socket;
 
 pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
-    let listener = TcpListener::bind(address.socket).await;
-    let listener = listener.map_err(|error| {
+    let listener = socket::listen(address.socket).map_err(|error| {
         failure!(Unavailable, "cannot listen on {}: {error}; choose another address or port", address.socket)
     })?;
     if let Some(keyring) = &server.keyring
@@ -33,11 +35,13 @@ pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
     }
     tracing::info!("listening on http://{}/mcp, with a set-up page at /", listener.local_addr()?);
 
-    let (routes, connections) = (routes::router(server, address), GracefulShutdown::new());
     let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let routes = routes::router(server, address)
+        .layer(from_fn_with_state(Arc::clone(&room), replies::close_if_crowded));
+    let connections = GracefulShutdown::new();
     let accept = || async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
     while let Some((permit, accepted)) = server.engine.stopping.run_until_cancelled(accept()).await {
-        let stream = match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+        let stream = match accepted.and_then(|(stream, _)| Socket::new(stream)) {
             Ok(stream) => stream,
             Err(error) => {
                 // Most likely out of file descriptors, which passes as connections close.

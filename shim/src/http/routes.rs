@@ -7,13 +7,13 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any_service, get};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
-use super::page;
+use super::{page, replies};
 use crate::access::Caller;
 use crate::address::Address;
 use crate::limits;
@@ -35,6 +35,7 @@ pub fn router(server: &Arc<Server>, address: &Address) -> Router {
         config,
     );
     let mcp = any_service(mcp)
+        .layer(from_fn(replies::hold_room))
         .layer(from_fn_with_state(handler, read_body))
         .layer(from_fn_with_state(Arc::clone(server), check_key));
     let elsewhere = async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n");

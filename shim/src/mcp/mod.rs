@@ -2,7 +2,9 @@
 
 mod arguments;
 mod cancellations;
+mod completion;
 mod handler;
+mod instructions;
 mod prompt;
 mod resources;
 mod schema;

@@ -17,9 +17,7 @@ pub fn definition() -> Prompt {
 }
 
 pub async fn get(call: &Call<'_>, request: GetPromptRequestParams) -> Result<GetPromptResult> {
-    if request.name != NAME {
-        fail!(Invalid, "there is no prompt {:?}; the only one is {NAME}", shortened(&request.name, 60));
-    }
+    check_name(&request.name)?;
     let mut budget = call.budget();
     let focus = focus(request.arguments.unwrap_or_default())?;
     let focus = fitted(focus.trim(), (budget.left() / 8).min(2000));
@@ -27,6 +25,13 @@ pub async fn get(call: &Call<'_>, request: GetPromptRequestParams) -> Result<Get
     budget.spend(&worded(&focus, &Digest { total: usize::MAX, lines: Vec::new() }));
     let digest = memory::digest(call, focus.clone(), budget).await?;
     Ok(worded(&focus, &digest))
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    if name != NAME {
+        fail!(Invalid, "there is no prompt {:?}; the only one is {NAME}", shortened(name, 60));
+    }
+    Ok(())
 }
 
 fn focus(mut arguments: JsonObject) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The resources `kv://all` and `kv://{key}`, and the completion of keys.
+//! The resources `kv://all` and `kv://{key}`.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -6,10 +6,11 @@ use engine::text::shortened;
 use engine::{Call, Kind, Result, memory};
 use percent_encoding::percent_decode_str;
 use rmcp::ErrorData;
-use rmcp::model::{ArgumentInfo, CompletionInfo, Resource, ResourceContents, ResourceTemplate};
+use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
-const ALL: &str = "kv://all";
+pub const ALL: &str = "kv://all";
+pub const ONE_KEY: &str = "kv://{key}";
 
 pub fn everything() -> Resource {
     Resource::new(ALL, "all")
@@ -18,7 +19,7 @@ pub fn everything() -> Resource {
 }
 
 pub fn one_key() -> ResourceTemplate {
-    ResourceTemplate::new("kv://{key}", "key")
+    ResourceTemplate::new(ONE_KEY, "key")
         .with_description("The value of one key, which is percent-encoded")
         .with_mime_type("text/plain")
 }
@@ -50,15 +51,4 @@ fn key_of(uri: &str) -> Option<String> {
 pub fn not_found(uri: &str) -> ErrorData {
     let message = format!("resource not found: {}; kv_list gives the keys", shortened(uri, 200));
     ErrorData::resource_not_found(message, Some(json!({"uri": uri})))
-}
-
-pub async fn complete_key(call: &Call<'_>, argument: ArgumentInfo) -> Result<CompletionInfo> {
-    const MOST: usize = CompletionInfo::MAX_VALUES;
-    let mut keys = match argument.name.as_str() {
-        "key" | "focus" => memory::first_keys(call, argument.value, MOST + 1).await?,
-        _ => Vec::new(),
-    };
-    let has_more = keys.len() > MOST;
-    keys.truncate(MOST);
-    Ok(CompletionInfo::with_pagination(keys, None, has_more).expect("they are within MAX_VALUES"))
 }

@@ -14,7 +14,7 @@ use rmcp::model::Tool;
 use sha2::{Digest, Sha256};
 
 use crate::address::url_at;
-use crate::clients::Client;
+use crate::clients::{Client, DEFAULT_ENTRY_NAME};
 use crate::mcp;
 use crate::server::Server;
 
@@ -41,7 +41,10 @@ pub async fn show(State(server): State<Arc<Server>>, headers: HeaderMap) -> impl
             .iter()
             .map(|&client| connection(client, &url, needs_key))
             .collect::<String>(),
-        tools = mcp::list_tools(server.may_write(None)).iter().map(tool).collect::<String>(),
+        tools = mcp::list_tools(server.may_write(None), server.engine.features())
+            .iter()
+            .map(tool)
+            .collect::<String>(),
     );
     let hash = |source| BASE64_STANDARD.encode(Sha256::digest(source));
     let policy = format!(
@@ -73,7 +76,7 @@ fn connection(client: Client, url: &str, needs_key: bool) -> String {
         client.title(),
         client.file(),
         if needs_key { client.key_advice() } else { "" },
-        snippet(&format!("{:#}", client.over_http(url, needs_key)))
+        snippet(&format!("{:#}", client.over_http(DEFAULT_ENTRY_NAME, url, needs_key)))
     )
 }
 

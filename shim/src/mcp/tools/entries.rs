@@ -2,12 +2,12 @@
 
 use engine::memory::{self, Time};
 use engine::text::shortened;
-use engine::{Call, Cell, Result, limits};
+use engine::{Call, Cell, Features, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Effect, Tool};
+use super::{Definition, Effect, Tool};
 
 /// Remember a value under a key, replacing what was there.
 #[derive(Deserialize, JsonSchema)]
@@ -104,6 +104,13 @@ impl Tool for Delete {
     const NAME: &str = "kv_delete";
     const EFFECT: Effect = Effect::Removes;
     type Output = Deleted;
+
+    fn listed(mut definition: Definition, features: Features) -> Option<Definition> {
+        if !features.history {
+            definition.description = Some("Delete a key, for good.".into());
+        }
+        Some(definition)
+    }
 
     async fn run(self, call: &Call<'_>) -> Result<Deleted> {
         let Self { key, if_revision, purge } = self;

@@ -1,11 +1,11 @@
 //! `kv_history` and `kv_restore`. Their SQL is in the engine's `memory/history.rs`.
 
 use engine::memory::{self, Versions};
-use engine::{Call, PageRequest, Result};
+use engine::{Call, Features, PageRequest, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Tool};
+use super::{Definition, Effect, Tool};
 
 /// List replaced and deleted versions, newest first.
 #[derive(Deserialize, JsonSchema)]
@@ -21,6 +21,10 @@ impl Tool for History {
     const NAME: &str = "kv_history";
     const EFFECT: Effect = Effect::Reads;
     type Output = Versions;
+
+    fn listed(definition: Definition, features: Features) -> Option<Definition> {
+        features.history.then_some(definition)
+    }
 
     async fn run(self, call: &Call<'_>) -> Result<Versions> {
         memory::history(call, self.key, PageRequest { limit: self.limit, cursor: self.cursor }).await
@@ -45,6 +49,10 @@ impl Tool for Restore {
     const NAME: &str = "kv_restore";
     const EFFECT: Effect = Effect::Writes;
     type Output = Restored;
+
+    fn listed(definition: Definition, features: Features) -> Option<Definition> {
+        features.history.then_some(definition)
+    }
 
     async fn run(self, call: &Call<'_>) -> Result<Restored> {
         Ok(Restored { revision: memory::restore(call, self.key, self.revision).await? })

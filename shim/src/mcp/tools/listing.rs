@@ -1,11 +1,11 @@
 //! `kv_list` and `kv_search`. Their SQL is in the engine's `memory/listing.rs` and `memory/search.rs`.
 
 use engine::memory::{self, Found, Listed};
-use engine::{Call, PageRequest, Result};
+use engine::{Call, Features, PageRequest, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Effect, Tool};
+use super::{Definition, Effect, Tool};
 
 /// List keys in order, or the latest changes.
 #[derive(Deserialize, JsonSchema)]
@@ -52,6 +52,10 @@ impl Tool for Search {
     const NAME: &str = "kv_search";
     const EFFECT: Effect = Effect::Reads;
     type Output = Found;
+
+    fn listed(definition: Definition, features: Features) -> Option<Definition> {
+        features.search.then_some(definition)
+    }
 
     async fn run(self, call: &Call<'_>) -> Result<Found> {
         memory::search(call, self.query, self.prefix, self.limit).await

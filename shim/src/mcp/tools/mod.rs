@@ -10,8 +10,8 @@ use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
 
 use engine::text::{did_you_mean, nearest, shortened};
-use engine::{Call, Result, failure};
-use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
+use engine::{Call, Features, Result, failure};
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool as Definition, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +40,11 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     type Output: Serialize + JsonSchema;
 
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    /// The definition as it is listed for a store with these features, or `None` if the tool needs another.
+    fn listed(definition: Definition, _features: Features) -> Option<Definition> {
+        Some(definition)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,9 +58,10 @@ enum Effect {
 type Running<'a> = Pin<Box<dyn Future<Output = Result<CallToolResult>> + Send + 'a>>;
 
 pub struct Registered {
-    pub definition: rmcp::model::Tool,
+    pub definition: Definition,
     effect: Effect,
-    start: for<'a> fn(&'a rmcp::model::Tool, JsonObject, &'a Call) -> Running<'a>,
+    listed: fn(Definition, Features) -> Option<Definition>,
+    start: for<'a> fn(&'a Definition, JsonObject, &'a Call) -> Running<'a>,
 }
 
 impl Registered {
@@ -77,19 +83,16 @@ fn register<T: Tool>() -> Registered {
         .idempotent(T::EFFECT != Effect::Writes)
         .open_world(false);
     Registered {
-        definition: rmcp::model::Tool::new(T::NAME, description.expect("a tool has a doc comment"), input)
+        definition: Definition::new(T::NAME, description.expect("a tool has a doc comment"), input)
             .with_raw_output_schema(Arc::new(schema::of_result::<T::Output>()))
             .with_annotations(annotations),
         effect: T::EFFECT,
+        listed: T::listed,
         start: |definition, given, call| Box::pin(run::<T>(definition, given, call)),
     }
 }
 
-async fn run<T: Tool>(
-    definition: &rmcp::model::Tool,
-    given: JsonObject,
-    call: &Call<'_>,
-) -> Result<CallToolResult> {
+async fn run<T: Tool>(definition: &Definition, given: JsonObject, call: &Call<'_>) -> Result<CallToolResult> {
     let output = arguments::read::<T>(definition, given)?.run(call).await?;
     // Some clients show the model the text, and others the structure.
     let mut result = CallToolResult::success(vec![ContentBlock::text(serde_json::to_string(&output)?)]);
@@ -97,8 +100,14 @@ async fn run<T: Tool>(
     Ok(result)
 }
 
-pub fn list(may_write: bool) -> Vec<rmcp::model::Tool> {
-    TOOLS.iter().filter(|tool| may_write || !tool.writes()).map(|tool| tool.definition.clone()).collect()
+pub fn list(may_write: bool, features: Features) -> Vec<Definition> {
+    let allowed = TOOLS.iter().filter(|tool| may_write || !tool.writes());
+    allowed.filter_map(|tool| (tool.listed)(tool.definition.clone(), features)).collect()
+}
+
+/// The result of every other tool is within `--max-bytes`.
+pub fn gives_a_whole_value(name: &str) -> bool {
+    name == entries::Get::NAME
 }
 
 pub fn find(name: &str) -> Result<&'static Registered> {

@@ -1,0 +1,173 @@
+//! The name under which a database's lessons are kept, as in `schema/NAME/TABLE` and `query/NAME/QUESTION`.
+//!
+//! It is the file's stem, but many files are called `db.sqlite3`, and one must not get another's lessons. So the
+//! store records which file a name's lessons were taught for. That file keeps the name wherever it is moved, and
+//! any other file with that stem gets another name. A name that the user gave with `NAME=` is always used.
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rusqlite::{Connection, params};
+
+use crate::engine::Database;
+use crate::fail;
+use crate::failure::Result;
+
+const FOLDERS: [&str; 2] = ["schema/", "query/"];
+
+/// A database's lesson name, with its file as it is now.
+#[derive(PartialEq, Clone)]
+pub struct Owner {
+    pub name: String,
+    path: String,
+    identity: String,
+    stamp: String,
+}
+
+/// The lesson names of a server's databases.
+pub struct LessonNames {
+    /// In the order of the databases.
+    pub owners: Vec<Owner>,
+    /// The names that have lessons, as the store has them.
+    recorded: Vec<Owner>,
+}
+
+impl LessonNames {
+    pub fn read(connection: &Connection, databases: &[Database]) -> Result<Self> {
+        let mut names = Self { owners: Vec::new(), recorded: recorded_owners(connection)? };
+        for database in databases {
+            let mut owner = Owner::of(database);
+            if !database.is_named_by_user {
+                owner.name = names.choose(&owner, databases);
+            }
+            names.owners.push(owner);
+        }
+        Ok(names)
+    }
+
+    fn choose(&self, file: &Owner, databases: &[Database]) -> String {
+        // A name must not pick another of this server's databases.
+        let is_free = |name: &str| {
+            let is_a_neighbours = databases.iter().any(|other| other.name.eq_ignore_ascii_case(name));
+            (name == file.name || !is_a_neighbours) && self.owners.iter().all(|owner| owner.name != name)
+        };
+        let usable = || self.recorded.iter().filter(|owner| is_free(&owner.name));
+        let own = usable().find(|owner| owner.path == file.path);
+        if let Some(own) = own.or_else(|| usable().find(|owner| owner.has_moved_to(file))) {
+            return own.name.clone();
+        }
+        let folder = Path::new(&file.path).parent().and_then(Path::file_name).unwrap_or_default();
+        let preferred = [file.name.clone(), format!("{}-{}", folder.display(), file.name)];
+        let numbered = (2..).map(|number| format!("{}-{number}", file.name));
+        let mut candidates = preferred.into_iter().chain(numbered);
+        let unused = candidates.find(|name| is_free(name) && self.recorded_for(name).is_none());
+        unused.expect("there is always another number")
+    }
+
+    /// Whether the store should be told of this owner: it has none for the name, or its file has changed.
+    pub fn is_news(&self, owner: &Owner) -> bool {
+        match self.recorded_for(&owner.name) {
+            Some(recorded) => {
+                recorded != owner && (recorded.path == owner.path || recorded.has_moved_to(owner))
+            }
+            None => true,
+        }
+    }
+
+    fn recorded_for(&self, name: &str) -> Option<&Owner> {
+        self.recorded.iter().find(|owner| owner.name == name)
+    }
+}
+
+/// Call this in the transaction that is about to write `key`. If that is a lesson, its file is recorded.
+pub fn before_writing(connection: &Connection, databases: &[Database], key: &str) -> Result<()> {
+    let Some((folder, name)) = folder_and_name(key) else { return Ok(()) };
+    let names = LessonNames::read(connection, databases)?;
+    for (database, owner) in databases.iter().zip(&names.owners) {
+        if owner.name == name && names.is_news(owner) {
+            owner.record(connection)?;
+        } else if owner.name != name && database.name == name {
+            fail!(
+                Conflict,
+                "nothing was written: this server's database is taught under {folder}{0}/, since {name:?} could be \
+                 another file's name; use that, or start the server with {name}=PATH",
+                owner.name
+            );
+        }
+    }
+    Ok(())
+}
+
+fn folder_and_name(key: &str) -> Option<(&str, &str)> {
+    let folder = FOLDERS.into_iter().find(|folder| key.starts_with(folder))?;
+    Some((folder, key[folder.len()..].split_once('/')?.0))
+}
+
+/// A name whose lessons have all been deleted is free again, so it is left out.
+fn recorded_owners(connection: &Connection) -> Result<Vec<Owner>> {
+    if !connection.prepare_cached("SELECT 1 FROM sqlite_master WHERE name = 'kv_lesson_owners'")?.exists([])?
+    {
+        return Ok(Vec::new());
+    }
+    let mut select = connection.prepare_cached("SELECT name, path, identity, stamp FROM kv_lesson_owners")?;
+    let mut rows = select.query([])?;
+    let mut owners = Vec::new();
+    while let Some(row) = rows.next()? {
+        let owner = Owner { name: row.get(0)?, path: row.get(1)?, identity: row.get(2)?, stamp: row.get(3)? };
+        if has_lessons(connection, &owner.name)? {
+            owners.push(owner);
+        }
+    }
+    Ok(owners)
+}
+
+pub fn has_lessons(connection: &Connection, name: &str) -> Result<bool> {
+    // `0` is the character after `/`.
+    let mut select =
+        connection.prepare_cached("SELECT 1 FROM kv WHERE key >= ?1 || '/' AND key < ?1 || '0'")?;
+    for folder in FOLDERS {
+        if select.exists([format!("{folder}{name}")])? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl Owner {
+    fn of(database: &Database) -> Self {
+        let path = database.path.canonicalize().unwrap_or_else(|_| database.path.clone());
+        let (mut identity, mut stamp) = (String::new(), String::new());
+        if let Ok(file) = path.metadata() {
+            #[cfg(unix)]
+            let inode = std::os::unix::fs::MetadataExt::ino(&file);
+            #[cfg(not(unix))]
+            let inode = 0;
+            identity = format!("{inode} {}", nanoseconds(file.created()));
+            stamp = format!("{} {}", file.len(), nanoseconds(file.modified()));
+        }
+        Self { name: database.name.clone(), path: path.display().to_string(), identity, stamp }
+    }
+
+    pub fn record(&self, connection: &Connection) -> Result<()> {
+        connection.execute_batch(include_str!("../../sql/lesson_owners.sql"))?;
+        let Self { name, path, identity, stamp } = self;
+        connection.execute(
+            "REPLACE INTO kv_lesson_owners VALUES (?1, ?2, ?3, ?4)",
+            params![name, path, identity, stamp],
+        )?;
+        Ok(())
+    }
+
+    fn has_moved_to(&self, file: &Self) -> bool {
+        let is_readable = !file.identity.is_empty();
+        // A copy may keep the stamp too, but then the original is still in its place.
+        is_readable
+            && (self.identity == file.identity
+                || (self.stamp == file.stamp && !Path::new(&self.path).exists()))
+    }
+}
+
+/// 0 where the file system does not keep that time.
+fn nanoseconds(time: std::io::Result<SystemTime>) -> u128 {
+    time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos())
+}

@@ -1,0 +1,62 @@
+//! Notices that one of the store's files has been moved, replaced or removed.
+//!
+//! SQLite would go on writing to a file that nobody can open any more, and a crash would lose those writes.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::fail;
+use crate::failure::Result;
+use crate::paths::with_suffix;
+
+/// The store, its `-wal` and its `-shm`. In WAL mode those two last as long as any connection does.
+pub struct Files([File; 3]);
+
+struct File {
+    path: PathBuf,
+    first_seen: OnceLock<(u64, u64)>,
+}
+
+impl Files {
+    pub fn watch(store: &Path) -> Result<Self> {
+        // SQLite follows links before it names the files beside the store.
+        let store = store.canonicalize()?;
+        let file = |suffix| File { path: with_suffix(&store, suffix), first_seen: OnceLock::new() };
+        let files = Self(["", "-wal", "-shm"].map(file));
+        files.check_in_place()?;
+        Ok(files)
+    }
+
+    pub fn check_in_place(&self) -> Result<()> {
+        match self.0.iter().find(|file| !file.is_in_place()) {
+            Some(File { path, .. }) => fail!(
+                Unavailable,
+                "the store's file {} has been moved, replaced or removed; restart the server",
+                path.file_name().unwrap_or_default().display()
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+impl File {
+    fn is_in_place(&self) -> bool {
+        match identity(&self.path) {
+            Some(now) => *self.first_seen.get_or_init(|| now) == now,
+            None => self.first_seen.get().is_none(),
+        }
+    }
+}
+
+/// The device and the inode.
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows lets nobody move a file that is open.
+#[cfg(not(unix))]
+fn identity(_: &Path) -> Option<(u64, u64)> {
+    None
+}

@@ -1,0 +1,47 @@
+//! The folder of a temporary store. Its server holds a lock in it, so one with no lock held is abandoned.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use tempfile::{NamedTempFile, TempDir};
+
+const PREFIX: &str = "sqlite-kv-";
+const LOCK_NAME: &str = "temporary-store.lock";
+
+pub struct TemporaryFolder {
+    // Windows cannot remove a file that is open, so the lock is dropped first.
+    _lock: File,
+    folder: TempDir,
+}
+
+impl TemporaryFolder {
+    pub fn create() -> io::Result<Self> {
+        let folder = TempDir::with_prefix(PREFIX)?;
+        // The lock gets its name only once it is held, or a server that is starting could remove the folder.
+        let lock = NamedTempFile::new_in(&folder)?;
+        lock.as_file().lock()?;
+        Ok(Self { _lock: lock.persist(folder.path().join(LOCK_NAME))?, folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Removes the temporary stores of servers that were killed. One that cannot be removed is another user's.
+pub fn remove_abandoned() {
+    let Ok(entries) = fs::read_dir(std::env::temp_dir()) else { return };
+    for entry in entries.flatten() {
+        let is_named_as_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
+        if is_named_as_ours && is_abandoned(&entry.path()) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn is_abandoned(folder: &Path) -> bool {
+    let lock = folder.join(LOCK_NAME);
+    // Anyone can put a pipe here, and opening one would wait for ever.
+    lock.is_file() && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok())
+}

@@ -1,0 +1,110 @@
+//! Bounds the memory of replies that the client has not read.
+//!
+//! A request starts only when there is room for it and for the largest reply that it could get, and it keeps
+//! that room until the reply has been written. Until then it waits here, so stdin is still read: a client that
+//! sends all of its requests before it reads is not blocked, and a cancellation is still heard.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, RequestId};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::lines::{Content, Line};
+use crate::limits;
+use crate::mcp::tools;
+
+/// About what a parsed request takes in memory, besides its text.
+const REQUEST_OVERHEAD_BYTES: usize = 1024;
+
+const FEWEST_OPEN_CALLS: usize = 32;
+
+pub type Room = OwnedSemaphorePermit;
+
+pub struct Backlog {
+    waiting: VecDeque<Line>,
+    waiting_bytes: usize,
+    room: Arc<Semaphore>,
+    started: HashMap<RequestId, Room>,
+    max_result_bytes: usize,
+}
+
+impl Backlog {
+    pub fn new(max_result_bytes: usize) -> Self {
+        // A large --max-bytes must not leave room for so few calls that slow ones hold up the rest.
+        let all_room = limits::OPEN_CALLS_BYTES.max(FEWEST_OPEN_CALLS * 2 * max_result_bytes);
+        Self {
+            waiting: VecDeque::new(),
+            waiting_bytes: 0,
+            room: Arc::new(Semaphore::new(all_room)),
+            started: HashMap::new(),
+            max_result_bytes,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.waiting_bytes >= limits::BACKLOG_BYTES
+    }
+
+    pub fn push(&mut self, line: Line) {
+        self.waiting_bytes += line.bytes + REQUEST_OVERHEAD_BYTES;
+        self.waiting.push_back(line);
+    }
+
+    /// The first line, once there is room for it. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> (Content, Room) {
+        let Some(first) = self.waiting.front() else { return std::future::pending().await };
+        let bytes = self.room_for(first).min(limits::OPEN_CALLS_BYTES) as u32;
+        let room = Arc::clone(&self.room).acquire_many_owned(bytes).await.expect("it is never closed");
+        (self.remove(0).content, room)
+    }
+
+    pub fn keep_until_reply(&mut self, id: RequestId, room: Room) {
+        self.started.insert(id, room);
+    }
+
+    pub fn take_room(&mut self, id: &RequestId) -> Option<Room> {
+        self.started.remove(id)
+    }
+
+    /// A cancelled request gets no reply, and one that has not started never does.
+    pub fn cancel(&mut self, id: &RequestId) {
+        if self.started.remove(id).is_none()
+            && let Some(place) =
+                self.waiting.iter().position(|line| request_of(line).is_some_and(|(own, _)| own == id))
+        {
+            self.remove(place);
+        }
+    }
+
+    fn remove(&mut self, place: usize) -> Line {
+        let line = self.waiting.remove(place).expect("the place is that of a line");
+        self.waiting_bytes -= line.bytes + REQUEST_OVERHEAD_BYTES;
+        line
+    }
+
+    fn room_for(&self, line: &Line) -> usize {
+        let gives_a_whole_value = match request_of(line) {
+            Some((_, ClientRequest::CallToolRequest(call))) => tools::gives_a_whole_value(&call.params.name),
+            Some((_, ClientRequest::ReadResourceRequest(_))) => true,
+            _ => false,
+        };
+        let result_bytes =
+            if gives_a_whole_value { limits::WHOLE_VALUE_BYTES } else { self.max_result_bytes };
+        // A result is sent twice, as text and as structure.
+        line.bytes + REQUEST_OVERHEAD_BYTES + 2 * result_bytes
+    }
+}
+
+fn request_of(line: &Line) -> Option<(&RequestId, &ClientRequest)> {
+    match &line.content {
+        Content::Message(message) if let ClientJsonRpcMessage::Request(request) = &**message => {
+            Some((&request.id, &request.request))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,177 @@
+//! MCP on stdin and stdout, one JSON message a line.
+//!
+//! This stands in for rmcp's transport, which passes over a malformed line in silence, does not bound the replies
+//! that wait to be read, and does not tell us when the input ends, as it must for the queries to stop.
+
+mod backlog;
+mod lines;
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use engine::{Result, fail};
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::transport::io::{StdioWriter, stdio_pipes};
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Handler;
+use crate::limits;
+use crate::server::Server;
+use backlog::{Backlog, Room};
+use lines::{Content, Line, Lines};
+
+pub async fn serve_stdio(server: Arc<Server>) -> Result<()> {
+    if io::stdin().is_terminal() {
+        eprintln!(
+            "sqlite-kv-mcp is waiting for MCP messages (JSON-RPC, one a line) on stdin; Ctrl-C stops it.\n\
+             The store is {}.\n\
+             An AI client usually starts it for you: see `sqlite-kv-mcp config --help`.",
+            server.engine.store_path().display()
+        );
+    }
+    let (input, output) = stdio_pipes();
+    let transport = Stdio {
+        lines: Lines::new(input),
+        input_ended: false,
+        backlog: Backlog::new(server.engine.options.max_bytes),
+        output: Arc::new(Mutex::new(Output { writer: output, unsent: VecDeque::new() })),
+        error_replies: TaskTracker::new(),
+        stopping: server.engine.stopping.clone(),
+    };
+    match Handler::new(server).serve(transport).await {
+        Ok(running) => {
+            // However the session ends, the server then stops.
+            let _ = running.waiting().await;
+        }
+        Err(ServerInitializeError::ConnectionClosed(_)) => {}
+        Err(error) => fail!(Invalid, "the client's handshake failed: {error}"),
+    }
+    Ok(())
+}
+
+struct Stdio {
+    lines: Lines,
+    input_ended: bool,
+    backlog: Backlog,
+    output: Arc<Mutex<Output>>,
+    error_replies: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let id = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        let room = id.and_then(|id| self.backlog.take_room(id));
+        write(Arc::clone(&self.output), message, room)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while !(self.input_ended && self.backlog.is_empty()) {
+            let may_read = !self.input_ended && !self.backlog.is_full();
+            let for_rmcp = tokio::select! {
+                biased;
+                () = self.stopping.cancelled() => break,
+                (content, room) = self.backlog.next() => self.start(content, room),
+                line = self.lines.next(), if may_read => self.accept(line),
+            };
+            if for_rmcp.is_some() {
+                return for_rmcp;
+            }
+        }
+        let stopping = self.stopping.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(limits::LAST_ANSWERS).await;
+            stopping.cancel();
+        });
+        self.error_replies.close();
+        self.error_replies.wait().await;
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        // A client that has stopped reading is not waited for.
+        let finishing = async { self.output.lock().await.flush().await };
+        tokio::time::timeout(limits::LAST_ANSWERS, finishing).await.unwrap_or(Ok(()))
+    }
+}
+
+impl Stdio {
+    /// Returns a cancellation, which passes the backlog. Every other line joins it.
+    fn accept(&mut self, line: Option<Line>) -> Option<ClientJsonRpcMessage> {
+        let Some(line) = line else {
+            self.input_ended = true;
+            return None;
+        };
+        if let Content::Message(message) = &line.content
+            && let JsonRpcMessage::Notification(sent) = &**message
+            && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+            && let Some(id) = &cancelled.params.request_id
+        {
+            self.backlog.cancel(id);
+            return Some((**message).clone());
+        }
+        self.backlog.push(line);
+        None
+    }
+
+    fn start(&mut self, content: Content, room: Room) -> Option<ClientJsonRpcMessage> {
+        match content {
+            Content::Message(message) => {
+                if let JsonRpcMessage::Request(request) = &*message {
+                    self.backlog.keep_until_reply(request.id.clone(), room);
+                }
+                Some(*message)
+            }
+            Content::Malformed(error, id) => {
+                let reply = ServerJsonRpcMessage::error(error, id);
+                self.error_replies.spawn(write(Arc::clone(&self.output), reply, Some(room)));
+                None
+            }
+            Content::Ignored => None,
+        }
+    }
+}
+
+/// The room is given back once the message has been written.
+async fn write(
+    output: Arc<Mutex<Output>>,
+    message: ServerJsonRpcMessage,
+    _room: Option<Room>,
+) -> io::Result<()> {
+    let mut output = output.lock().await;
+    output.unsent.extend(serde_json::to_vec(&message)?);
+    output.unsent.push_back(b'\n');
+    output.flush().await
+}
+
+struct Output {
+    writer: StdioWriter,
+    /// rmcp may drop a send half way. The next one then finishes that line first.
+    unsent: VecDeque<u8>,
+}
+
+impl Output {
+    async fn flush(&mut self) -> io::Result<()> {
+        let written = self.writer.write_all_buf(&mut self.unsent).await;
+        // After an error, nobody is left to read the rest.
+        self.unsent.clear();
+        written?;
+        self.writer.flush().await
+    }
+}

@@ -1,0 +1,102 @@
+//! What is purged or has expired is beyond every tool at once, and leaves the files soon after.
+
+use serde_json::json;
+
+use crate::support::client::Client;
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has, eventually, pause};
+
+/// The index holds words without the start that they share with a neighbour, so the test looks for the end.
+const SECRET: &str = "qqhunter7x";
+const TRACE: &[u8] = b"hunter7x";
+
+/// It reads the files from another process. Closing one here would drop this process's locks on it.
+fn is_in_a_file(folder: &Folder) -> bool {
+    let files = ["store.db", "store.db-wal"].map(|name| folder.join(name));
+    let bytes = std::process::Command::new("cat").args(files).output().unwrap().stdout;
+    bytes.windows(TRACE.len()).any(|window| window == TRACE)
+}
+
+/// With an index that takes several steps to rewrite.
+fn large_store(folder: &Folder) -> Client {
+    let client = Client::start(folder, &[]);
+    Host::open(folder.join("store.db")).run(
+        "PRAGMA busy_timeout = 60000;
+         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4000)
+         INSERT INTO kv SELECT 'note/' || i, replace(hex(randomblob(200)), '0', ' ') FROM n",
+    );
+    client
+}
+
+#[test]
+fn an_expired_entry_is_beyond_every_tool_and_leaves_the_files_with_no_write() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("token", SECRET);
+    client.call("kv_set", json!({"key": "token", "value": SECRET, "ttl_seconds": 0.2}));
+    pause(250);
+    for table in ["kv_data", "kv_versions", "kv_words", "kv_words_content", "kv_words_data"] {
+        for tool in ["kv_query", "query_database"] {
+            assert_has(&client.error(tool, json!({"sql": format!("SELECT * FROM {table}")})), "kv_history");
+        }
+    }
+    assert_eq!(client.call("kv_history", json!({}))["versions"], json!([]));
+    eventually(|| !is_in_a_file(&folder));
+}
+
+#[test]
+fn an_expired_entry_that_a_later_write_reclaims_leaves_the_files_too() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.call("kv_set", json!({"key": "token", "value": SECRET, "ttl_seconds": 0.01}));
+    pause(20);
+    client.set("a", "b");
+    eventually(|| !is_in_a_file(&folder));
+}
+
+#[test]
+fn a_purge_that_a_reader_outlasts_is_finished_when_the_reader_ends() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("token", SECRET);
+    let reader = Host::open(folder.join("store.db"));
+    reader.run("BEGIN; SELECT count(*) FROM kv");
+    assert_eq!(client.call("kv_delete", json!({"key": "token", "purge": true}))["deleted"], true);
+    assert_eq!(client.call("kv_search", json!({"query": SECRET}))["matches"], json!([]));
+    client.set("a", "writes go on");
+    assert!(is_in_a_file(&folder));
+    reader.run("COMMIT");
+    eventually(|| !is_in_a_file(&folder));
+}
+
+#[test]
+fn purges_in_a_large_store_let_another_server_write_and_are_finished_in_the_background() {
+    let folder = Folder::new();
+    let (mut client, mut other) = (large_store(&folder), Client::start(&folder, &[]));
+    for number in 0..12 {
+        client.set(&format!("token/{number}"), &format!("{number}{SECRET}"));
+    }
+    let purge = |number| json!({"key": format!("token/{number}"), "purge": true});
+    let purges: Vec<u64> = (0..12).map(|number| client.send_call("kv_delete", purge(number))).collect();
+    for id in purges {
+        other.set("a", "meanwhile");
+        assert_eq!(client.outcome(id).unwrap()["deleted"], true);
+    }
+    eventually(|| !is_in_a_file(&folder));
+    assert_eq!(Host::open(folder.join("store.db")).run("PRAGMA integrity_check"), "ok");
+}
+
+#[test]
+fn a_purge_that_a_kill_cuts_short_is_finished_by_the_next_server() {
+    let folder = Folder::new();
+    let mut client = large_store(&folder);
+    client.set("token", SECRET);
+    let reader = Host::open(folder.join("store.db"));
+    reader.run("BEGIN; SELECT count(*) FROM kv");
+    client.call("kv_delete", json!({"key": "token", "purge": true}));
+    drop(client);
+    reader.run("COMMIT");
+    assert!(is_in_a_file(&folder));
+    let _next = Client::start(&folder, &[]);
+    eventually(|| !is_in_a_file(&folder));
+}
