@@ -98,8 +98,7 @@ impl Resolver<'_> {
         joins.extend(self.from(from, &mut sources, None)?);
         let scope = Scope::of(&sources, None);
         change.assignments = self.assignments(sets, &scope)?;
-        let outputs =
-            change.assignments.iter().map(|assignment| Output::of(assignment.value.clone())).collect();
+        let outputs = change.assignments.iter().map(as_output).collect();
         let filter = self.optional(filter, &scope)?;
         self.record_select(Core { outputs, from: joins, filter, ..Core::default() }.into());
         Ok(())
@@ -119,5 +118,15 @@ impl Resolver<'_> {
             }
         }
         Ok(assignments)
+    }
+}
+
+/// A subquery that fills several columns cannot be an output. As an EXISTS it still has its names and its plan.
+fn as_output(assignment: &Assignment) -> Output {
+    match &assignment.value.op {
+        Op::Scalar(select) if assignment.columns.len() > 1 => {
+            Output::of(Expr::leaf(Op::Exists(Rc::clone(select))))
+        }
+        _ => Output::of(assignment.value.clone()),
     }
 }

@@ -84,6 +84,15 @@ fn names_that_read_like_prose_stay_whole() {
 }
 
 #[test]
+fn one_subquery_may_fill_several_columns() {
+    let shop = Database::shop();
+    let update =
+        "UPDATE orders SET (placed, shipped) = (SELECT born, born FROM customers WHERE id = customer_id)";
+    assert_has(&explanation(&shop, update), "placed and shipped becomes (born and born from customers");
+    assert_has(&plan_in_words(&shop, update).concat(), "Looks up rows of customers by its primary key");
+}
+
+#[test]
 fn what_cannot_be_explained_is_refused_with_the_next_step() {
     let shop = Database::shop();
     let doubling: String =
