@@ -2,7 +2,7 @@
 //!
 //! `schema` describes tables. `parse` resolves a statement's names once, and from that tree `explain` writes
 //! English and `checks` look for mistakes. `context` picks what a model needs to answer a question, and
-//! `overview` fits a whole schema into one reply.
+//! `overview` fits a whole schema into one reply. `privacy` says which stored values none of them may volunteer.
 
 pub mod budget;
 pub mod checks;
@@ -11,6 +11,7 @@ mod error;
 pub mod explain;
 mod overview;
 pub mod parse;
+mod privacy;
 mod probe;
 pub mod schema;
 pub mod sql_text;
@@ -19,5 +20,6 @@ pub mod words;
 
 pub use error::{Error, Result};
 pub use overview::{Overview, overview};
+pub use privacy::redacted;
 pub use probe::{Clock, allow_probes};
 pub use schema::Subject;

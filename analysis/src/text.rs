@@ -17,12 +17,15 @@ pub fn plain(value: ValueRef<'_>) -> Cow<'_, str> {
     }
 }
 
+/// The first `chars` characters.
+pub(crate) fn prefix(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
 /// The first `chars` characters, with `…` if there were more.
 pub fn shortened(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    let start = prefix(text, chars);
+    if start.len() < text.len() { format!("{start}…") } else { text.to_owned() }
 }
 
 /// Without case or accents, for comparing what people type with what is stored.
@@ -73,5 +76,15 @@ pub fn listed(items: &[impl AsRef<str>], conjunction: &str) -> String {
         [] => String::new(),
         [only] => (*only).to_owned(),
         [others @ .., last] => format!("{} {conjunction} {last}", others.join(", ")),
+    }
+}
+
+/// Exactly `YYYY-MM-DD`.
+pub(crate) fn is_iso_date(text: &str) -> bool {
+    match *text.as_bytes() {
+        [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] => {
+            [y1, y2, y3, y4, m1, m2, d1, d2].iter().all(u8::is_ascii_digit)
+        }
+        _ => false,
     }
 }

@@ -1,12 +1,11 @@
 //! Groups that hold other rows than the author thought.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::keys;
 use super::site::Site;
 use super::variations::{count, count_distinct, is_more_than};
 use crate::parse::tree::*;
-use crate::sql_text::{literal, shown};
 use crate::words::stems;
 
 pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<String> {
@@ -56,19 +55,21 @@ fn merges_namesakes(site: &Site, group: &Expr) -> Option<String> {
     let mut aggregated_columns = site.nodes().filter(|node| node.is_aggregate()).flat_map(Expr::columns);
     let counts_own_rows = aggregated_columns.all(|used| used.source.id == source.id)
         && keys::repeats_none_of(core, &[source.id]);
-    if counts_own_rows || !is_mostly_distinct(site, &column.origin()?)? {
+    // A name that most rows share with others is a category, and meant for grouping.
+    let origin = column.origin()?;
+    if counts_own_rows || !site.sample(&origin)?.is_mostly_distinct {
         return None;
     }
     let [key] = &keys::row_key(source)?[..] else { return None };
     let merged_groups = site.groups_having(is_more_than(count_distinct(key), 1));
     let shared_name =
         site.first_row(Core { outputs: vec![Output::of(group.clone())], ..merged_groups })?.pop()?;
+    let example = site.quote(&origin, &shared_name).map(|name| format!(", such as those called {name}"));
     Some(format!(
-        "{} is not unique, so grouping by it merges different rows of {}, such as those called {}. \
-         Group by {} as well.",
+        "{} is not unique, so grouping by it merges different rows of {}{}. Group by {} as well.",
         site.name(group),
         source.name,
-        shown(&shared_name, 60),
+        example.unwrap_or_default(),
         site.name(key)
     ))
 }
@@ -76,13 +77,6 @@ fn merges_namesakes(site: &Site, group: &Expr) -> Option<String> {
 fn is_a_name(column: &str) -> bool {
     let words = stems(column);
     words.iter().any(|word| word.ends_with("name")) || words.is_superset(&stems("title"))
-}
-
-/// A name that most rows share with others is a category, and meant for grouping.
-fn is_mostly_distinct(site: &Site, origin: &Origin) -> Option<bool> {
-    let values = &site.sample(origin)?.values;
-    let distinct: HashSet<String> = values.iter().map(literal).collect();
-    Some(distinct.len() * 2 > values.len())
 }
 
 /// A column that is neither grouped nor aggregated comes from an arbitrary row of its group.

@@ -1,7 +1,5 @@
 //! Calculations that do not mean what they seem to.
 
-use rusqlite::types::Value;
-
 use super::inference::underlying;
 use super::site::Site;
 use crate::parse::tree::*;
@@ -51,8 +49,7 @@ fn may_be_integer(site: &Site, expr: &Expr) -> bool {
     }
     // A NUMERIC column keeps 18 as an integer beside 18.5.
     let Some(origin) = expr.origin() else { return false };
-    let Some(sample) = site.sample(&origin) else { return false };
-    sample.values.iter().any(|value| matches!(value, Value::Integer(_)))
+    site.sample(&origin).is_some_and(|sample| sample.has_integers)
 }
 
 /// Dropping the fraction is the point of a bucket, a quarter, a middle row, or minutes beside seconds.

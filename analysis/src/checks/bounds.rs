@@ -3,12 +3,14 @@
 use rusqlite::types::Value;
 
 use super::comparison::Comparison;
-use super::site::{QUOTED_CHARS, Site};
+use super::quoting::QUOTED_CHARS;
+use super::site::Site;
 use super::tested_column::TestedColumn;
 use crate::parse::symbol;
 use crate::parse::tree::*;
-use crate::schema::{Shape, is_iso_date};
+use crate::schema::Shape;
 use crate::sql_text::shown;
+use crate::text::is_iso_date;
 
 /// As text, `'2025-03-31 10:00'` is above `'2025-03-31'`, and every day of March is above `'2025-03'`.
 pub fn last_day_cut_off(site: &Site, Comparison { left, operator, right }: Comparison) -> Option<String> {
@@ -31,7 +33,7 @@ pub fn last_day_cut_off(site: &Site, Comparison { left, operator, right }: Compa
     };
     // `~` sorts after all that can follow in a date, so this finds the values that start with the bound.
     let longer_values = format!("SELECT 1 FROM {table} WHERE {name} > '{bound}' AND {name} < '{bound}~'");
-    if !site.prober.finds(&longer_values)? {
+    if !site.finds(&longer_values)? {
         return None;
     }
     Some(format!(
@@ -58,12 +60,16 @@ pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<String> {
     }
     let (table, column) = tested.origin.sql_names();
     let sql = format!("SELECT min({column}), max({column}) FROM {table} HAVING count({column}) > 0");
-    let range = site.prober.rows(&sql)?.pop()?;
-    let [bound, lowest, highest] = [&bound, &range[0], &range[1]].map(|value| shown(value, QUOTED_CHARS));
+    let range = site.rows(&sql)?.pop()?;
+    let extent = match (site.quote(&tested.origin, &range[0]), site.quote(&tested.origin, &range[1])) {
+        (Some(lowest), Some(highest)) => format!(": its values run from {lowest} to {highest}"),
+        _ => String::new(),
+    };
     Some(format!(
-        "No row has {} {operator} {bound}: its values run from {lowest} to {highest}. \
+        "No row has {} {operator} {}{extent}. \
          Check the bound and its unit; for \"latest\", measure from max({column}).",
-        tested.origin.qualified()
+        tested.origin.qualified(),
+        shown(&bound, QUOTED_CHARS)
     ))
 }
 

@@ -106,3 +106,27 @@ pub fn affinity(expr: &Expr) -> Affinity {
         _ => Affinity::Blob,
     }
 }
+
+/// A call of one of SQLite's date functions on a moment.
+pub struct DateCall<'a> {
+    pub function: &'a str,
+    /// That of strftime(), if it is written out.
+    pub format: Option<&'a str>,
+    pub moment: &'a Expr,
+    pub modifiers: &'a [Expr],
+}
+
+impl<'a> DateCall<'a> {
+    pub fn of(expr: &'a Expr) -> Option<Self> {
+        let function = expr.function()?;
+        match (function, &expr.operands[..]) {
+            ("strftime", [format, moment, modifiers @ ..]) => {
+                Some(Self { function, format: format.text(), moment, modifiers })
+            }
+            ("date" | "time" | "datetime" | "julianday" | "unixepoch", [moment, modifiers @ ..]) => {
+                Some(Self { function, format: None, moment, modifiers })
+            }
+            _ => None,
+        }
+    }
+}

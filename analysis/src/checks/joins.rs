@@ -142,8 +142,8 @@ fn no_common_value(site: &Site, pair: &Pair) -> Option<String> {
     let (left, left_column) = pair.left.sql_names();
     let (right, right_column) = pair.right.sql_names();
     let overlap = format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
-    let has_rows = |table| site.prober.finds(&format!("SELECT 1 FROM {table}"));
-    if site.prober.finds(&overlap)? || !has_rows(&left)? || !has_rows(&right)? {
+    let has_rows = |table| site.finds(&format!("SELECT 1 FROM {table}"));
+    if site.finds(&overlap)? || !has_rows(&left)? || !has_rows(&right)? {
         return None;
     }
     let declared = pair.left.table.declared_joins(&pair.right.table);
@@ -156,15 +156,8 @@ fn no_common_value(site: &Site, pair: &Pair) -> Option<String> {
     Some(format!("The join {join} matches nothing, as the two columns have no value in common. {advice}."))
 }
 
-/// The table and the column that each foreign key makes this column refer to.
 fn references(origin: &Origin) -> Vec<(&str, &str)> {
-    let mut references = Vec::new();
-    for key in &origin.table.foreign_keys {
-        if let Some(place) = key.columns.iter().position(|&column| column == origin.column) {
-            references.push((key.parent.as_str(), key.parent_columns[place].as_str()));
-        }
-    }
-    references
+    origin.table.references(origin.column)
 }
 
 fn is_key(origin: &Origin) -> bool {

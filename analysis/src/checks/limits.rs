@@ -2,12 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use rusqlite::types::Value;
-
 use super::keys;
-use super::site::{QUOTED_CHARS, Site};
+use super::site::Site;
 use crate::parse::tree::*;
-use crate::sql_text::{TokenType, shown, tokens};
+use crate::sql_text::{TokenType, tokens};
 
 /// A query with its LIMIT raised by one, so that the check for a tie need not run it a second time.
 pub struct OneRowMore {
@@ -56,7 +54,7 @@ pub fn arbitrary_cut(site: &Site) -> Option<String> {
     let places = places_of_sort_keys(select);
     let (first_key, value) = (&select.order[0], &last[places[0]]);
     let key = site.name(&first_key.expr);
-    if *value == Value::Null && !first_key.descending && first_key.nulls_first.is_none() {
+    if value.is_null() && !first_key.descending && first_key.nulls_first.is_none() {
         return Some(format!(
             "NULL sorts lowest, so LIMIT {limit} keeps only rows with no value for {key}. \
              Add IS NOT NULL, or NULLS LAST."
@@ -71,7 +69,7 @@ pub fn arbitrary_cut(site: &Site) -> Option<String> {
     Some(format!(
         "LIMIT {limit} cuts through a tie: the next row also has {} for {key}, so which one is kept is arbitrary. \
          Keep all tied rows (compare with max() or min(), or use rank()), or add a column to ORDER BY.",
-        shown(value, QUOTED_CHARS)
+        site.quote_result(&first_key.expr, value).unwrap_or_else(|| "the same value".into())
     ))
 }
 

@@ -90,7 +90,7 @@ fn whole_column_has_null(site: &Site, list: &Core, item: &Expr) -> Option<bool> 
         return None;
     }
     let (table, column) = item.origin()?.sql_names();
-    site.prober.finds(&format!("SELECT 1 FROM {table} WHERE {column} IS NULL"))
+    site.finds(&format!("SELECT 1 FROM {table} WHERE {column} IS NULL"))
 }
 
 pub fn several_rows_for_one_value(site: &Site, node: &Expr) -> Option<String> {

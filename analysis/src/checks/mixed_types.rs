@@ -1,15 +1,10 @@
 //! Values of one type treated as another. SQLite never objects: it holds every number to be below every text.
 
-use rusqlite::types::Value;
-
 use super::comparison::Comparison;
-use super::inference::{affinity, underlying};
+use super::inference::{DateCall, affinity, underlying};
 use super::site::Site;
 use crate::parse::tree::*;
-use crate::schema::{Affinity, Shape};
-
-/// Well above 5,373,484, the last Julian day that SQLite reads.
-const SMALLEST_UNIX_TIME: i64 = 10_000_000;
+use crate::schema::{Affinity, Shape, time_separator};
 
 pub fn comparison_across_types(site: &Site, Comparison { left, right, .. }: Comparison) -> Option<String> {
     let (left_shape, right_shape) = (site.shape(left)?, site.shape(right)?);
@@ -91,8 +86,8 @@ pub fn date_in_another_form(site: &Site, Comparison { left, right, .. }: Compari
     }
     let origin = left.origin()?;
     let sample = site.sample(&origin).filter(|sample| sample.shape.is_date())?;
-    let Value::Text(stored) = sample.values.first()? else { return None };
-    let has_other_separator = time_separator(stored).is_some_and(|own| time_separator(constant) != Some(own));
+    let has_other_separator =
+        sample.time_separator().is_some_and(|own| time_separator(constant) != Some(own));
     if constant_shape == Shape::Timestamp && !has_other_separator {
         return None;
     }
@@ -102,11 +97,6 @@ pub fn date_in_another_form(site: &Site, Comparison { left, right, .. }: Compari
         site.name(right),
         site.example_aside(left)
     ))
-}
-
-/// The space or the `T` between the date and the time.
-fn time_separator(timestamp: &str) -> Option<char> {
-    timestamp.chars().nth("YYYY-MM-DD".len())
 }
 
 fn unpadded_field(format: &str, constant: &str) -> Option<String> {
@@ -119,26 +109,20 @@ fn unpadded_field(format: &str, constant: &str) -> Option<String> {
 }
 
 pub fn date_function_on_other_text(site: &Site, call: &Expr) -> Option<String> {
-    let function = call.function()?;
-    let (date, modifiers) = match (function, &call.operands[..]) {
-        ("strftime", [_, date, modifiers @ ..]) => (date, modifiers),
-        ("date" | "datetime" | "julianday" | "unixepoch", [date, modifiers @ ..]) => (date, modifiers),
-        _ => return None,
-    };
+    let DateCall { function, moment: date, modifiers, .. } = DateCall::of(call)?;
     let origin = date.origin()?;
     let sample = site.sample(&origin)?;
-    let is_unix_time = matches!(sample.values.first(), Some(Value::Integer(SMALLEST_UNIX_TIME..)));
-    let advice = match sample.shape {
-        Shape::ForeignDate => "Take the parts out with substr() or LIKE",
-        Shape::Integer if is_unix_time && modifiers.is_empty() => {
-            "If those are Unix seconds, add the modifier 'unixepoch'"
-        }
-        _ => return None,
+    let advice = if sample.shape == Shape::ForeignDate {
+        "Take the parts out with substr() or LIKE"
+    } else if sample.looks_like_unix_times() && modifiers.is_empty() {
+        "If those are Unix seconds, add the modifier 'unixepoch'"
+    } else {
+        return None;
     };
+    let example = site.example(date).map(|example| format!(" but has values {example}")).unwrap_or_default();
     Some(format!(
-        "{function}() gives NULL for {}, which is not YYYY-MM-DD but has values {}. {advice}.",
-        origin.qualified(),
-        site.example(date)?
+        "{function}() gives NULL for {}, which is not YYYY-MM-DD{example}. {advice}.",
+        origin.qualified()
     ))
 }
 

@@ -14,6 +14,7 @@ mod logic;
 mod mixed_types;
 mod ordering;
 mod result;
+mod store_times;
 mod values;
 
 // What they work with.
@@ -21,6 +22,7 @@ mod comparison;
 mod inference;
 mod keys;
 mod outcome;
+mod quoting;
 mod site;
 mod suggestions;
 mod tested_column;
@@ -52,6 +54,8 @@ enum Check {
 
 /// Causes come before their symptoms, and cheap checks before costly ones.
 const CHECKS: &[Check] = &[
+    Check::EachComparison(store_times::compared_with_another_unit),
+    Check::EachExpression(store_times::used_as_another_unit),
     Check::EachComparison(mixed_types::comparison_across_types),
     Check::EachComparison(mixed_types::date_in_another_form),
     Check::EachExpression(mixed_types::date_function_on_other_text),
@@ -99,12 +103,7 @@ pub fn check(
     outcome: Option<&Outcome>,
 ) -> Vec<String> {
     let prober = subject.prober(CHECKING_TIME, PROBE_TIME);
-    let mut sites = Vec::new();
-    for (place, select) in statement.selects.iter().rev().enumerate() {
-        for core in select.cores() {
-            sites.push(Site { subject, prober, select, core, is_outermost: place == 0, question, outcome });
-        }
-    }
+    let sites = Site::all_in(statement, subject, prober, question, outcome);
     let mut warnings = run_checks(&sites);
     if let Some(warning) = result::every_row_changes(statement) {
         warnings.push(warning);
@@ -125,7 +124,7 @@ fn run_checks(sites: &[Site]) -> Vec<String> {
     let mut warnings = Vec::new();
     for check in CHECKS {
         for site in sites {
-            if !site.prober.has_time() {
+            if !site.has_time() {
                 return warnings;
             }
             for warning in check.run(site) {

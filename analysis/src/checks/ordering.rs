@@ -1,7 +1,5 @@
 //! Text that sorts unlike the numbers or the dates in it.
 
-use rusqlite::types::Value;
-
 use super::inference::{affinity, underlying};
 use super::site::Site;
 use crate::parse::tree::*;
@@ -37,10 +35,12 @@ fn misordered(site: &Site, value: &Expr) -> Option<String> {
     let name = origin.qualified();
     match sample.shape {
         Shape::NumericText => {
-            let (first, second) = pair_out_of_order(&sample.values)?;
+            let [first, second] = sample.pair_out_of_order.as_ref()?;
+            let quoted = site.quote(&origin, first).zip(site.quote(&origin, second));
+            let (first, second) = quoted.unwrap_or_else(|| ("'10'".into(), "'9'".into()));
             let (_, column) = origin.sql_names();
             Some(format!(
-                "{name} holds numbers as text, so '{first}' sorts before '{second}'. Use CAST({column} AS REAL)."
+                "{name} holds numbers as text, so {first} sorts before {second}. Use CAST({column} AS REAL)."
             ))
         }
         Shape::ForeignDate => Some(format!(
@@ -50,19 +50,4 @@ fn misordered(site: &Site, value: &Expr) -> Option<String> {
         )),
         _ => None,
     }
-}
-
-/// Two texts of which the first sorts lower and spells the higher number.
-fn pair_out_of_order(values: &[Value]) -> Option<(&str, &str)> {
-    let mut numbers: Vec<(&str, f64)> = Vec::new();
-    for value in values {
-        if let Value::Text(text) = value
-            && let Ok(number) = text.trim().parse()
-        {
-            numbers.push((text, number));
-        }
-    }
-    numbers.sort_by_key(|(text, _)| *text);
-    let [(first, _), (second, _)] = numbers.array_windows().find(|[(_, a), (_, b)]| a > b)?;
-    Some((first, second))
 }

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use rusqlite::types::Value;
 
+use crate::schema::Stored;
+
 /// What the checks need to know about a page of a result.
 pub struct Outcome {
     pub(super) is_empty: bool,
@@ -12,7 +14,7 @@ pub struct Outcome {
     /// How many rows there are, if this page has them all.
     pub(super) all_rows: Option<usize>,
     /// The last row within the statement's LIMIT and any next one, if they are known.
-    pub(super) around_limit: Option<Vec<Vec<Value>>>,
+    pub(super) around_limit: Option<Vec<Vec<Stored>>>,
     pub(super) rows: usize,
     pub(super) distinct_rows: usize,
 }
@@ -31,7 +33,9 @@ impl Outcome {
         let PageOfRows { rows, is_first, is_last, beyond_limit } = page;
         let is_zero = |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0));
         let around_limit = match beyond_limit {
-            Some(beyond) if is_last => Some(rows.last().cloned().into_iter().chain(beyond).collect()),
+            Some(beyond) if is_last => {
+                Some(rows.last().cloned().into_iter().chain(beyond).map(stored_row).collect())
+            }
             _ => None,
         };
         Self {
@@ -43,6 +47,10 @@ impl Outcome {
             distinct_rows: count_distinct(rows),
         }
     }
+}
+
+pub(super) fn stored_row(row: Vec<Value>) -> Vec<Stored> {
+    row.into_iter().map(Stored::from).collect()
 }
 
 fn count_distinct(mut rows: Vec<Vec<Value>>) -> usize {

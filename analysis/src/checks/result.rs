@@ -7,6 +7,10 @@ use crate::parse::tree::*;
 use crate::words::{plain_words, stems};
 
 pub fn looks_odd(site: &Site) -> Option<String> {
+    // To find nothing in the store is an ordinary answer.
+    if site.reads_store {
+        return None;
+    }
     let outcome = site.outcome?;
     nothing_found(site, outcome).or_else(|| repeated_rows(site, outcome))
 }

@@ -1,33 +1,67 @@
 //! What a check is given, and the questions that most checks ask of it.
+//!
+//! A check has no prober of its own. It gets values as [`Stored`], which only `quoting` can put into a warning.
+
+use std::ops::ControlFlow;
 
 use rusqlite::types::Value;
 
 use super::comparison::Comparison;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, stored_row};
 use crate::explain::Wording;
 use crate::parse::Sql;
 use crate::parse::tree::*;
 use crate::probe::Prober;
-use crate::schema::{Sample, Subject};
-use crate::sql_text::{identifier, shown};
+use crate::schema::{Disclosure, Sample, Stored, Subject};
+use crate::sql_text::identifier;
 use crate::text::shortened;
 
-/// How much of a stored value a warning quotes.
-pub const QUOTED_CHARS: usize = 40;
+/// Longer text is prose, which no query compares with a constant.
+const LONGEST_VALUE: usize = 200;
 const CALENDAR_FUNCTIONS: [&str; 5] = ["date", "datetime", "unixepoch", "julianday", "strftime"];
 
 /// One SELECT of the statement, with all that a check may consult.
 pub struct Site<'a> {
     pub subject: Subject<'a>,
-    pub prober: Prober<'a>,
+    prober: Prober<'a>,
     pub select: &'a Select,
     pub core: &'a Core,
     pub is_outermost: bool,
+    /// The statement names one of the store's own tables.
+    pub reads_store: bool,
     pub question: Option<&'a str>,
     pub outcome: Option<&'a Outcome>,
 }
 
 impl<'a> Site<'a> {
+    /// One for each SELECT, from the outermost inwards. They share the prober's time.
+    pub fn all_in(
+        statement: &'a Statement,
+        subject: Subject<'a>,
+        prober: Prober<'a>,
+        question: Option<&'a str>,
+        outcome: Option<&'a Outcome>,
+    ) -> Vec<Self> {
+        let mut tables = statement.tables.iter().filter_map(|name| subject.table(name));
+        let reads_store = tables.any(|table| table.is_of_the_store());
+        let mut sites = Vec::new();
+        for (place, select) in statement.selects.iter().rev().enumerate() {
+            for core in select.cores() {
+                sites.push(Self {
+                    subject,
+                    prober,
+                    select,
+                    core,
+                    is_outermost: place == 0,
+                    reads_store,
+                    question,
+                    outcome,
+                });
+            }
+        }
+        sites
+    }
+
     /// The expressions of every clause.
     fn clauses(&self) -> Vec<&'a Expr> {
         let core = self.core;
@@ -72,16 +106,37 @@ impl<'a> Site<'a> {
         self.prober.column(&format!("SELECT {}", Sql(expr)))?.pop()
     }
 
-    /// `such as 'x'`, if the expression is a column with a value.
-    pub fn example(&self, expr: &Expr) -> Option<String> {
-        let origin = expr.origin()?;
-        let first = self.sample(&origin)?.values.first()?;
-        Some(format!("such as {}", shown(first, QUOTED_CHARS)))
+    pub fn disclosure<'o>(&'o self, origin: &'o Origin) -> Option<Disclosure<'o>> {
+        origin.table.disclosure(origin.column, &self.prober)
     }
 
-    /// `, such as 'x'`, or nothing.
-    pub fn example_aside(&self, expr: &Expr) -> String {
-        self.example(expr).map(|example| format!(", {example}")).unwrap_or_default()
+    pub fn has_time(&self) -> bool {
+        self.prober.has_time()
+    }
+
+    /// Whether a probe has a row.
+    pub fn finds(&self, sql: &str) -> Option<bool> {
+        self.prober.finds(sql)
+    }
+
+    pub fn rows(&self, sql: &str) -> Option<Vec<Vec<Stored>>> {
+        Some(self.prober.rows(sql)?.into_iter().map(stored_row).collect())
+    }
+
+    /// Shows each short text in a column to `visit`, to be compared and not quoted. False if time ran out.
+    pub fn scan_texts(&self, origin: &Origin, mut visit: impl FnMut(&str)) -> bool {
+        let (table, column) = origin.sql_names();
+        let sql = format!(
+            "SELECT {column} FROM {table}
+             WHERE typeof({column}) = 'text' AND octet_length({column}) <= {LONGEST_VALUE}"
+        );
+        let finished = self.prober.scan(&sql, |row| {
+            if let Ok(text) = row.get_ref_unwrap(0).as_str() {
+                visit(text);
+            }
+            ControlFlow::Continue(())
+        });
+        finished.is_some()
     }
 
     /// A column, a literal or an aggregate as SQL, and anything else in words.

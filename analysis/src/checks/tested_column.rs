@@ -28,6 +28,6 @@ impl<'a> TestedColumn<'a> {
             Some(function) => format!("{function}({column})"),
             None => column,
         };
-        site.prober.finds(&format!("SELECT 1 FROM {table} WHERE {tested} {operator} {}", Sql(value)))
+        site.finds(&format!("SELECT 1 FROM {table} WHERE {tested} {operator} {}", Sql(value)))
     }
 }

@@ -8,7 +8,8 @@ use super::suggestions::{Advice, advice};
 use super::tested_column::TestedColumn;
 use crate::parse::like_keyword;
 use crate::parse::tree::*;
-use crate::schema::{Shape, is_iso_date};
+use crate::schema::Shape;
+use crate::text::is_iso_date;
 
 /// Of the items of one IN or CASE.
 const MOST_REPORTED_ITEMS: usize = 3;

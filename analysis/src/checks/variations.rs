@@ -2,22 +2,22 @@
 
 use std::rc::Rc;
 
-use rusqlite::types::Value;
-
 use super::site::Site;
 use crate::parse::Sql;
 use crate::parse::tree::*;
+use crate::schema::Stored;
 
 impl Site<'_> {
-    /// `None` if the statement is only being explained, as no part of it may then be run.
-    pub fn run(&self, select: &Select) -> Option<Vec<Vec<Value>>> {
-        match self.outcome {
-            Some(_) => self.prober.rows(&Sql(select).to_string()),
-            None => None,
+    /// `None` if the statement is only being explained, as no part of it may then be run. Also `None` for the
+    /// store, whose queries should cost no more for being checked.
+    pub fn run(&self, select: &Select) -> Option<Vec<Vec<Stored>>> {
+        if self.outcome.is_none() || self.reads_store {
+            return None;
         }
+        self.rows(&Sql(select).to_string())
     }
 
-    pub fn first_row(&self, select: impl Into<Select>) -> Option<Vec<Value>> {
+    pub fn first_row(&self, select: impl Into<Select>) -> Option<Vec<Stored>> {
         self.run(&Select { limit: Some(Expr::integer(1)), ..select.into() })?.pop()
     }
 

@@ -10,6 +10,7 @@ const MOST_WORDS: usize = 100;
 const FIRST_UNSPACED_LETTER: char = '\u{0E00}';
 
 pub struct Question {
+    text: String,
     folded: String,
     words: Vec<String>,
     /// Words that are capitalised or quoted, and so probably a part of a name.
@@ -28,7 +29,7 @@ impl Question {
         }
         let mut words = plain_words(text);
         words.truncate(MOST_WORDS);
-        Self { folded: folded(text), words, names }
+        Self { text: text.into(), folded: folded(text), words, names }
     }
 
     /// How surely the question means this value: 1 or more if it holds all of it, and more for a longer one.
@@ -47,6 +48,11 @@ impl Question {
         } else {
             self.mentions_in_part(&words)
         }
+    }
+
+    /// Whether the question has the whole value, letter for letter, so that showing it would tell nothing new.
+    pub fn spells_out(&self, value: &str) -> bool {
+        self.text.contains(value)
     }
 
     fn is_notable(&self, word: &str) -> bool {

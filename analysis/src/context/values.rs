@@ -10,6 +10,8 @@ use crate::schema::{Subject, Table};
 use crate::sql_text::identifier;
 
 const SEARCH_TIME: Duration = Duration::from_millis(1200);
+/// For deciding which of the matches may be shown.
+const CLEARING_TIME: Duration = Duration::from_millis(200);
 /// Longer text is prose, which no query compares with a constant.
 const LONGEST_VALUE: usize = 200;
 const MOST_PER_COLUMN: usize = 5;
@@ -42,8 +44,21 @@ pub fn search(subject: Subject, question: &str, tables: &[&Rc<Table>]) -> Search
         search.matches.extend(in_table.matches);
         search.is_complete &= in_table.is_complete;
     }
-    keep_best(&mut search.matches, MOST_IN_ALL);
+    sort_best_first(&mut search.matches);
+    let prober = subject.prober(CLEARING_TIME, CLEARING_TIME);
+    let showable = search.matches.into_iter().filter(|found| may_be_shown(found, &question, &prober));
+    search.matches = showable.take(MOST_IN_ALL).collect();
+    search.is_complete &= prober.has_time();
     search
+}
+
+fn may_be_shown(found: &Match, question: &Question, prober: &Prober) -> bool {
+    let Some(disclosure) = found.table.disclosure(found.column, prober) else { return false };
+    if question.spells_out(&found.value) {
+        disclosure.may_confirm(&found.value)
+    } else {
+        disclosure.clear(&found.value.as_str().into()).is_some()
+    }
 }
 
 fn search_table(table: &Rc<Table>, question: &Question, prober: &Prober) -> Search {
@@ -67,7 +82,8 @@ fn search_table(table: &Rc<Table>, question: &Question, prober: &Prober) -> Sear
                     value: value.into(),
                     strength,
                 });
-                keep_best(best, MOST_PER_COLUMN);
+                sort_best_first(best);
+                best.truncate(MOST_PER_COLUMN);
             }
         }
         ControlFlow::Continue(())
@@ -81,7 +97,6 @@ fn short_text(column: &str) -> String {
     format!("iif(typeof({column}) = 'text' AND octet_length({column}) <= {LONGEST_VALUE}, {column}, NULL)")
 }
 
-fn keep_best(matches: &mut Vec<Match>, count: usize) {
+fn sort_best_first(matches: &mut [Match]) {
     matches.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-    matches.truncate(count);
 }

@@ -2,7 +2,7 @@
 
 use super::Wording;
 use crate::parse::tree::*;
-use crate::schema::is_iso_date;
+use crate::text::is_iso_date;
 
 impl Wording<'_> {
     pub(super) fn condition(&self, expr: &Expr) -> String {

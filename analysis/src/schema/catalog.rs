@@ -73,7 +73,12 @@ impl<'a> Subject<'a> {
             return Ok(listing);
         }
         let mut listing = schema_tables(self.connection)?;
-        listing.extend(store_tables(self.connection));
+        for table in store_tables(self.connection) {
+            // An application's own table hides the extension's.
+            if !listing.iter().any(|own| own.name.eq_ignore_ascii_case(&table.name)) {
+                listing.push(table);
+            }
+        }
         Ok(self.catalog.listing.get_or_init(|| listing))
     }
 }

@@ -1,6 +1,8 @@
 //! What only the text of a CREATE statement says: its CHECK constraints, its comments and its module.
 
+use super::literals::without_private_literals;
 use super::{Kind, Table};
+use crate::privacy::redacted;
 use crate::sql_text::{TokenType, tokens};
 
 #[derive(Default, Clone)]
@@ -33,7 +35,7 @@ pub fn remarks(table: &Table) -> TableRemarks {
         // A comment belongs to the line that it ends, or else to what follows it.
         for comment in comments(&sql[previous_end..span.start]) {
             let owner = if comment.ends_a_line { previous_definition } else { definition };
-            remarks.of_definition(owner).comments.push(comment.text);
+            remarks.of_definition(owner).comments.push(redacted(&comment.text));
         }
         previous_definition = definition;
         previous_end = span.end;
@@ -51,7 +53,9 @@ pub fn remarks(table: &Table) -> TableRemarks {
                 } else if depth == 1
                     && let Some(start) = check_start.take()
                 {
-                    remarks.of_definition(definition).checks.push(on_one_line(&sql[start..span.end]));
+                    let owner = definition.filter(|&number| number < table.columns.len());
+                    let check = without_private_literals(&sql[start..span.end], table, owner);
+                    remarks.of_definition(definition).checks.push(on_one_line(&check));
                 }
             }
             TokenType::TK_COMMA if depth == 1 => definition = definition.map(|number| number + 1),

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use rusqlite::types::Value;
-
+use super::contents::Contents;
 use super::ddl::{self, Remarks};
 use super::description::{ColumnOutline, Description, Notes, Outline, note_on_column, note_on_table};
+use super::literals::without_private_literals;
 use super::row_count::RowCount;
-use super::sample::Contents;
 use super::table::Index;
-use super::{Kind, Shape, Subject, Table};
+use super::{Kind, Quotable, Shape, Subject, Table};
 use crate::probe::Prober;
-use crate::sql_text::{identifier, shown};
+use crate::sql_text::identifier;
 use crate::text::shortened;
 
 const SAMPLING_TIME: Duration = Duration::from_millis(1000);
@@ -20,6 +19,7 @@ const EXAMPLE_CHARS: usize = 32;
 /// A default or a member of a set may be copied into SQL, so it is cut later than an example.
 const VALUE_CHARS: usize = 64;
 const REMARK_CHARS: usize = 1000;
+const UNIX_SECONDS: &str = "Unix seconds, as unixepoch() gives";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -60,7 +60,7 @@ impl<'a> Describer<'a> {
             let stored_note = note_on_column(self.notes, &table.name, &table.columns[number].name);
             columns.push(ColumnOutline {
                 definition: definition(table, number, remarks),
-                contents: None,
+                contents: table.holds_unix_seconds(number).then(|| UNIX_SECONDS.into()),
                 note: note(remarks, stored_note),
             });
         }
@@ -88,7 +88,9 @@ impl<'a> Describer<'a> {
             return;
         }
         for (number, column) in outline.columns.iter_mut().enumerate() {
-            column.contents = self.contents(table, number);
+            if let Some(contents) = self.contents(table, number) {
+                column.contents = Some(contents);
+            }
         }
     }
 
@@ -98,8 +100,12 @@ impl<'a> Describer<'a> {
             return Some("blobs".into());
         }
         Some(match table.contents(column, &self.prober)? {
-            Contents::Set(values) if values.is_empty() => "always NULL".into(),
-            Contents::Set(values) => format!("one of {}", with_commas(values, VALUE_CHARS)),
+            Contents::Hidden(form) => format!("{form}, not shown"),
+            Contents::Set { values, .. } if values.is_empty() => "always NULL".into(),
+            Contents::Set { values, has_private } => {
+                let others = if *has_private { ", or private values that are not shown" } else { "" };
+                format!("one of {}{others}", with_commas(values, VALUE_CHARS))
+            }
             Contents::Examples(values) => format!("e.g. {}", with_commas(values, EXAMPLE_CHARS)),
             Contents::Range { lowest, highest, is_exact } => {
                 let form = match shape {
@@ -107,7 +113,7 @@ impl<'a> Describer<'a> {
                     Shape::Timestamp => "dates with times, ",
                     _ => "",
                 };
-                let (lowest, highest) = (shown(lowest, EXAMPLE_CHARS), shown(highest, EXAMPLE_CHARS));
+                let (lowest, highest) = (lowest.shown(EXAMPLE_CHARS), highest.shown(EXAMPLE_CHARS));
                 let proviso = if *is_exact { "" } else { " in a sample" };
                 format!("{form}{lowest} to {highest}{proviso}")
             }
@@ -115,8 +121,8 @@ impl<'a> Describer<'a> {
     }
 }
 
-fn with_commas(values: &[Value], chars: usize) -> String {
-    values.iter().map(|value| shown(value, chars)).collect::<Vec<_>>().join(", ")
+fn with_commas(values: &[Quotable], chars: usize) -> String {
+    values.iter().map(|value| value.shown(chars)).collect::<Vec<_>>().join(", ")
 }
 
 fn kind(table: &Table) -> Option<String> {
@@ -160,7 +166,8 @@ fn definition(table: &Table, number: usize, remarks: &Remarks) -> String {
         parts.push("NOT NULL".into());
     }
     if let Some(default) = &column.default {
-        parts.push(format!("DEFAULT {}", shortened(default, VALUE_CHARS)));
+        let default = without_private_literals(default, table, Some(number));
+        parts.push(format!("DEFAULT {}", shortened(&default, VALUE_CHARS)));
     }
     if column.generated {
         parts.push("GENERATED".into());

@@ -1,37 +1,80 @@
-//! What a column holds, learnt from bounded probes and kept until the file changes.
+//! What the first values of a column say about it. A sample is kept until the file changes.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use rusqlite::types::Value;
 
-use super::{Kind, Shape, Table};
+use super::{Kind, Shape, Stored, Table, time_separator};
 use crate::probe::Prober;
+use crate::sql_text::literal;
 
-const SAMPLED_ROWS: usize = 500;
-const SAMPLED_CHARS: usize = 100;
-const EXAMPLES: usize = 3;
+pub(super) const SAMPLED_ROWS: usize = 500;
+pub(super) const SAMPLED_CHARS: usize = 400;
 /// A column with at most this many different values is shown whole.
-const SMALL_SET: usize = 12;
-/// Values that never repeat count as a set only while they have no more text than this.
-const UNREPEATED_SET_BYTES: usize = 150;
+pub(super) const SMALL_SET: usize = 12;
+/// Well above 5,373,484, the last Julian day that SQLite reads.
+const SMALLEST_UNIX_TIME: i64 = 10_000_000;
 
-/// The first values of a column that are not NULL.
+/// Facts about the first values of a column that are not NULL.
 pub struct Sample {
-    pub values: Vec<Value>,
     pub shape: Shape,
-    /// The column has no more values than these.
-    is_whole: bool,
+    pub has_integers: bool,
+    /// More than half of the values are different.
+    pub is_mostly_distinct: bool,
+    /// In numbers that are stored as text, two of which the first sorts lower and is the higher number.
+    pub pair_out_of_order: Option<[Stored; 2]>,
+    /// The first different values: all of them, or one more than a small set has.
+    pub(super) distinct: Vec<Value>,
+    pub(super) count: usize,
 }
 
-pub enum Contents {
-    /// Every value that occurs, apart from NULL.
-    Set(Vec<Value>),
-    Range {
-        lowest: Value,
-        highest: Value,
-        is_exact: bool,
-    },
-    Examples(Vec<Value>),
+impl Sample {
+    fn of(values: &[Value]) -> Self {
+        let shape = Shape::common_to(values);
+        let mut seen = HashSet::new();
+        let mut distinct = Vec::new();
+        for value in values {
+            if seen.insert(literal(value)) && distinct.len() <= SMALL_SET {
+                distinct.push(value.clone());
+            }
+        }
+        Self {
+            shape,
+            has_integers: values.iter().any(|value| matches!(value, Value::Integer(_))),
+            is_mostly_distinct: seen.len() * 2 > values.len(),
+            pair_out_of_order: if shape == Shape::NumericText { pair_out_of_order(values) } else { None },
+            distinct,
+            count: values.len(),
+        }
+    }
+
+    pub fn looks_like_unix_times(&self) -> bool {
+        self.shape == Shape::Integer
+            && matches!(self.distinct.first(), Some(Value::Integer(SMALLEST_UNIX_TIME..)))
+    }
+
+    /// The space or the `T` between the date and the time in its first value.
+    pub fn time_separator(&self) -> Option<char> {
+        match self.distinct.first()? {
+            Value::Text(timestamp) => time_separator(timestamp),
+            _ => None,
+        }
+    }
+}
+
+fn pair_out_of_order(values: &[Value]) -> Option<[Stored; 2]> {
+    let mut numbers: Vec<(&str, f64)> = Vec::new();
+    for value in values {
+        if let Value::Text(text) = value
+            && let Ok(number) = text.trim().parse()
+        {
+            numbers.push((text, number));
+        }
+    }
+    numbers.sort_by_key(|(text, _)| *text);
+    let pair = numbers.array_windows().find(|[(_, first), (_, second)]| first > second)?;
+    Some(pair.map(|(text, _)| Stored::from(text)))
 }
 
 /// `OnceCell::get_or_init`, for a probe that may run out of time and be tried again by a later call.
@@ -56,83 +99,19 @@ impl Table {
         cached(&self.columns[column].sample, || self.read_sample(column, prober))
     }
 
-    pub fn contents(&self, column: usize, prober: &Prober) -> Option<&Contents> {
-        cached(&self.columns[column].contents, || self.read_contents(column, prober))
-    }
-
     fn read_sample(&self, column: usize, prober: &Prober) -> Option<Sample> {
         let (table, name) = self.sql_names(column);
         let value = shortened_in_sql(&name);
         let sql =
             format!("SELECT {value} FROM {table} NOT INDEXED WHERE {name} IS NOT NULL LIMIT {SAMPLED_ROWS}");
-        let values = prober.column(&sql)?;
-        Some(Sample { shape: Shape::common_to(&values), is_whole: values.len() < SAMPLED_ROWS, values })
-    }
-
-    fn read_contents(&self, column: usize, prober: &Prober) -> Option<Contents> {
-        let sample = self.sample(column, prober)?;
-        if let Some(set) = self.small_set(column, sample, prober) {
-            return Some(Contents::Set(set));
-        }
-        if sample.shape.is_number() || sample.shape.is_date() {
-            return self.range(column, prober);
-        }
-        Some(Contents::Examples(first_distinct(&sample.values, EXAMPLES)))
-    }
-
-    /// Every value of the column, if there are few.
-    fn small_set(&self, column: usize, sample: &Sample, prober: &Prober) -> Option<Vec<Value>> {
-        let too_many = SMALL_SET + 1;
-        let distinct = first_distinct(&sample.values, too_many);
-        // A few long values that never repeat, such as the remarks on some orders, are no set.
-        let is_scattered =
-            distinct.len() == sample.values.len() && text_bytes(&distinct) > UNREPEATED_SET_BYTES;
-        if distinct.len() == too_many || sample.shape.is_date() || is_scattered {
-            return None;
-        }
-        if sample.is_whole {
-            return Some(distinct);
-        }
-        let (table, name) = self.sql_names(column);
-        let value = shortened_in_sql(&name);
-        let sql = format!("SELECT DISTINCT {value} FROM {table} WHERE {name} IS NOT NULL LIMIT {too_many}");
-        prober.column(&sql).filter(|all| all.len() < too_many)
-    }
-
-    /// Of the whole table if there is time, and otherwise of its first rows.
-    fn range(&self, column: usize, prober: &Prober) -> Option<Contents> {
-        let (table, name) = self.sql_names(column);
-        let first_rows = format!("(SELECT {name} FROM {table} LIMIT {SAMPLED_ROWS})");
-        for (rows, is_exact) in [(table, true), (first_rows, false)] {
-            // Each in a query of its own, so that an index can answer it.
-            let sql = format!("SELECT (SELECT min({name}) FROM {rows}), (SELECT max({name}) FROM {rows})");
-            if let Some(mut found) = prober.rows(&sql) {
-                let [lowest, highest] = found.pop()?.try_into().ok()?;
-                return Some(Contents::Range { lowest, highest, is_exact });
-            }
-        }
-        None
+        Some(Sample::of(&prober.column(&sql)?))
     }
 }
 
 /// SQL for a column's value, with long text cut and no blob read.
-fn shortened_in_sql(column: &str) -> String {
+pub(super) fn shortened_in_sql(column: &str) -> String {
     format!(
         "CASE typeof({column}) WHEN 'blob' THEN x'' WHEN 'text' THEN substr({column}, 1, {SAMPLED_CHARS}) \
          ELSE {column} END"
     )
-}
-
-fn first_distinct(values: &[Value], most: usize) -> Vec<Value> {
-    let mut distinct = Vec::new();
-    for value in values {
-        if distinct.len() < most && !distinct.contains(value) {
-            distinct.push(value.clone());
-        }
-    }
-    distinct
-}
-
-fn text_bytes(values: &[Value]) -> usize {
-    values.iter().map(|value| if let Value::Text(text) = value { text.len() } else { 0 }).sum()
 }

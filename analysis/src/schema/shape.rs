@@ -2,6 +2,10 @@
 
 use rusqlite::types::Value;
 
+use crate::text::is_iso_date;
+
+const DATE_SEPARATORS: [char; 5] = [' ', ',', '/', '.', '-'];
+
 /// Imported files often hold a stray word where a value is missing, so a shape need not cover every value.
 const COMMON_SHARE: f64 = 0.9;
 
@@ -89,21 +93,46 @@ impl Shape {
     }
 }
 
-/// Exactly `YYYY-MM-DD`.
-pub fn is_iso_date(text: &str) -> bool {
-    match *text.as_bytes() {
-        [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] => {
-            [y1, y2, y3, y4, m1, m2, d1, d2].iter().all(u8::is_ascii_digit)
-        }
-        _ => false,
+/// The space or the `T` between the date and the time.
+pub fn time_separator(timestamp: &str) -> Option<char> {
+    timestamp.chars().nth("YYYY-MM-DD".len())
+}
+
+/// How a date is written, with nothing of the date itself. `NN` is a day or a month.
+pub fn date_pattern(text: &str) -> Option<String> {
+    match Shape::of_text(text) {
+        Shape::Date => Some("YYYY-MM-DD".into()),
+        Shape::Timestamp => Some(format!("YYYY-MM-DD{}HH:MM…", time_separator(text)?)),
+        Shape::ForeignDate => Some(foreign_date_pattern(text)),
+        _ => None,
     }
+}
+
+fn foreign_date_pattern(date: &str) -> String {
+    let number = if date.split(DATE_SEPARATORS).any(is_month_name) { "DD" } else { "NN" };
+    let mut pattern = String::new();
+    for piece in date.split_inclusive(DATE_SEPARATORS) {
+        let part = piece.trim_end_matches(DATE_SEPARATORS);
+        if is_year(part) {
+            break;
+        } else if is_month_name(part) {
+            pattern += "Month";
+        } else if !part.is_empty() {
+            pattern += number;
+        }
+        pattern += &piece[part.len()..];
+    }
+    pattern + "YYYY"
 }
 
 /// A day and a month in either order, and then a year.
 fn is_foreign_date(text: &str) -> bool {
-    let parts: Vec<&str> = text.split([' ', ',', '/', '.', '-']).filter(|part| !part.is_empty()).collect();
-    let [first, second, year, ..] = parts[..] else { return false };
-    is_day_or_month(first) && is_day_or_month(second) && year.len() == 4 && year.parse::<u16>().is_ok()
+    let mut parts = text.split(DATE_SEPARATORS).filter(|part| !part.is_empty());
+    [is_day_or_month, is_day_or_month, is_year].iter().all(|fits| parts.next().is_some_and(fits))
+}
+
+fn is_year(part: &str) -> bool {
+    part.len() == 4 && part.parse::<u16>().is_ok()
 }
 
 fn is_day_or_month(part: &str) -> bool {

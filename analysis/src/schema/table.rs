@@ -5,8 +5,10 @@ use std::cell::OnceCell;
 use rusqlite::{Connection, Params, Row};
 
 use super::Affinity;
+use super::contents::Contents;
+use super::disclosure::Verdict;
 use super::row_count::RowCount;
-use super::sample::{Contents, Sample};
+use super::sample::Sample;
 use crate::sql_text::identifier;
 use crate::text::plain;
 
@@ -43,6 +45,7 @@ pub struct Column {
     /// Its place in the primary key, from 1. It is 0 for other columns.
     place_in_key: i64,
     pub(super) sample: OnceCell<Sample>,
+    pub(super) verdict: OnceCell<Verdict>,
     pub(super) contents: OnceCell<Contents>,
 }
 
@@ -81,6 +84,17 @@ impl Table {
     pub fn qualified(&self, column: usize) -> String {
         let (table, column) = self.sql_names(column);
         format!("{table}.{column}")
+    }
+
+    /// The table and the column that each foreign key makes this column refer to.
+    pub fn references(&self, column: usize) -> Vec<(&str, &str)> {
+        let mut references = Vec::new();
+        for key in &self.foreign_keys {
+            if let Some(place) = key.columns.iter().position(|&own| own == column) {
+                references.push((key.parent.as_str(), key.parent_columns[place].as_str()));
+            }
+        }
+        references
     }
 
     /// The condition of each foreign key between the two tables, in either direction.
@@ -150,6 +164,7 @@ fn read_columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Co
             generated: row.get(5)?,
             place_in_key: row.get(6)?,
             sample: OnceCell::new(),
+            verdict: OnceCell::new(),
             contents: OnceCell::new(),
         })
     })

@@ -5,6 +5,8 @@ mod checks;
 mod context;
 mod explain;
 mod mistakes;
+mod privacy;
 mod schema;
+mod store;
 mod support;
 mod time;

@@ -1,5 +1,6 @@
 //! A database in memory, and the calls that the server makes on one.
 
+use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -8,8 +9,8 @@ use analysis::context::{Context, for_prompt, gather};
 use analysis::parse::parse;
 use analysis::schema::{Catalog, Notes};
 use analysis::{Clock, Overview, Subject, allow_probes, overview};
-use rusqlite::Connection;
 use rusqlite::types::Value;
+use rusqlite::{Connection, ffi};
 
 pub const SHOP: &str = include_str!("shop.sql");
 pub const AMPLE_BYTES: usize = 32_000;
@@ -18,6 +19,21 @@ pub const AMPLE_BYTES: usize = 32_000;
 pub fn frozen() -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     *START
+}
+
+/// As in the server, every connection has the extension.
+#[allow(unsafe_code)]
+fn load_the_extension_everywhere() {
+    unsafe extern "C" fn entry_point(
+        db: *mut ffi::sqlite3,
+        error: *mut *mut c_char,
+        api: *const ffi::sqlite3_api_routines,
+    ) -> c_int {
+        // SAFETY: SQLite passes an entry point's arguments. The casts only cross two bindings of the same C types.
+        unsafe { kv::sqlite3_kv_init(db.cast(), error, api.cast()) }
+    }
+    // SAFETY: the entry point opens and closes no connection, and registers no other extension.
+    unsafe { rusqlite::auto_extension::register_auto_extension(entry_point) }.unwrap();
 }
 
 pub struct Database {
@@ -29,6 +45,7 @@ pub struct Database {
 
 impl Database {
     pub fn new(script: &str) -> Self {
+        load_the_extension_everywhere();
         let mut connection = Connection::open_in_memory().unwrap();
         connection.execute_batch(script).unwrap();
         allow_probes(&mut connection).unwrap();

@@ -1,0 +1,256 @@
+//! Text that is private by its own form, wherever it stands.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::sync::OnceLock;
+
+use regex_lite::Regex;
+
+use super::vocabulary::has;
+use super::{Finding, Private};
+
+/// A UUID is the usual form of an id, so it is private only under a name that says so.
+const UUID: &str = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+struct Form {
+    kind: Private,
+    /// Cheap, and true of every text that has the form. Most texts never reach the pattern.
+    may_be_in: fn(&str) -> bool,
+    pattern: &'static str,
+    /// What the pattern cannot say of a match.
+    confirms: fn(&str) -> bool,
+    compiled: OnceLock<Regex>,
+}
+
+const fn form(kind: Private, may_be_in: fn(&str) -> bool, pattern: &'static str) -> Form {
+    confirmed_form(kind, may_be_in, pattern, |_| true)
+}
+
+const fn confirmed_form(
+    kind: Private,
+    may_be_in: fn(&str) -> bool,
+    pattern: &'static str,
+    confirms: fn(&str) -> bool,
+) -> Form {
+    Form { kind, may_be_in, pattern, confirms, compiled: OnceLock::new() }
+}
+
+static FORMS: [Form; 18] = [
+    // A private key, to the end of the text if it was cut.
+    form(
+        Private::Credential,
+        |text| text.contains("PRIVATE KEY"),
+        r"(?s)-*BEGIN [A-Z ]*PRIVATE KEY.*?(END [A-Z ]+-*|$)",
+    ),
+    // The user and the password of a URL or a connection string.
+    form(
+        Private::Credential,
+        |text| text.contains('@') && text.contains(':'),
+        r#"[\w.%+-]*:[^\s"/][^\s"]*@|//[^\s/@]+@"#,
+    ),
+    // A parameter of a URL that is secret there, though its name says little elsewhere.
+    form(
+        Private::Credential,
+        |text| text.contains('='),
+        r"(?i)[?&#](key|code|sig|signature|auth|session|ticket)=[^&\s]{6,}",
+    ),
+    // A password hash that names its algorithm.
+    form(
+        Private::Credential,
+        |text| text.contains(['$', ':', '{']),
+        r"(?xi) \$ (\d[a-z]?|[yph]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*) \$ \S+
+              | \b (pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5) \w* [$:] \S+
+              | \{ (s?sha\d*|s?md5|crypt) \} \S+",
+    ),
+    // A token with its issuer's prefix, or a JSON web token.
+    form(
+        Private::Credential,
+        |text| has_long_word(text, 10),
+        r"(?x) \b ( sk- | [spr]k_(live|test)_ | (sk|tok|whsec|gh[pousr]|github_pat|hf|npm|shpat)_ | glpat- | xox[a-z]-
+                  | AKIA | ASIA[0-9] | AIza | ya29\. | SG\. | eyJ ) [\w.-]{7,}",
+    ),
+    // An Authorization header, or a sentence that gives a secret away.
+    confirmed_form(
+        Private::Credential,
+        |text| has_any_word(text, &["bearer", "pass", "pw", "pin", "token", "key", "secret"]),
+        r"(?xi) \b bearer \s+ [\w.~+/=-]{8,}
+              | \b (password|passphrase|passcode|pwd?|pin|token|secret|api\skey) \s+ (is|was) \s+ \S+
+              | \b (password|passphrase|passcode|pwd?|pin|token|api\skey) (\s+[a-z]+){0,3} \s+ (\S{3,}\d\S*|\S*\d\S{3,})",
+        is_more_than_a_message,
+    ),
+    form(
+        Private::Email,
+        |text| text.contains(['@', '%']),
+        r#"[^\s@<>()\[\]{},;:"'=/]+(@|%40)[^\s@<>()\[\]{},;:"'/]+\.[A-Za-z]{2,}"#,
+    ),
+    confirmed_form(
+        Private::NetworkAddress,
+        |text| digits(text) >= 4 && text.contains('.'),
+        r"\b\d+(\.\d+){3,}\b",
+        is_ipv4,
+    ),
+    confirmed_form(
+        Private::NetworkAddress,
+        |text| text.contains("::") || text.matches(':').count() >= 5,
+        r"(?i)\b[0-9a-f]{1,4}(::?[0-9a-f]{1,4})+\b",
+        is_ipv6_or_mac,
+    ),
+    form(
+        Private::IdentityNumber,
+        |text| digits(text) >= 6,
+        r"\b(\d{3}[- ]\d{2}[- ]\d{4}|[A-Z]{2}( ?\d\d){3} ?[A-D])\b",
+    ),
+    confirmed_form(
+        Private::AccountNumber,
+        |text| digits(text) >= 10,
+        r"\b[A-Z]{2}\d\d( ?[A-Z0-9]{4}){2,7}( ?[A-Z0-9]{1,3})?\b",
+        |iban| digits(iban) >= 10 && iban.len() >= 15,
+    ),
+    confirmed_form(
+        Private::CardNumber,
+        |text| digits(text) >= 14,
+        r"\b(\d{4}([ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5}|(2[2-7]|[3-6]\d)\d{12,14})\b",
+        |card| card.contains([' ', '-']) || has_check_digit(card),
+    ),
+    confirmed_form(
+        Private::Phone,
+        |text| digits(text) >= 7,
+        r"(?x) \B \+ \d [\d\s().-]{6,} \d                      # +44 20 7946 0000
+             | \( \d{1,5} \) \s? \d [\d\s.-]{4,} \d            # (202) 555-0100
+             | \b (\d[-.\s])? \d{3} [-.\s] \d{3} [-.\s] \d{4}  # 202-555-0100
+             | \b [2-9] \d\d - \d{4} \b                        # 555-0100
+             | \b 0 \d{1,4} [-\s/] \d{3,4} [-\s]? \d{3,4} \b   # 020 7946 0000
+             | \b 0 \d ([.\s] \d\d){4} \b                      # 01 99 00 00 00
+             | \b 0 [1-9] \d{8,9} \b                           # 02079460000",
+        is_phone,
+    ),
+    // A number that the word before it gives away.
+    form(
+        Private::IdentityNumber,
+        |text| digits(text) >= 6 && text.contains(char::is_alphabetic),
+        r"(?xi) \b (ssn|passport|licen[cs]e|account|acct|card|phone|tel|mobile|fax|call) (\s(no\.?|number))? (\sis)? \s
+                \#? [a-z]{0,2} \d [\d\s-]{4,} \d",
+    ),
+    form(
+        Private::StreetAddress,
+        |text| digits(text) >= 1 && text.contains(' ') && text.contains(char::is_alphabetic),
+        r"(?x) \b \d+ [A-Za-z]? ,? \s (\S+\s){1,3} (?i: street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|parkway|highway) \b
+             | \b \d+ [A-Za-z]? ,? \s ([A-Z][a-z.]*\s){1,2} (Drive|Dr|Way|Court|Ct|Place|Pl|Terrace|Close|Square|Crescent) \b
+             | \b \d+ ,? \s (?i: rue|avenue|boulevard|chemin) \s [^,\n]+
+             | \b (Calle|Avenida|Av\.|Rua|Via) \s [^\d\n]{3,40} \d+
+             | \S+ (?i: stra(ss|ß)e|str\.|weg|gasse|straat|gatan) \s \d+
+             | \b (?i: p\.?\s?o\.?\sbox) \s \d+",
+    ),
+    form(
+        Private::Postcode,
+        |text| digits(text) >= 2 && text.contains([' ', '-']),
+        r"\b([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d|\d{5}-\d{4})\b",
+    ),
+    form(
+        Private::BirthDate,
+        |text| has_any_word(text, &["born", "dob", "birth"]),
+        r"(?xi) \b (born|dob|birthday|date\sof\sbirth) (\s(on|is))? \s
+                (\d+ [-/.] \d+ [-/.] \d+ | \d\w* \s [a-z]+ ,? \s \d{4} | [a-z]+ \s \d\w* ,? \s \d{4})",
+    ),
+    confirmed_form(Private::RandomText, |text| has_long_word(text, 16), r"[\w+/-]{16,}=*", is_random),
+];
+
+pub fn find(text: &str) -> Vec<Finding> {
+    let text = without_uuids(text);
+    let mut findings = Vec::new();
+    for form in FORMS.iter().filter(|form| (form.may_be_in)(&text)) {
+        let regex = form.compiled.get_or_init(|| Regex::new(form.pattern).expect("the patterns are valid"));
+        for found in regex.find_iter(&text).filter(|found| (form.confirms)(found.as_str())) {
+            findings.push(Finding { kind: form.kind, span: found.range() });
+        }
+    }
+    findings
+}
+
+/// With the digits of each UUID overwritten, so that no part of one is taken for a phone number or a token.
+fn without_uuids(text: &str) -> String {
+    let mut masked = text.to_owned();
+    for (dash, _) in text.match_indices('-') {
+        let Some(start) = dash.checked_sub("xxxxxxxx".len()) else { continue };
+        let span = start..start + UUID.len();
+        if text.get(span.clone()).is_some_and(is_uuid) {
+            masked.replace_range(span, UUID);
+        }
+    }
+    masked
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    let fits = |(byte, place): (u8, u8)| if place == b'-' { byte == b'-' } else { byte.is_ascii_hexdigit() };
+    text.len() == UUID.len() && text.bytes().zip(UUID.bytes()).all(fits)
+}
+
+fn digits(text: &str) -> usize {
+    text.bytes().filter(u8::is_ascii_digit).count()
+}
+
+fn has_long_word(text: &str, bytes: usize) -> bool {
+    text.split(' ').any(|word| word.len() >= bytes)
+}
+
+fn has_any_word(text: &str, words: &[&str]) -> bool {
+    let text = text.to_ascii_lowercase();
+    words.iter().any(|word| text.contains(word))
+}
+
+/// "The password is required" gives nothing away.
+fn is_more_than_a_message(sentence: &str) -> bool {
+    const ENDINGS: &str =
+        "required invalid valid expired missing incorrect wrong not too changed reset revoked";
+    let last_word = sentence.rsplit(' ').next().unwrap_or_default();
+    !has(ENDINGS, last_word.trim_end_matches(['.', ',']))
+}
+
+fn is_ipv4(text: &str) -> bool {
+    text.parse::<Ipv4Addr>().is_ok()
+}
+
+fn is_ipv6_or_mac(text: &str) -> bool {
+    let is_mac = text.split(':').map(str::len).eq([2; 6]);
+    is_mac || (digits(text) > 0 && text.parse::<Ipv6Addr>().is_ok())
+}
+
+/// A signed decimal, such as a latitude, also starts with a plus.
+fn is_phone(text: &str) -> bool {
+    let is_decimal = text.contains('.') && text.parse::<f64>().is_ok();
+    digits(text) >= 7 && !is_decimal
+}
+
+/// Luhn's test, which every card number passes.
+fn has_check_digit(number: &str) -> bool {
+    let mut sum = 0;
+    for (place, digit) in number.chars().rev().filter_map(|digit| digit.to_digit(10)).enumerate() {
+        let weighted = if place % 2 == 1 { digit * 2 } else { digit };
+        sum += weighted / 10 + weighted % 10;
+    }
+    sum % 10 == 0
+}
+
+/// Random text mixes letters, digits and cases far more than words, paths and product codes do.
+fn is_random(word: &str) -> bool {
+    let changes = word.as_bytes().array_windows().filter(|&&[a, b]| is_unlike_a_word(a, b)).count();
+    changes * 4 >= word.len()
+        || word.split(|character: char| !character.is_ascii_alphanumeric()).any(is_encoded)
+}
+
+fn is_unlike_a_word(first: u8, second: u8) -> bool {
+    (first.is_ascii_lowercase() && second.is_ascii_uppercase())
+        || (first.is_ascii_alphabetic() && second.is_ascii_digit())
+        || (first.is_ascii_digit() && second.is_ascii_alphabetic())
+}
+
+/// Hexadecimal, base 32, or any long unbroken run of letters and digits.
+fn is_encoded(run: &str) -> bool {
+    let is_mixed = (1..run.len()).contains(&digits(run));
+    let is_hex = run.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_base32 = run.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'));
+    match run.len() {
+        32.. => is_mixed || is_hex,
+        16.. => is_mixed && (is_hex || is_base32),
+        _ => false,
+    }
+}
