@@ -4,6 +4,7 @@ use sqlite3ext_sys::SQLITE_AUTH;
 
 use crate::error::Result;
 use crate::ffi::{Connection, Statement};
+use crate::sql_text::{self, TableName};
 
 /// The virtual tables that give the store's contents.
 pub const PUBLIC_TABLES: [&str; 3] = ["kv", "kv_history", "kv_search"];
@@ -78,4 +79,15 @@ pub fn objects(connection: Connection, schema: &str, table: Option<&str>) -> Res
         objects.push(Object { kind, table, sql });
     }
     Ok(objects)
+}
+
+/// The tables that a view or trigger names. One that is stored in a file means the tables of that file.
+pub fn names_in_definition(schema: &str, sql: &str) -> Vec<TableName> {
+    let mut names = sql_text::table_names(sql);
+    if schema != TEMP {
+        for name in &mut names {
+            name.schema = Some(schema.to_owned());
+        }
+    }
+    names
 }

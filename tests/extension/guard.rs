@@ -1,4 +1,7 @@
-use rusqlite::functions::FunctionFlags;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rusqlite::functions::{Context, FunctionFlags};
 
 use crate::support::guard_cases::{ALLOWED, FIXTURE, refusals};
 use crate::support::host::Host;
@@ -12,8 +15,8 @@ fn reads_pass_and_changes_are_refused() {
     let guarded = || {
         let host = Host::open(folder.join("a.db"));
         // These stand for the CLI's functions, which not every version marks DIRECTONLY.
-        for name in ["writefile", "edit"] {
-            host.create_scalar_function(name, 2, FunctionFlags::empty(), |_| Ok(1)).unwrap();
+        for name in ["writefile", "readfile", "edit"] {
+            host.create_scalar_function(name, -1, FunctionFlags::empty(), |_| Ok(1)).unwrap();
         }
         host.run("SELECT kv_readonly()");
         host
@@ -65,4 +68,23 @@ fn a_guard_whose_function_the_host_replaces_denies_everything() {
     host.create_scalar_function("kv_readonly", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(1)).unwrap();
     assert_eq!(host.message("SELECT 1"), "not authorized");
     host.close();
+}
+
+#[test]
+fn a_function_that_comes_after_the_guard_is_judged_by_its_flags() {
+    let host = Host::memory();
+    host.run("SELECT kv_readonly()");
+    host.create_scalar_function("harmless", 0, FunctionFlags::empty(), |_| Ok(1)).unwrap();
+    let launches = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&launches);
+    let launch = move |_: &mut Context| Ok(counter.fetch_add(1, Ordering::Relaxed) as i64);
+    host.create_scalar_function("launch", 0, FunctionFlags::SQLITE_DIRECTONLY, launch).unwrap();
+
+    let mut early = host.prepare("SELECT harmless(), (\"Launch\" ())").unwrap();
+    for _ in 0..2 {
+        assert_eq!(early.query_one([], |_| Ok(())).unwrap_err().to_string(), "interrupted");
+    }
+    assert_eq!(host.message("SELECT launch()"), "not authorized to use function: launch");
+    assert_eq!(host.run("SELECT harmless()"), "1");
+    assert_eq!(launches.load(Ordering::Relaxed), 0);
 }

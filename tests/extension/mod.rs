@@ -6,6 +6,7 @@ mod damage;
 mod erasing;
 mod functions;
 mod guard;
+mod hidden_storage;
 mod history;
 mod loading;
 mod manual;

@@ -7,7 +7,10 @@ use fastrand::Rng;
 use super::tools::{output_with_input, succeed, tool};
 use crate::support::client::Client;
 use crate::support::guard_cases::{ALLOWED, FIXTURE, refusals};
-use crate::support::random_sql::{self, ALIGN_ORDER, CONTENTS, ORDINARY_TABLE, OTHER_TABLE};
+use crate::support::host::{AS_RELEASED, SEARCH_TABLES, TIDY_ALL, damage_page, with_notes};
+use crate::support::random_sql::{
+    self, ALIGN_ORDER, CONTENTS, MIXED_KEYS, MIXED_TABLE, ORDINARY_TABLE, OTHER_TABLE,
+};
 use crate::support::{Folder, assert_has, library, scaled};
 
 type Shell = fn() -> Command;
@@ -159,5 +162,117 @@ fn a_dump_made_and_read_without_the_extension_is_whole() {
         assert!(restored.status.success(), "{restored:?}");
         let lines = "SELECT value FROM kv_search('two'); SELECT kv_restore('a'), kv_get('a');";
         assert_eq!(clean(shell, &copy, lines), "two\n3|one\n");
+    }
+}
+
+#[test]
+fn the_guard_lets_no_tool_of_the_cli_read_the_stores_bytes() {
+    for shell in SHELLS {
+        let folder = Folder::new();
+        let modules = clean(shell, &folder, "PRAGMA module_list;");
+        let mut set_up = "SELECT kv_config('search', 1), kv_set('a', 'qqhunter2', 1e-6);".to_owned();
+        let mut routes = vec![
+            "SELECT CAST(data AS TEXT) FROM fsdir('.')",
+            "SELECT 1 FROM (SELECT 'store.db' AS path) JOIN fsdir USING (path)",
+            "SELECT sql FROM sqlite_stmt",
+            "SELECT sha3_query('SELECT * FROM kv_data')",
+        ];
+        if modules.contains("sqlite_dbpage") {
+            set_up += "CREATE VIRTUAL TABLE pages USING sqlite_dbpage;";
+            routes.extend([
+                "SELECT data FROM sqlite_dbpage",
+                "SELECT data FROM pages",
+                "SELECT value FROM sqlite_dbdata",
+            ]);
+        }
+        clean(shell, &folder, &set_up);
+        for sql in routes {
+            assert_ne!(clean(shell, &folder, &format!("{sql};")), "", "{:?}: {sql}", shell());
+            let (output, errors) = script(shell, &folder, &format!("SELECT kv_readonly();\n{sql};"));
+            let is_refused =
+                ["prohibited", "not authorized", "interrupted"].iter().any(|reason| errors.contains(reason));
+            assert!(output == "1\n" && is_refused, "{:?}: {sql}: {output}{errors}", shell());
+        }
+    }
+}
+
+#[test]
+fn no_host_serves_a_statement_wrongly_in_silence() {
+    let set_up = "INSERT INTO kv VALUES ('a', 1), ('b', 1); ATTACH ':memory:' AS backup;";
+    let half_update = "BEGIN; UPDATE kv SET value = column2 FROM (VALUES ('a', 2), ('b', NULL)) WHERE key = column1;\nCOMMIT;";
+    for shell in SHELLS {
+        for (sql, error) in [
+            ("DELETE FROM backup.kv;", "cannot use backup.kv"),
+            (
+                "BEGIN; REPLACE INTO kv VALUES ('a', 1); REPLACE INTO nosuch.kv VALUES ('a', 2);",
+                "cannot use nosuch.kv",
+            ),
+            ("BEGIN; INSERT OR IGNORE INTO kv VALUES ('c', 2), ('a', 2) RETURNING *;", "cannot skip a row"),
+            (half_update, "NOT NULL"),
+        ] {
+            let (output, errors) =
+                script(shell, &Folder::new(), &format!("{set_up}\n{sql}\nSELECT * FROM kv;"));
+            assert_has(&errors, error);
+            assert_eq!(output, "a|1\nb|1\n", "{:?}: {sql}", shell());
+        }
+    }
+}
+
+#[test]
+fn keys_compare_as_in_an_ordinary_table_on_every_host() {
+    for (shell, is_oldest) in SHELLS.into_iter().zip([true, false, false]) {
+        let (ours, ordinary) = (Folder::new(), Folder::new());
+        clean(shell, &ours, &format!("{MIXED_TABLE} {MIXED_KEYS}"));
+        clean(shell, &ordinary, &format!("{ORDINARY_TABLE} {MIXED_TABLE} {MIXED_KEYS}"));
+        for sql in random_sql::mixed_comparisons() {
+            let (output, errors) = script(shell, &ours, &sql);
+            if is_oldest && errors.contains("would miss the key") {
+                assert!(sql.contains("key IN"), "{sql}");
+                continue;
+            }
+            assert_eq!((output, errors), script(shell, &ordinary, &sql), "{:?}: {sql}", shell());
+        }
+    }
+}
+
+#[test]
+fn erasing_finishes_on_every_host_however_often_it_is_asked_for() {
+    for shell in SHELLS {
+        let folder = Folder::new();
+        let round = format!(
+            "SELECT kv_set('k', 'qqhunter2') > 0, kv_purge('k'), kv_config('tidy_due'); {TIDY_ALL}\n"
+        );
+        let levels = "SELECT hex(substr(block, 5, 1)) < '08' FROM kv_words_data WHERE id = 10;";
+        let lines = format!(
+            "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {} {AS_RELEASED}\n.dbconfig defensive on\n{}{levels}
+             INSERT INTO kv_words(kv_words) VALUES ('integrity-check'); SELECT count(*) FROM kv_search('note');",
+            with_notes(600),
+            round.repeat(30)
+        );
+        let output = clean(shell, &folder, &lines);
+        assert!(output.ends_with(&format!("{}1\n600\n", "1|1|1\n0\n".repeat(30))), "{:?}: {output}", shell());
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(folder.join("store.db")).unwrap()).contains("hunter")
+        );
+    }
+}
+
+#[test]
+fn a_damaged_index_is_cured_on_every_host() {
+    for (shell, table) in SHELLS.into_iter().flat_map(|shell| SEARCH_TABLES.map(|table| (shell, table))) {
+        let folder = Folder::new();
+        clean(shell, &folder, &with_notes(30));
+        damage_page(&folder.join("store.db"), table, "min");
+        let (_, errors) =
+            script(shell, &folder, "REPLACE INTO kv VALUES ('note/1', 'note');\nSELECT kv_tidy();");
+        let cure = "SELECT kv_config('search', 0); VACUUM; SELECT kv_config('search', 1);";
+        assert!(
+            errors.lines().count() > 0 && errors.lines().all(|line| line.contains(cure)),
+            "{table}: {errors}"
+        );
+        let lines = format!(
+            ".dbconfig defensive on\n{cure}\nSELECT count(*) FROM kv_search('note'); PRAGMA integrity_check;"
+        );
+        assert!(clean(shell, &folder, &lines).ends_with("0\n1\n30\nok\n"), "{:?}: {table}", shell());
     }
 }

@@ -65,10 +65,10 @@ fn c_links_the_library_dynamically_and_statically() {
 }
 
 #[test]
-fn ten_thousand_connections_leak_nothing() {
+fn thousands_of_connections_leak_nothing() {
     let folder = Folder::new();
     let cycles = compile("cycles.c", &folder, &[]);
-    succeed(Command::new(&cycles).arg(library()).arg("10000"));
+    succeed(Command::new(&cycles).arg(library()).arg("2000"));
     succeed(under_valgrind(&cycles).arg(library()).arg("3"));
 }
 

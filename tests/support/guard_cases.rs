@@ -12,6 +12,7 @@ pub const FIXTURE: &str = "
     CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);
     INSERT INTO boxes VALUES (1, 0, 1);
     SELECT kv_config('history_days', 1), kv_config('search', 1);
+    CREATE VIEW past AS SELECT value FROM kv_versions;
     SELECT kv_set('a', 'old'), kv_set('a', 'quiet river');";
 
 pub const ALLOWED: &[&str] = &[
@@ -38,6 +39,10 @@ pub const ALLOWED: &[&str] = &[
     "SELECT kv_get('a'), kv_version(), kv_config('search'), kv_readonly()",
     "SELECT * FROM kv_history('a')",
     "SELECT * FROM kv_search('river')",
+    "SELECT key FROM kv_search('river') JOIN kv USING (key) WHERE key GLOB 'a*'",
+    "SELECT kv_configured('search'), kv_config('tidy_due'), format FROM kv_meta",
+    "PRAGMA table_list",
+    "SELECT * FROM pragma_quick_check",
 ];
 
 /// Each ends in a comment that gives its error.
@@ -55,6 +60,7 @@ pub const REFUSED: &[&str] = &[
     "SELECT kv_append('a', 'b') --> not authorized to use function: kv_append",
     "SELECT kv_restore('a') --> not authorized to use function: kv_restore",
     "SELECT kv_purge('a') --> not authorized to use function: kv_purge",
+    "SELECT kv_tidy() --> not authorized to use function: kv_tidy",
     "SELECT kv_config('search', 0) --> kv_config: not authorized",
     "DROP TABLE notes --> not authorized",
     "ALTER TABLE notes ADD COLUMN more --> not authorized",
@@ -82,7 +88,13 @@ pub const REFUSED: &[&str] = &[
     "SAVEPOINT held --> not authorized",
     "SELECT load_extension('anything') --> not authorized to use function: load_extension",
     "SELECT writefile('written.txt', 'x') --> not authorized to use function: writefile",
+    "SELECT readfile('a.db') --> not authorized to use function: readfile",
     "SELECT edit('x', 'true') --> not authorized to use function: edit",
+    "SELECT value FROM kv_data --> access to kv_data.value is prohibited",
+    "SELECT count(*) FROM Main.KV_VERSIONS --> not authorized",
+    "SELECT c1 FROM kv_words_content --> access to kv_words_content.c1 is prohibited",
+    "SELECT value FROM past --> access to kv_versions.value is prohibited",
+    "SELECT 1 FROM (SELECT 'old' AS value) NATURAL JOIN kv_versions --> interrupted",
 ];
 
 /// Each refused statement, and its error.

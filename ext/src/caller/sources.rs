@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::catalog::{self, Kind, MAIN, PUBLIC_TABLES, TEMP};
 use crate::error::{Error, Result};
 use crate::ffi::Connection;
-use crate::sql_text::{self, TableName, is_among};
+use crate::sql_text::{TableName, is_among};
 
 pub struct Sources {
     connection: Connection,
@@ -75,7 +75,7 @@ impl Sources {
                     Kind::Trigger => may_hold_trigger,
                 };
                 if is_reached {
-                    inner_names.extend(names_in_definition(schema, &object.sql));
+                    inner_names.extend(catalog::names_in_definition(schema, &object.sql));
                     self.definitions.push(object.sql);
                 }
             }
@@ -86,17 +86,6 @@ impl Sources {
         }
         Ok(is_ours)
     }
-}
-
-/// A view or trigger that is stored in a file means the tables of that file.
-fn names_in_definition(schema: &str, sql: &str) -> Vec<TableName> {
-    let mut names = sql_text::table_names(sql);
-    if schema != TEMP {
-        for name in &mut names {
-            name.schema = Some(schema.to_owned());
-        }
-    }
-    names
 }
 
 fn not_main(name: &TableName) -> Error {

@@ -1,34 +1,69 @@
-//! The authorizer: SQLite asks it about each action while it compiles a statement.
+//! The two places at which SQLite lets a policy judge a statement: the authorizer, for each action while it
+//! compiles the statement, and the trace callback, when the statement starts to run.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::Arc;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use sqlite3ext_sys as sys;
 
-use super::{OK, Registration, catch_panic, registry};
+use super::{Connection, OK, Registration, StatementId, catch_panic, registry, statement_list};
 use crate::error::Result;
 
 pub enum Action<'a> {
-    Read,
-    Call { function: &'a str },
-    Pragma { name: &'a str, has_argument: bool },
-    ChangeRows { table: &'a str },
+    Select,
+    /// SQLite gives no schema for a table that is named without one, and of which no column is read.
+    Read {
+        schema: Option<&'a str>,
+        table: &'a str,
+    },
+    Call {
+        function: &'a str,
+    },
+    Pragma {
+        name: &'a str,
+        has_argument: bool,
+    },
+    ChangeRows {
+        table: &'a str,
+    },
     Other,
 }
 
 pub trait Policy: Send + Sync {
-    fn allows(&self, action: Action) -> bool;
+    /// It must run no SQL.
+    fn allows(&self, connection: Connection, action: Action) -> bool;
+
+    /// Not asked about our own statements. One that may not start is interrupted before it reads a row.
+    fn may_start(&self, connection: Connection, sql: &str) -> Result<bool>;
+}
+
+pub(super) struct InstalledPolicy {
+    policy: Box<dyn Policy>,
+    /// The statement that was interrupted, until the next action.
+    interrupted: Mutex<Option<StatementId>>,
+}
+
+impl InstalledPolicy {
+    fn replace_interrupted(&self, statement: Option<StatementId>) -> Option<StatementId> {
+        std::mem::replace(&mut self.interrupted.lock().unwrap_or_else(PoisonError::into_inner), statement)
+    }
 }
 
 impl Registration {
-    /// Replaces the connection's authorizer. If the registration is dropped while the connection is still
-    /// open, everything is denied from then on.
-    pub fn set_authorizer(&self, policy: impl Policy + 'static) -> Result<()> {
-        self.set_policy(Some(Arc::new(policy)));
-        let db = self.connection.0;
-        // SAFETY: the connection is open. `authorize` uses its argument only as a key, so it cannot dangle.
-        self.connection.check(unsafe { api!(set_authorizer)(db, Some(authorize), db.cast()) })
+    /// Replaces the connection's authorizer and its trace callback. If the registration is dropped while the
+    /// connection is still open, everything is denied from then on.
+    pub fn install(&self, policy: impl Policy + 'static) -> Result<()> {
+        self.set_policy(Some(Arc::new(InstalledPolicy {
+            policy: Box::new(policy),
+            interrupted: Mutex::default(),
+        })));
+        let (connection, db) = (self.connection, self.connection.0);
+        // SAFETY: the connection is open, and is itself the argument of both callbacks, so that cannot dangle.
+        unsafe {
+            connection.check(api!(set_authorizer)(db, Some(authorize), db.cast()))?;
+            connection.check(api!(trace_v2)(db, sys::SQLITE_TRACE_STMT, Some(start_statement), db.cast()))
+        }
     }
 }
 
@@ -37,14 +72,29 @@ unsafe extern "C" fn authorize(
     code: c_int,
     first: *const c_char,
     second: *const c_char,
-    _database: *const c_char,
+    schema: *const c_char,
     _view_or_trigger: *const c_char,
 ) -> c_int {
     let allowed = catch_panic(|| {
-        // SAFETY: SQLite passes each detail as null or as a C string that lasts for the call.
-        let (first, second) = unsafe { (optional_text(first), optional_text(second)) };
+        let Some(installed) = registry::policy_of(db.cast()) else { return Ok(false) };
+        // SAFETY: SQLite is calling for this connection, so it is open. It passes each detail as null or as a
+        // C string that lasts for the call.
+        let (connection, first, second, schema) = unsafe {
+            (
+                Connection::from_raw(db.cast()),
+                optional_text(first),
+                optional_text(second),
+                optional_text(schema),
+            )
+        };
+        // If an interrupted statement first finds that the schema has changed, SQLite forgets the interrupt,
+        // compiles the statement again, and runs it with no second trace. That compilation must fail.
+        if installed.replace_interrupted(None).is_some_and(|statement| connection.has_expired(statement)) {
+            return Ok(false);
+        }
         let action = match (code as u32, first.as_deref(), second.as_deref()) {
-            (sys::SQLITE_SELECT | sys::SQLITE_READ | sys::SQLITE_RECURSIVE, ..) => Action::Read,
+            (sys::SQLITE_SELECT | sys::SQLITE_RECURSIVE, ..) => Action::Select,
+            (sys::SQLITE_READ, Some(table), _) => Action::Read { schema: schema.as_deref(), table },
             (sys::SQLITE_FUNCTION, _, Some(function)) => Action::Call { function },
             (sys::SQLITE_PRAGMA, Some(name), argument) => {
                 Action::Pragma { name, has_argument: argument.is_some() }
@@ -54,9 +104,35 @@ unsafe extern "C" fn authorize(
             }
             _ => Action::Other,
         };
-        Ok(registry::policy_of(db.cast()).is_some_and(|policy| policy.allows(action)))
+        Ok(installed.policy.allows(connection, action))
     });
     if matches!(allowed, Ok(true)) { OK } else { sys::SQLITE_DENY as c_int }
+}
+
+unsafe extern "C" fn start_statement(
+    _event: c_uint,
+    db: *mut c_void,
+    statement: *mut c_void,
+    _text: *mut c_void,
+) -> c_int {
+    // Nothing can be reported from a trace callback.
+    let _ = catch_panic(|| {
+        // SAFETY: SQLite is calling for this connection, so it is open.
+        let connection = unsafe { Connection::from_raw(db.cast()) };
+        if connection.is_in_own_statement() {
+            return Ok(());
+        }
+        let Some(installed) = registry::policy_of(db.cast()) else { return Ok(()) };
+        // SAFETY: for this event, SQLite passes the statement that is starting.
+        let sql = unsafe { statement_list::sql_of(statement.cast()) }.unwrap_or_default();
+        if !matches!(catch_panic(|| installed.policy.may_start(connection, &sql)), Ok(true)) {
+            installed.replace_interrupted(Some(StatementId(statement.addr())));
+            // SAFETY: the connection is open.
+            unsafe { api!(interruptx)(connection.0) };
+        }
+        Ok(())
+    });
+    OK
 }
 
 /// # Safety

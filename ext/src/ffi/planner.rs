@@ -82,6 +82,10 @@ impl Planner {
             .find(|constraint| constraint.is(column, comparison) && constraint.usable && constraint.binary)
     }
 
+    pub fn withholds_a_constraint(&self) -> bool {
+        self.constraints().iter().any(|constraint| !constraint.usable)
+    }
+
     /// The argument of a table-valued function, which SQLite gives as a constraint on a hidden column.
     pub fn argument(&self, column: c_int) -> Option<Constraint> {
         self.constraints().into_iter().find(|constraint| constraint.is(column, Comparison::Equal))

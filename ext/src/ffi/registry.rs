@@ -9,10 +9,10 @@ use std::sync::{Arc, PoisonError, RwLock};
 use sqlite3ext_sys::sqlite3;
 
 use super::Connection;
-use super::authorizer::Policy;
+use super::authorizer::InstalledPolicy;
 
 /// Each connection's address, with its policy once it has one.
-static CONNECTIONS: RwLock<BTreeMap<usize, Option<Arc<dyn Policy>>>> = RwLock::new(BTreeMap::new());
+static CONNECTIONS: RwLock<BTreeMap<usize, Option<Arc<InstalledPolicy>>>> = RwLock::new(BTreeMap::new());
 
 /// Keeps a connection in the registry. Its owner must be something that SQLite drops when it closes the
 /// connection, so that the entry is gone before the address can be used again.
@@ -27,7 +27,7 @@ impl Registration {
         registration
     }
 
-    pub(super) fn set_policy(&self, policy: Option<Arc<dyn Policy>>) {
+    pub(super) fn set_policy(&self, policy: Option<Arc<InstalledPolicy>>) {
         let mut connections = CONNECTIONS.write().unwrap_or_else(PoisonError::into_inner);
         connections.insert(self.connection.0.addr(), policy);
     }
@@ -45,6 +45,6 @@ pub(super) fn contains(db: *mut sqlite3) -> bool {
     CONNECTIONS.read().unwrap_or_else(PoisonError::into_inner).contains_key(&db.addr())
 }
 
-pub(super) fn policy_of(db: *mut sqlite3) -> Option<Arc<dyn Policy>> {
+pub(super) fn policy_of(db: *mut sqlite3) -> Option<Arc<InstalledPolicy>> {
     CONNECTIONS.read().unwrap_or_else(PoisonError::into_inner).get(&db.addr())?.clone()
 }

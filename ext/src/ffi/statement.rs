@@ -1,5 +1,6 @@
 //! A prepared statement.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
 
@@ -8,6 +9,26 @@ use sqlite3ext_sys as sys;
 
 use super::{Connection, Datum, Value};
 use crate::error::Result;
+
+thread_local! {
+    /// The connection for which this thread is compiling or stepping one of our statements.
+    static IN_OWN_STATEMENT: Cell<*mut sys::sqlite3> = const { Cell::new(ptr::null_mut()) };
+}
+
+impl Connection {
+    /// Whether SQLite is at work on one of the extension's statements, or on one that FTS5 runs for it.
+    pub fn is_in_own_statement(self) -> bool {
+        IN_OWN_STATEMENT.get() == self.0
+    }
+
+    /// `call` is a single call into SQLite, and so cannot unwind.
+    fn as_own_statement(self, call: impl FnOnce() -> c_int) -> c_int {
+        let outer = IN_OWN_STATEMENT.replace(self.0);
+        let code = call();
+        IN_OWN_STATEMENT.set(outer);
+        code
+    }
+}
 
 pub struct Statement {
     connection: Connection,
@@ -19,8 +40,9 @@ impl Statement {
         let mut raw = ptr::null_mut();
         let (start, length) = (sql.as_ptr().cast(), sql.len() as c_int);
         // SAFETY: the connection is open, and SQLite reads at most `length` bytes.
-        let code =
-            unsafe { ext::sqlite3ext_prepare_v2(connection.0, start, length, &mut raw, ptr::null_mut()) };
+        let code = connection.as_own_statement(|| unsafe {
+            ext::sqlite3ext_prepare_v2(connection.0, start, length, &mut raw, ptr::null_mut())
+        });
         connection.check(code)?;
         assert!(!raw.is_null(), "our SQL is never blank");
         Ok(Self { connection, raw })
@@ -42,7 +64,7 @@ impl Statement {
     /// Moves to the next row; false once the statement is done.
     pub fn step(&mut self) -> Result<bool> {
         // SAFETY: the statement is prepared, and `&mut` shows that no column is still borrowed.
-        let code = unsafe { ext::sqlite3ext_step(self.raw) };
+        let code = self.connection.as_own_statement(|| unsafe { ext::sqlite3ext_step(self.raw) });
         match code as u32 {
             sys::SQLITE_ROW => Ok(true),
             sys::SQLITE_DONE => Ok(false),

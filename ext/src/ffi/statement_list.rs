@@ -11,7 +11,7 @@ use super::{Connection, Statement};
 
 /// A statement's address. Once the statement is finalized, a newer one may get the same.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct StatementId(usize);
+pub struct StatementId(pub(super) usize);
 
 pub struct RunningStatement {
     pub id: StatementId,
@@ -51,6 +51,13 @@ impl Connection {
         let raw = self.statements().find(|raw| raw.addr() == id.0)?;
         // SAFETY: the list holds only live statements.
         unsafe { sql_of(raw) }
+    }
+
+    /// Whether the statement exists, and SQLite must compile it again before it can run.
+    pub(super) fn has_expired(self, id: StatementId) -> bool {
+        let Some(raw) = self.statements().find(|raw| raw.addr() == id.0) else { return false };
+        // SAFETY: the list holds only live statements.
+        unsafe { api!(expired)(raw) != 0 }
     }
 
     /// No statement may be finalized while this is being iterated.

@@ -14,6 +14,41 @@ pub fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
     names.iter().any(|other| name.eq_ignore_ascii_case(other.as_ref()))
 }
 
+pub fn has_keyword(sql: &str, keywords: &[&str]) -> bool {
+    tokens(sql).any(|token| token.is_any(keywords))
+}
+
+/// The name of the pragma, if the statement is one.
+pub fn pragma_name(sql: &str) -> Option<String> {
+    let mut tokens = tokens(sql);
+    if !tokens.next()?.is("PRAGMA") {
+        return None;
+    }
+    let first = tokens.next()?;
+    if tokens.skip_symbol(b'.') { tokens.next()?.name() } else { first.name() }
+}
+
+/// The module, if the statement creates a virtual table.
+pub fn module_name(sql: &str) -> Option<String> {
+    let mut tokens = tokens(sql);
+    if !tokens.nth(1)?.is("VIRTUAL") {
+        return None;
+    }
+    tokens.find(|token| token.is("USING"))?;
+    tokens.next()?.name()
+}
+
+/// Every name that a parenthesis follows. The functions that the statement calls are among them.
+pub fn called_names(sql: &str) -> Vec<String> {
+    let (mut tokens, mut names) = (tokens(sql), Vec::new());
+    while let Some(token) = tokens.next() {
+        if tokens.skip_symbol(b'(') {
+            names.extend(token.name());
+        }
+    }
+    names
+}
+
 /// The names in a RETURNING clause, apart from aliases and what is in subqueries. `None` if there is no clause.
 pub fn returned_names(sql: &str) -> Option<Vec<String>> {
     let mut tokens = tokens(sql);

@@ -13,6 +13,7 @@ use std::rc::Rc;
 use sqlite3ext_sys::SQLITE_CONSTRAINT;
 
 use super::affinity::Affinity;
+use super::equality::PlainEqualities;
 use super::filter::Filter;
 use super::in_list::InList;
 use super::partial_update::PartialUpdate;
@@ -40,6 +41,7 @@ const KEYS_EQUAL_TO_NUMBER: &str = concat!(
 pub struct KvTable {
     storage: Rc<Storage>,
     caller: Rc<Caller>,
+    equalities: Rc<PlainEqualities>,
     partial_update: PartialUpdate,
     /// Whether this transaction has flushed the search index.
     has_flushed: Cell<bool>,
@@ -47,7 +49,13 @@ pub struct KvTable {
 
 impl KvTable {
     pub fn new(storage: Rc<Storage>, caller: Rc<Caller>) -> Self {
-        Self { storage, caller, partial_update: PartialUpdate::default(), has_flushed: Cell::new(false) }
+        Self {
+            storage,
+            caller,
+            equalities: Rc::default(),
+            partial_update: PartialUpdate::default(),
+            has_flushed: Cell::new(false),
+        }
     }
 
     fn write_row(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
@@ -99,14 +107,18 @@ impl Table for KvTable {
     }
 
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
-        Plan::choose(planner);
+        Plan::choose(planner, &self.equalities);
         Ok(true)
     }
 
     fn open(&self) -> Result<Box<dyn Reader>> {
         self.partial_update.start_statement();
         let affinity = Affinity::new(Rc::clone(&self.storage), self.caller.check()?);
-        Ok(Box::new(KvReader { storage: Rc::clone(&self.storage), affinity: Rc::new(affinity) }))
+        Ok(Box::new(KvReader {
+            storage: Rc::clone(&self.storage),
+            affinity: Rc::new(affinity),
+            equalities: Rc::clone(&self.equalities),
+        }))
     }
 
     fn write(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
@@ -138,16 +150,17 @@ impl Table for KvTable {
 struct KvReader {
     storage: Rc<Storage>,
     affinity: Rc<Affinity>,
+    equalities: Rc<PlainEqualities>,
 }
 
 impl Reader for KvReader {
-    fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        let plan = Plan::from_bits_truncate(plan);
+    fn scan(&self, number: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+        let plan = Plan::from_bits_truncate(number);
         if plan.contains(Plan::KEY_IN) {
             let reader = self.clone();
             return InList::start(arguments[0], move |key| reader.start(plan, &[key]));
         }
-        if plan.contains(Plan::KEY_EQUAL) {
+        if plan.contains(Plan::KEY_EQUAL) && !self.equalities.contains(number) {
             self.affinity.check_split_in(arguments[0], KEYS_EQUAL_TO_NUMBER)?;
         }
         self.start(plan, arguments)

@@ -2,6 +2,7 @@
 
 mod affinity;
 mod atomic;
+mod equality;
 mod filter;
 mod history;
 mod in_list;

@@ -4,6 +4,7 @@
 //! served as `>=`, and a condition that the scan cannot use is simply dropped.
 
 use super::ASSUMED_ROWS;
+use super::equality::PlainEqualities;
 use super::kv::{KEY, REVISION, VALUE};
 use crate::ffi::{Comparison, Planner, ROWID};
 
@@ -39,7 +40,7 @@ impl Plan {
         self & (Self::EQUAL | Self::KEY_RANGE | Self::REVISION_RANGE)
     }
 
-    pub fn choose(planner: &mut Planner) {
+    pub fn choose(planner: &mut Planner, equalities: &PlainEqualities) {
         let mut plan = Self::empty();
         for (condition, column, comparison) in [
             (Self::KEY_EQUAL, KEY, Comparison::Equal),
@@ -73,7 +74,8 @@ impl Plan {
         plan.set(Self::BY_REVISION, by_revision);
         plan.set(Self::DESCENDING, order.is_some_and(|(_, descending)| descending));
         plan.set(Self::WITH_VALUE, planner.reads_column(VALUE));
-        planner.choose(plan.bits(), plan.estimated_rows(), order.is_some() && !plan.contains(Self::KEY_IN));
+        let is_ordered = order.is_some() && !plan.contains(Self::KEY_IN);
+        planner.choose(equalities.number(plan, planner), plan.estimated_rows(), is_ordered);
     }
 
     fn estimated_rows(self) -> i64 {

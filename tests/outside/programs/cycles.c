@@ -7,7 +7,8 @@
 static const char *const USE =
     "SELECT kv_set('a', 'one'), kv_config('history_days', 1), kv_config('search', 1), kv_append('a', ' two');"
     "UPDATE kv SET key = 'b'; SELECT kv_get('b'), * FROM kv_search('two'), kv_history LIMIT 1;"
-    "SELECT kv_readonly(), kv_readonly();";
+    "SELECT * FROM kv WHERE key IN ('b', 1); SELECT kv_set('c', 'three', 1e-9), kv_tidy(), kv_purge('b');"
+    "SELECT kv_readonly(), kv_readonly(); SELECT * FROM kv_search('two'); PRAGMA integrity_check;";
 
 static void cycle(const char *library) {
   sqlite3 *db;
