@@ -155,7 +155,7 @@ fn restore<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 /// `kv_purge(key)`
 fn purge<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
-    storage.with_secure_delete(|| store::write(storage, |writer| writer.purge(key))).map(Datum::from)
+    tidy::purge(storage, key).map(Datum::from)
 }
 
 /// `kv_tidy()`

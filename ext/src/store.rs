@@ -71,24 +71,28 @@ pub fn write_without_reclaiming<T>(
     storage: &Storage,
     work: impl FnOnce(&mut Writer) -> Result<T>,
 ) -> Result<T> {
-    storage.atomically(|| {
-        with_writer(storage, |writer| {
-            let result = work(writer)?;
-            if writer.settings().search {
-                search::flush(storage)?;
-            }
-            Ok(result)
-        })
-    })
+    // Damage to the search index can also fail the start of the unit, when earlier words are flushed.
+    storage.atomically(|| with_writer(storage, work)).map_err(|error| search::explain_write(storage, error))
 }
 
 /// For a caller that holds the write lock, in a statement that SQLite undoes if it fails.
-pub fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+pub fn write_in_statement(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    let written = with_writer(storage, |writer| {
+        tidy::reclaim_a_few(writer)?;
+        work(writer)
+    });
+    written.map_err(|error| search::explain_write(storage, error))
+}
+
+fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
     let mut writer = Writer { storage, ledger: upgrade::ledger_for_writing(storage)?, now: clock::now() };
-    match work(&mut writer) {
-        Err(error) if writer.settings().search => Err(search::explain_write(storage, error)),
-        result => result,
+    let result = work(&mut writer)?;
+    // Damage that only the commit meets reaches the host with no word of the cure. So a transaction flushes
+    // its first write, which is most often its only one. Flushing each would slow a bulk write.
+    if writer.settings().search && storage.is_first_write() {
+        search::flush(storage)?;
     }
+    Ok(result)
 }
 
 /// Changes entries, and keeps history and the search index in step. It exists only under the write lock.
@@ -220,17 +224,13 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Erases every trace of the key. Returns false if it had neither a value nor a history.
-    pub fn purge(&self, key: &str) -> Result<bool> {
+    /// Deletes the key and its past. Returns false if it had neither a value nor a past.
+    pub fn remove_with_past(&self, key: &str) -> Result<bool> {
         let row = self.row_of(key)?;
         if let Some(row) = row {
             self.remove(row.id, None)?;
         }
         let had_history = self.settings().keeps_history() && history::erase(self, key)?;
-        // Even a key that is long gone may have words left in the index.
-        if self.settings().search {
-            search::erasure::erase_soon(self.storage)?;
-        }
         Ok(had_history || row.is_some_and(|row| row.alive))
     }
 

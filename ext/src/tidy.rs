@@ -1,4 +1,5 @@
-//! Reclaims what has expired or grown too old: a few rows with each write, and more in a step of `kv_tidy()`.
+//! Erases what is purged, has expired or has grown too old. Each write reclaims a few rows, a purge does what is
+//! cheap, and `kv_tidy()` does the rest in steps.
 
 use std::time::Instant;
 
@@ -24,12 +25,26 @@ pub fn step(storage: &Storage) -> Result<bool> {
     }
     storage.with_secure_delete(|| {
         store::write_without_reclaiming(storage, |writer| {
-            let has_backlog = reclaim_for_a_while(writer)?;
+            let has_backlog = erasure::without_automerge(writer, reclaim_for_a_while)?;
             // Erasing merges the whole index, so it waits until all the words that it could take are deleted.
             if writer.settings().search && !has_backlog {
                 erasure::step(storage)?;
             }
             is_due(storage)
+        })
+    })
+}
+
+/// Erases every trace of the key. Returns false if it had neither a value nor a history.
+pub fn purge(storage: &Storage, key: &str) -> Result<bool> {
+    storage.with_secure_delete(|| {
+        store::write_without_reclaiming(storage, |writer| {
+            let had_anything = erasure::without_automerge(writer, |writer| writer.remove_with_past(key))?;
+            // Even a key that is long gone may have words left in the index.
+            if writer.settings().search {
+                erasure::erase_soon(storage)?;
+            }
+            Ok(had_anything)
         })
     })
 }

@@ -32,6 +32,9 @@ pub fn explain_write(storage: &Storage, error: Error) -> Error {
     if !error.is(SQLITE_CORRUPT) || is_reported_by(&error) {
         return error;
     }
+    if !storage.settings().is_ok_and(|settings| settings.search) {
+        return error;
+    }
     let read_segments =
         "SELECT (SELECT max(block) FROM main.kv_words_data), max(term) FROM main.kv_words_idx";
     let is_in_index = error.code == SQLITE_CORRUPT_VTAB

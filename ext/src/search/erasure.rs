@@ -9,6 +9,7 @@ use super::{execute, flush, query};
 use crate::error::Result;
 use crate::limits;
 use crate::storage::Storage;
+use crate::store::Writer;
 
 struct State {
     is_owed: bool,
@@ -26,6 +27,20 @@ pub fn owe(storage: &Storage) -> Result<()> {
 /// Erases at once if that is cheap, and otherwise owes it.
 pub fn erase_soon(storage: &Storage) -> Result<()> {
     if is_small(storage)? { rebuild(storage) } else { owe(storage) }
+}
+
+/// Keeps `work` short. Now and then, FTS5 makes a write merge hundreds of pages on its behalf.
+pub fn without_automerge<T>(writer: &mut Writer, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+    const FTS5_DEFAULT: i64 = 4;
+    if !writer.settings().search {
+        return work(writer);
+    }
+    // If the work fails, this is rolled back with it.
+    command(writer.storage, "automerge", 0)?;
+    let result = work(writer)?;
+    flush(writer.storage)?;
+    command(writer.storage, "automerge", FTS5_DEFAULT)?;
+    Ok(result)
 }
 
 pub fn is_due(storage: &Storage) -> Result<bool> {

@@ -59,7 +59,6 @@ pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
 }
 
 /// Makes FTS5 write the words that it holds in memory, as it does whenever a savepoint begins.
-/// Left until the commit, damage that it meets would reach the host with no word of the cure.
 pub fn flush(storage: &Storage) -> Result<()> {
     storage.atomically(|| Ok(()))
 }

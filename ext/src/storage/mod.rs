@@ -24,6 +24,7 @@ pub struct Storage {
     /// Cached between the writes of one transaction, during which nobody else can change it.
     ledger: Cell<Option<Ledger>>,
     changed_schema: Cell<bool>,
+    has_written: Cell<bool>,
     job: JobSlot,
 }
 
@@ -62,6 +63,7 @@ impl Storage {
             inspected: Cell::new(None),
             ledger: Cell::new(None),
             changed_schema: Cell::new(false),
+            has_written: Cell::new(false),
             job: JobSlot::default(),
         })
     }
@@ -113,6 +115,11 @@ impl Storage {
         };
         self.cache_ledger(ledger);
         Ok(ledger)
+    }
+
+    /// True once in each transaction, and again after a part of it is rolled back.
+    pub fn is_first_write(&self) -> bool {
+        !self.has_written.replace(true)
     }
 
     pub fn cache_ledger(&self, ledger: Ledger) {
@@ -185,6 +192,7 @@ impl Storage {
             }
             Event::RolledBackTo(_) | Event::Ended => {
                 self.ledger.set(None);
+                self.has_written.set(false);
                 if self.changed_schema.get() {
                     self.inspected.set(None);
                 }

@@ -6,7 +6,6 @@
 //! SELECT key, revision FROM kv ORDER BY revision DESC LIMIT 10;
 //! ```
 
-use std::cell::Cell;
 use std::ffi::CStr;
 use std::rc::Rc;
 
@@ -24,7 +23,8 @@ use crate::caller::{Caller, Facts};
 use crate::error::{Error, Result};
 use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
 use crate::storage::Storage;
-use crate::{search, store, tidy, upgrade};
+use crate::store::{self, Writer};
+use crate::upgrade;
 
 pub const KEY: i32 = 0;
 pub const VALUE: i32 = 1;
@@ -43,19 +43,11 @@ pub struct KvTable {
     caller: Rc<Caller>,
     equalities: Rc<PlainEqualities>,
     partial_update: PartialUpdate,
-    /// Whether this transaction has flushed the search index.
-    has_flushed: Cell<bool>,
 }
 
 impl KvTable {
     pub fn new(storage: Rc<Storage>, caller: Rc<Caller>) -> Self {
-        Self {
-            storage,
-            caller,
-            equalities: Rc::default(),
-            partial_update: PartialUpdate::default(),
-            has_flushed: Cell::new(false),
-        }
+        Self { storage, caller, equalities: Rc::default(), partial_update: PartialUpdate::default() }
     }
 
     fn write_row(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
@@ -64,18 +56,12 @@ impl KvTable {
         // Inside a transaction, SQLite keeps no journal for some statements, so a write that takes
         // several steps brings its own.
         let several_steps = settings.follows_writes() || matches!(change, Change::Update { .. });
+        let apply = |writer: &mut Writer| rows::apply(writer, change, on_conflict);
         if several_steps && storage.connection.in_transaction() {
-            return store::write(storage, |writer| rows::apply(writer, change, on_conflict));
+            store::write(storage, apply)
+        } else {
+            store::write_in_statement(storage, apply)
         }
-        store::with_writer(storage, |writer| {
-            tidy::reclaim_a_few(writer)?;
-            rows::apply(writer, change, on_conflict)?;
-            // Once is enough to meet a damaged index here. Doing it for each row would slow a bulk write.
-            if settings.search && !self.has_flushed.replace(true) {
-                search::flush(storage)?;
-            }
-            Ok(())
-        })
     }
 
     fn insert_row(&self, change: Change, on_conflict: OnConflict, facts: Facts) -> Result<()> {
@@ -138,7 +124,6 @@ impl Table for KvTable {
                 self.storage.statements.table_disconnected();
                 self.caller.release();
             }
-            Event::Ended => self.has_flushed.set(false),
             _ => {}
         }
         self.partial_update.notify(event)?;
