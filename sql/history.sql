@@ -1,5 +1,5 @@
 -- Replaced and deleted versions. Created when history is first turned on, and emptied when it is turned off.
-CREATE TABLE IF NOT EXISTS main.kv_versions /* sqlite-kv storage */ (
+CREATE TABLE main.kv_versions /* sqlite-kv storage */ (
   -- Grows with each version, so the oldest come first.
   id INTEGER PRIMARY KEY,
   key TEXT NOT NULL,
@@ -11,5 +11,5 @@ CREATE TABLE IF NOT EXISTS main.kv_versions /* sqlite-kv storage */ (
   ended_by TEXT NOT NULL,
   value NOT NULL
 );
-CREATE INDEX IF NOT EXISTS main.kv_versions_key ON kv_versions(key);
-CREATE INDEX IF NOT EXISTS main.kv_versions_expiry ON kv_versions(expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX main.kv_versions_key ON kv_versions(key);
+CREATE INDEX main.kv_versions_expiry ON kv_versions(expires_at) WHERE expires_at IS NOT NULL;

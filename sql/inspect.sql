@@ -1,11 +1,13 @@
 -- Does the application have a `kv` of its own, is there a store, and which optional tables does it have?
+-- Those count only with their comment, so that an application's table of the same name is never touched.
 SELECT
   total(name = 'kv' COLLATE NOCASE),
   total(name = 'kv_meta' COLLATE NOCASE),
-  total(name = 'kv_chosen'),
-  total(name = 'kv_erasure'),
-  total(name = 'kv_renamed'),
-  total(name = 'kv_versions'),
-  total(name = 'kv_words')
-FROM main.sqlite_master
-WHERE type IN ('table', 'view')
+  total(name = 'kv_chosen' AND is_ours),
+  total(name = 'kv_erasure' AND is_ours),
+  total(name = 'kv_renamed' AND is_ours),
+  total(name = 'kv_versions' AND is_ours),
+  total(name = 'kv_words' AND is_ours)
+FROM (
+  SELECT name, instr(sql, '/* sqlite-kv storage */') AS is_ours FROM main.sqlite_master WHERE type IN ('table', 'view')
+)

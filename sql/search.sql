@@ -3,4 +3,4 @@
 -- A row's rowid is its entry's id. The columns hold the entry's words, already folded and stemmed
 -- and with spaces between them, so the tokenizer has only to split. FTS5 keeps that text, and deletes by it:
 -- a release that folds a word differently can still take an older entry out.
-CREATE VIRTUAL TABLE IF NOT EXISTS main.kv_words /* sqlite-kv storage */ USING fts5(key, value, tokenize = 'ascii');
+CREATE VIRTUAL TABLE main.kv_words /* sqlite-kv storage */ USING fts5(key, value, tokenize = 'ascii');

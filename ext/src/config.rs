@@ -74,8 +74,9 @@ fn set_search(writer: &mut Writer, search: bool) -> Result<()> {
     save(writer, Settings { search, ..old })?;
     if search && !old.search {
         search::turn_on(writer)?;
-    } else if old.search && !search {
-        writer.storage.with_secure_delete(|| search::turn_off(writer.storage))?;
+    } else if !search && (old.search || writer.tables().words) {
+        // Even if search was off already, since this is the cure for an index that is too damaged to turn on.
+        writer.storage.with_secure_delete(|| search::turn_off(writer))?;
     }
     Ok(())
 }

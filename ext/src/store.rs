@@ -292,17 +292,19 @@ impl Writer<'_> {
         }
         if self.settings().search {
             search::unindex(self.storage, id)?;
-            // Nothing will be left to say when these words were to expire.
-            if ending.is_none() && self.has_expiry(id)? {
-                search::erasure::owe(self.storage)?;
+            // With no version in history, nothing else will say when these words expire.
+            if ending.is_none()
+                && let Some(instant) = self.expiry_of(id)?
+            {
+                search::erasure::owe(self.storage, instant)?;
             }
         }
         Ok(())
     }
 
-    fn has_expiry(&self, id: i64) -> Result<bool> {
-        let sql = "SELECT 1 FROM main.kv_data WHERE id = ?1 AND expires_at IS NOT NULL";
-        Ok(self.query(sql, &[id.into()])?.on_row())
+    fn expiry_of(&self, id: i64) -> Result<Option<f64>> {
+        let row = self.query("SELECT expires_at FROM main.kv_data WHERE id = ?1", &[id.into()])?;
+        Ok(row.column(0).optional_real())
     }
 
     fn row_of(&self, key: &str) -> Result<Option<Row>> {

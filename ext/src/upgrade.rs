@@ -1,8 +1,9 @@
 //! Adds the tables that sqlite-kv 0.1.0 did not make. It ignores them, so the format stays the same.
 
 use crate::error::Result;
+use crate::history;
+use crate::search::erasure;
 use crate::storage::{Ledger, Storage};
-use crate::{history, search};
 
 pub fn is_needed(ledger: Ledger) -> bool {
     lacks_history_upkeep(ledger) || lacks_erasure(ledger)
@@ -19,9 +20,9 @@ pub fn ledger_for_writing(storage: &Storage) -> Result<Ledger> {
             history::add_upkeep(storage)?;
         }
         if lacks_erasure(ledger) {
-            search::erasure::create_table(storage)?;
+            erasure::create_table(storage)?;
             // Nothing recorded which words have expired so far.
-            search::erasure::owe(storage)?;
+            erasure::owe(storage, erasure::AT_ONCE)?;
         }
         Ok(())
     })?;

@@ -72,6 +72,17 @@ fn an_index_whose_rows_are_wrong_has_the_same_cure() {
 }
 
 #[test]
+fn so_has_an_index_that_was_damaged_while_search_was_off() {
+    let folder = Folder::new();
+    Host::open(folder.join("a.db")).run(&format!("{} SELECT kv_config('search', 0)", with_notes(3)));
+    damage_page(&folder.join("a.db"), "kv_words_content", "min");
+    let host = Host::open(folder.join("a.db"));
+    let error = host.error("SELECT kv_config('search', 1)");
+    host.run(error.split_once("transaction: ").expect(&error).1);
+    assert_eq!(host.run("SELECT count(*) FROM kv_search('note'); PRAGMA integrity_check"), "3; ok");
+}
+
+#[test]
 fn damage_to_the_entries_is_not_blamed_on_the_index() {
     let folder = Folder::new();
     Host::open(folder.join("a.db")).run(&with_notes(3));

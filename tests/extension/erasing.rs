@@ -33,7 +33,8 @@ fn with_nothing_due_tidying_writes_nothing() {
     let host = open(&folder);
     assert_eq!(host.run("SELECT kv_tidy(), kv_config('tidy_due'), kv_config('format')"), "0|0|0");
     host.run(&format!(
-        "{} SELECT kv_set('a', 1, 1000), kv_delete('note/1'); PRAGMA query_only = 1",
+        "{} SELECT kv_set('a', 1, 1000), kv_delete('note/1');
+         SELECT kv_config('history_days', 0), kv_set('a', 2, 1000), kv_delete('a'); PRAGMA query_only = 1",
         with_notes(3)
     ));
     assert_eq!(host.run("SELECT kv_tidy(), kv_config('tidy_due')"), "0|0");

@@ -130,6 +130,18 @@ fn tables_that_only_share_our_names_are_never_written() {
 }
 
 #[test]
+fn nor_are_tables_that_share_the_names_of_optional_ones() {
+    for name in ["kv_chosen", "kv_erasure", "kv_renamed", "kv_versions", "kv_words"] {
+        let host = Host::memory();
+        host.run(&format!("CREATE TABLE {name}(key, value); INSERT INTO {name} VALUES ('mine', 1)"));
+        assert_has(&host.error("SELECT kv_config('history_days', 1), kv_config('search', 1)"), "rename it");
+        let turned_off = host.attempt("SELECT kv_config('history_days', 0), kv_config('search', 0)");
+        assert_eq!(turned_off.is_ok(), name != "kv_chosen");
+        assert_eq!(host.run(&format!("SELECT * FROM {name}")), "mine|1");
+    }
+}
+
+#[test]
 fn closing_needs_no_clean_up_even_inside_a_transaction() {
     let host = Host::remembering();
     host.run(

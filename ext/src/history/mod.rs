@@ -31,7 +31,9 @@ impl Ending {
 }
 
 pub fn turn_on(writer: &mut Writer) -> Result<()> {
-    writer.create_tables(include_str!("../../../sql/history.sql"))?;
+    if !writer.tables().versions {
+        writer.create_tables(include_str!("../../../sql/history.sql"))?;
+    }
     if !writer.tables().renamed {
         add_upkeep(writer.storage)?;
     }
@@ -44,13 +46,11 @@ pub fn add_upkeep(storage: &Storage) -> Result<()> {
 }
 
 pub fn turn_off(writer: &Writer) -> Result<()> {
+    let first_expiry = "SELECT min(expires_at) FROM main.kv_versions WHERE expires_at IS NOT NULL";
+    let expires_at = writer.query(first_expiry, &[])?.column(0).optional_real();
+    owe_erasure(writer, expires_at)?;
     writer.execute("DELETE FROM main.kv_versions", &[])?;
-    writer.execute("DELETE FROM main.kv_renamed", &[])?;
-    // Some of those versions may have been due to expire.
-    if writer.settings().search {
-        erasure::owe(writer.storage)?;
-    }
-    Ok(())
+    writer.execute("DELETE FROM main.kv_renamed", &[])
 }
 
 /// Copies an entry into history, and drops its key's versions beyond the limit.
@@ -81,16 +81,21 @@ pub fn delete(writer: &Writer, ids: &[i64]) -> Result<()> {
         if !version.on_row() {
             continue;
         }
-        let (revision, has_expiry) = (version.column(0).integer(), !version.column(1).is_null());
+        let (revision, expires_at) = (version.column(0).integer(), version.column(1).optional_real());
         drop(version);
         writer.execute("DELETE FROM main.kv_renamed WHERE revision = ?1", &[revision.into()])?;
         writer.execute("DELETE FROM main.kv_versions WHERE id = ?1", &[id.into()])?;
-        // Its words left the index when it was replaced, but only as far as a search can tell.
-        if has_expiry && writer.settings().search {
-            erasure::owe(writer.storage)?;
-        }
+        owe_erasure(writer, expires_at)?;
     }
     Ok(())
+}
+
+/// A version's words were deleted from the search index when it ended, but may still be in its pages.
+fn owe_erasure(writer: &Writer, expires_at: Option<f64>) -> Result<()> {
+    match expires_at {
+        Some(instant) if writer.settings().search => erasure::owe(writer.storage, instant),
+        _ => Ok(()),
+    }
 }
 
 /// Writes a version again, with its expiry: the one at `revision`, or else the latest.

@@ -7,26 +7,37 @@
 use super::segments::Structure;
 use super::{execute, flush, query};
 use crate::error::Result;
-use crate::limits;
 use crate::storage::Storage;
 use crate::store::Writer;
+use crate::{clock, limits};
+
+/// An instant that has passed, whatever the clock says.
+pub const AT_ONCE: f64 = 0.0;
 
 struct State {
-    is_owed: bool,
+    due_at: Option<f64>,
     is_merging: bool,
+}
+
+impl State {
+    fn is_due(&self) -> bool {
+        self.is_merging || clock::has_expired(self.due_at)
+    }
 }
 
 pub fn create_table(storage: &Storage) -> Result<()> {
     storage.create_tables(include_str!("../../../sql/erasure.sql"))
 }
 
-pub fn owe(storage: &Storage) -> Result<()> {
-    execute(storage, "UPDATE OR FAIL main.kv_erasure SET is_owed = 1 WHERE NOT is_owed", &[])
+/// Records that the words deleted so far must be erased from `instant` on.
+pub fn owe(storage: &Storage, instant: f64) -> Result<()> {
+    let sql = "UPDATE OR FAIL main.kv_erasure SET due_at = ?1 WHERE due_at IS NULL OR due_at > ?1";
+    execute(storage, sql, &[instant.into()])
 }
 
 /// Erases at once if that is cheap, and otherwise owes it.
 pub fn erase_soon(storage: &Storage) -> Result<()> {
-    if is_small(storage)? { rebuild(storage) } else { owe(storage) }
+    if is_small(storage)? { rebuild(storage) } else { owe(storage, AT_ONCE) }
 }
 
 /// Keeps `work` short. Now and then, FTS5 makes a write merge hundreds of pages on its behalf.
@@ -44,14 +55,13 @@ pub fn without_automerge<T>(writer: &mut Writer, work: impl FnOnce(&mut Writer) 
 }
 
 pub fn is_due(storage: &Storage) -> Result<bool> {
-    let state = state(storage)?;
-    Ok(state.is_owed || state.is_merging)
+    Ok(state(storage)?.is_due())
 }
 
 /// Does a bounded part of what is due.
 pub fn step(storage: &Storage) -> Result<()> {
     let mut state = state(storage)?;
-    if !state.is_owed && !state.is_merging {
+    if !state.is_due() {
         return Ok(());
     }
     if is_small(storage)? {
@@ -59,7 +69,7 @@ pub fn step(storage: &Storage) -> Result<()> {
     }
     if !state.is_merging {
         start_merge(storage)?;
-        state.is_owed = false;
+        state.due_at = None;
     } else if Structure::read(storage)?.is_merging_into_top() {
         // Ordinary writes also advance the merge, and may have finished it.
         command(storage, "merge", limits::MERGED_PAGES_PER_STEP)?;
@@ -71,7 +81,7 @@ pub fn step(storage: &Storage) -> Result<()> {
 /// Builds the index again from the words of the present entries, after which nothing is owed.
 pub(super) fn rebuild(storage: &Storage) -> Result<()> {
     execute(storage, "INSERT INTO main.kv_words(kv_words) VALUES ('rebuild')", &[])?;
-    save(storage, &State { is_owed: false, is_merging: false })
+    save(storage, &State { due_at: None, is_merging: false })
 }
 
 fn is_small(storage: &Storage) -> Result<bool> {
@@ -104,11 +114,11 @@ fn command(storage: &Storage, name: &str, argument: i64) -> Result<()> {
 }
 
 fn state(storage: &Storage) -> Result<State> {
-    let row = query(storage, "SELECT is_owed, is_merging FROM main.kv_erasure")?;
-    Ok(State { is_owed: row.column(0).integer() != 0, is_merging: row.column(1).integer() != 0 })
+    let row = query(storage, "SELECT due_at, is_merging FROM main.kv_erasure")?;
+    Ok(State { due_at: row.column(0).optional_real(), is_merging: row.column(1).integer() != 0 })
 }
 
 fn save(storage: &Storage, state: &State) -> Result<()> {
-    let sql = "UPDATE OR FAIL main.kv_erasure SET is_owed = ?1, is_merging = ?2";
-    execute(storage, sql, &[state.is_owed.into(), state.is_merging.into()])
+    let sql = "UPDATE OR FAIL main.kv_erasure SET due_at = ?1, is_merging = ?2";
+    execute(storage, sql, &[state.due_at.into(), state.is_merging.into()])
 }

@@ -26,19 +26,17 @@ macro_rules! select_text {
 }
 
 pub fn turn_on(writer: &mut Writer) -> Result<()> {
-    let storage = writer.storage;
     if !writer.tables().words {
         writer.create_tables(include_str!("../../../sql/search.sql"))?;
     }
-    if !writer.tables().erasure {
-        erasure::create_table(storage)?;
-        writer.reload_ledger()?;
-    }
-    index_rows(storage, writer.query(select_text!(""), &[])?)
+    add_erasure_table(writer)?;
+    index_rows(writer.storage, writer.query(select_text!(""), &[])?)
 }
 
 /// Empties the index. A sound one stays in the schema, because SQLite cannot drop a table while a statement runs.
-pub fn turn_off(storage: &Storage) -> Result<()> {
+pub fn turn_off(writer: &mut Writer) -> Result<()> {
+    add_erasure_table(writer)?;
+    let storage = writer.storage;
     let emptied = storage.atomically(|| {
         execute(storage, "DELETE FROM main.kv_words_content", &[])?;
         erasure::rebuild(storage)
@@ -47,6 +45,14 @@ pub fn turn_off(storage: &Storage) -> Result<()> {
         Err(error) if damage::is_reported_by(&error) => damage::abandon_index(storage),
         emptied => emptied,
     }
+}
+
+fn add_erasure_table(writer: &mut Writer) -> Result<()> {
+    if writer.tables().erasure {
+        return Ok(());
+    }
+    erasure::create_table(writer.storage)?;
+    writer.reload_ledger()
 }
 
 pub fn index(storage: &Storage, id: i64) -> Result<()> {
