@@ -18,6 +18,7 @@ mod model;
 mod model_replies;
 mod owners;
 mod params;
+mod privacy;
 mod protocol;
 mod released;
 mod resources;

@@ -26,7 +26,7 @@ pub struct Request {
 }
 
 pub struct Scene {
-    client: Client,
+    pub client: Client,
     pub requests: Receiver<Request>,
     _folder: Folder,
 }

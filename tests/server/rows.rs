@@ -138,6 +138,7 @@ fn errors_help_to_mend_the_sql() {
     for (sql, help) in [
         ("SELECT 1; SELECT 2", "one statement at a time"),
         ("SELECT 1; SELEC", "one statement at a time"),
+        ("```sql\nSELECT 1\n```\n```sql\nSELECT 2\n```", "one statement at a time"),
         (" -- nothing", "empty"),
         ("SELECT 1\0; more", "NUL"),
         ("SELECT id,\n  nmae FROM customers", "line 2, column 3: nmae FROM customers. Did you mean name?"),
@@ -156,4 +157,17 @@ fn errors_help_to_mend_the_sql() {
     assert_has(&client.error("get_schema", json!({"database": "shpo"})), "Did you mean shop?");
     assert_has(&client.error("query_database", json!({})), "give a question, or sql");
     assert_eq!(client.query("```sql\nSELECT 1;\n```")["rows"], json!([[1]]));
+}
+
+#[test]
+fn a_query_on_the_store_that_takes_its_times_for_dates_is_given_the_right_form() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("new", "note");
+    let mut older_than = |time: &str| {
+        client.call("kv_query", json!({"sql": format!("SELECT key FROM kv WHERE updated_at < {time}")}))
+    };
+    assert_has(text(&older_than("date('now', '-90 days')")["warnings"][0]), "unixepoch('now','-90 days')");
+    let right = older_than("unixepoch('now','-90 days')");
+    assert_eq!((&right["rows"], &right["warnings"]), (&json!([]), &json!([])));
 }

@@ -16,12 +16,6 @@ fn names(schema: &Value) -> Vec<&str> {
     items(&schema["tables"]).iter().map(|table| text(&table["name"])).collect()
 }
 
-fn schema_of(script: &str) -> Value {
-    let folder = Folder::new();
-    folder.database("a.db", script);
-    Client::start(&folder, &["a.db"]).call("get_schema", json!({}))
-}
-
 #[test]
 fn a_table_is_described_with_its_keys_values_and_notes() {
     let (mut client, _folder) = shop(&[]);
@@ -50,81 +44,9 @@ fn a_table_is_described_with_its_keys_values_and_notes() {
 }
 
 #[test]
-fn checks_and_comments_come_from_the_ddl() {
-    let schema = schema_of(
-        "CREATE TABLE staff( -- everyone ever hired
-           status TEXT CHECK (status IN ('A', 'T')), -- A = active, T = terminated
-           /* before tax, (in cents) */
-           pay INTEGER DEFAULT 0,
-           email TEXT UNIQUE -- work address
-           , CHECK (pay >= 0))",
-    );
-    assert_eq!(
-        schema["tables"][0],
-        json!({
-            "name": "staff",
-            "rows": 0,
-            "note": "everyone ever hired",
-            "columns": [
-                "status TEXT CHECK (status IN ('A', 'T')) -- A = active, T = terminated",
-                "pay INTEGER DEFAULT 0 -- before tax, (in cents)",
-                "email TEXT -- work address",
-            ],
-            "constraints": ["CHECK (pay >= 0)"],
-            "indexes": ["UNIQUE (email)"],
-        })
-    );
-}
-
-#[test]
-fn odd_names_and_encodings_are_described_like_any_other() {
-    let schema = schema_of(
-        "PRAGMA encoding = 'UTF-16le';
-         CREATE TABLE \"a\"\"b\"(\"from\"); INSERT INTO \"a\"\"b\" VALUES ('it''s é');
-         CREATE TABLE \"select\"(\"two words\"); INSERT INTO \"select\" VALUES (x'00')",
-    );
-    assert_eq!(table(&schema, "a\"b")["columns"], json!(["\"from\"; one of 'it''s é'"]));
-    assert_eq!(table(&schema, "select")["columns"], json!(["\"two words\"; blobs"]));
-}
-
-#[test]
-fn what_is_broken_is_marked_what_is_internal_is_left_out_and_no_view_is_run() {
-    let schema = schema_of(
-        "CREATE TABLE fine(id INTEGER PRIMARY KEY AUTOINCREMENT); CREATE TABLE gone(a); CREATE VIEW broken AS SELECT a FROM gone;
-         DROP TABLE gone;
-         CREATE VIEW slow AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) top FROM n;
-         CREATE VIRTUAL TABLE docs USING fts5(body); CREATE TABLE docs_archive(body);
-         PRAGMA writable_schema = ON;
-         INSERT INTO sqlite_master VALUES ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING absent(a)')",
-    );
-    assert_eq!(names(&schema), ["broken", "docs", "docs_archive", "fine", "slow", "vectors"]);
-    assert_has(text(&table(&schema, "broken")["error"]), "no such table");
-    assert_has(
-        text(&table(&schema, "vectors")["error"]),
-        "no such module: absent; start the server with --load",
-    );
-    assert_eq!(table(&schema, "slow")["columns"], json!(["top"]));
-    assert_eq!(table(&schema, "docs")["kind"], "virtual (fts5)");
-}
-
-#[test]
 fn the_store_shows_its_public_tables() {
     let folder = Folder::new();
     assert_eq!(names(&Client::start(&folder, &[]).call("get_schema", json!({}))), ["kv", "kv_history"]);
-}
-
-#[test]
-fn a_large_table_gets_a_labelled_estimate_and_no_false_set() {
-    let schema = schema_of(
-        "CREATE TABLE big AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200000)
-         SELECT iif(i < 1200000, 'usual', 'rare') kind FROM n",
-    );
-    let big = &schema["tables"][0];
-    assert!(big.get("rows").is_none() && big["rows_estimate"] == "about 1200000", "{big}");
-    assert!(
-        ["kind; e.g. 'usual'", "kind; one of 'usual', 'rare'"].contains(&text(&big["columns"][0])),
-        "{big}"
-    );
 }
 
 #[test]

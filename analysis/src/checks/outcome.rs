@@ -1,7 +1,5 @@
 //! What running the statement gave.
 
-use std::cmp::Ordering;
-
 use rusqlite::types::Value;
 
 use crate::schema::Stored;
@@ -21,7 +19,9 @@ pub struct Outcome {
 
 /// The rows that the caller is sent, and where they stand in the whole result.
 pub struct PageOfRows {
-    pub rows: Vec<Vec<Value>>,
+    pub rows: usize,
+    pub distinct_rows: usize,
+    pub last_row: Option<Vec<Value>>,
     pub is_first: bool,
     pub is_last: bool,
     /// What [`super::OneRowMore`] found beyond the author's LIMIT: one row, or none. `None` if it was not used.
@@ -30,46 +30,24 @@ pub struct PageOfRows {
 
 impl Outcome {
     pub fn of(page: PageOfRows) -> Self {
-        let PageOfRows { rows, is_first, is_last, beyond_limit } = page;
+        let PageOfRows { rows, distinct_rows, last_row, is_first, is_last, beyond_limit } = page;
         let is_zero = |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0));
+        let is_only_zero = is_first && rows == 1 && last_row.iter().flatten().all(is_zero);
         let around_limit = match beyond_limit {
-            Some(beyond) if is_last => {
-                Some(rows.last().cloned().into_iter().chain(beyond).map(stored_row).collect())
-            }
+            Some(beyond) if is_last => Some(last_row.into_iter().chain(beyond).map(stored_row).collect()),
             _ => None,
         };
         Self {
-            is_empty: is_first && rows.is_empty(),
-            is_only_zero: is_first && matches!(&rows[..], [only] if only.iter().all(is_zero)),
-            all_rows: (is_first && is_last).then_some(rows.len()),
+            is_empty: is_first && rows == 0,
+            is_only_zero,
+            all_rows: (is_first && is_last).then_some(rows),
             around_limit,
-            rows: rows.len(),
-            distinct_rows: count_distinct(rows),
+            rows,
+            distinct_rows,
         }
     }
 }
 
 pub(super) fn stored_row(row: Vec<Value>) -> Vec<Stored> {
     row.into_iter().map(Stored::from).collect()
-}
-
-fn count_distinct(mut rows: Vec<Vec<Value>>) -> usize {
-    rows.sort_unstable_by(|a, b| compare_rows(a, b));
-    rows.dedup();
-    rows.len()
-}
-
-fn compare_rows(a: &[Value], b: &[Value]) -> Ordering {
-    a.iter().zip(b).map(|(a, b)| compare(a, b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-}
-
-/// Any order in which equal values are neighbours.
-fn compare(a: &Value, b: &Value) -> Ordering {
-    match (a, b) {
-        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
-        (Value::Real(a), Value::Real(b)) => a.total_cmp(b),
-        (Value::Text(a), Value::Text(b)) => a.cmp(b),
-        (Value::Blob(a), Value::Blob(b)) => a.cmp(b),
-        _ => (a.data_type() as u8).cmp(&(b.data_type() as u8)),
-    }
 }

@@ -4,7 +4,7 @@ use analysis::checks::{OneRowMore, Outcome, PageOfRows, check};
 use analysis::parse::parse;
 
 use crate::mistakes::MISTAKES;
-use crate::support::{Database, assert_has};
+use crate::support::{Database, assert_has, only_page};
 
 #[test]
 fn each_mistake_gets_its_warning_and_its_correction_gets_none() {
@@ -66,12 +66,7 @@ fn a_tie_is_told_from_the_one_row_more_that_the_caller_read() {
     let mut rows = shop.rows(&longer.sql);
     let next_row = rows.split_off(1);
     for (beyond_limit, warning_count) in [(next_row, 1), (Vec::new(), 0)] {
-        let page = PageOfRows {
-            rows: rows.clone(),
-            is_first: true,
-            is_last: true,
-            beyond_limit: Some(beyond_limit),
-        };
+        let page = PageOfRows { beyond_limit: Some(beyond_limit), ..only_page(&rows) };
         assert_eq!(check(shop.subject(), &statement, None, Some(&Outcome::of(page))).len(), warning_count);
     }
 }

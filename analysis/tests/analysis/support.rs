@@ -1,5 +1,6 @@
 //! A database in memory, and the calls that the server makes on one.
 
+use std::collections::HashSet;
 use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -90,7 +91,7 @@ impl Database {
     }
 
     pub fn warnings_for_question(&self, sql: &str, question: Option<&str>) -> Vec<String> {
-        let page = PageOfRows { rows: self.rows(sql), is_first: true, is_last: true, beyond_limit: None };
+        let page = only_page(&self.rows(sql));
         check(self.subject(), &parse(self.subject(), sql).unwrap(), question, Some(&Outcome::of(page)))
     }
 
@@ -102,4 +103,15 @@ impl Database {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+pub fn only_page(rows: &[Vec<Value>]) -> PageOfRows {
+    PageOfRows {
+        rows: rows.len(),
+        distinct_rows: rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len(),
+        last_row: rows.last().cloned(),
+        is_first: true,
+        is_last: true,
+        beyond_limit: None,
+    }
 }

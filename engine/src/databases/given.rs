@@ -61,7 +61,13 @@ pub fn question(given: Option<String>) -> Result<Option<String>> {
 
 /// SQL that is fit to be prepared. Models often wrap theirs in a code block.
 pub fn sql(given: &str) -> Result<String> {
-    let sql = if given.trim_start().starts_with("```") { fenced(given).unwrap_or(given) } else { given };
+    let mut sql = given;
+    if given.trim_start().starts_with("```") {
+        if given.matches("```").count() > 2 {
+            fail!(Invalid, "send one statement at a time; this SQL has several code blocks");
+        }
+        sql = fenced(given).unwrap_or(given);
+    }
     if sql.len() > limits::SQL_BYTES {
         fail!(
             TooLarge,

@@ -24,6 +24,17 @@ const FOREIGN_FUNCTIONS: [(&[&str], &str); 7] = [
     (&["greatest", "least"], "Use max(a, b) or min(a, b)."),
 ];
 
+/// These end in the text that a function was given as a JSON path, a full-text query or a setting's name.
+const QUOTING_ERRORS: [&str; 7] = [
+    "bad JSON path: ",
+    "no such column: ",
+    "fts5: syntax error near ",
+    "expected integer, got ",
+    "unknown special query: ",
+    "malformed MATCH expression: ",
+    "kv_config: there is no setting ",
+];
+
 const NAMES_SHOWN: usize = 30;
 
 pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
@@ -46,6 +57,10 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
             TooLarge,
             "the query needs more than its {} MiB of memory ({brief}); build smaller values, or fewer at once",
             limits::QUERY_MEMORY / limits::MIB
+        ),
+        _ if message.starts_with("access to ") && message.ends_with(" is prohibited") => failure!(
+            Refused,
+            "refused ({brief}), as that could show what has expired or was purged; read kv, kv_history or kv_search"
         ),
         _ if is_refusal(&error) => {
             failure!(
@@ -73,6 +88,20 @@ pub fn is_refusal(error: &Error) -> bool {
         Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly)
     ) || message.starts_with("not authorized")
         || message.contains(" may not be modified")
+}
+
+/// For an error that came while rows were read, in which SQLite may quote a stored value.
+pub fn without_stored_values(error: Error, sql: &str) -> Error {
+    let Error::SqliteFailure(code, Some(message)) = &error else { return error };
+    let quotation = QUOTING_ERRORS.iter().find_map(|start| Some((start, message.strip_prefix(start)?)));
+    let message = match quotation {
+        Some((start, quoted)) if !sql.contains(quoted.trim_matches(['\'', '"', '[', ']'])) => {
+            format!("{start}[a stored value]")
+        }
+        Some(_) => message.clone(),
+        None => analysis::redacted(message),
+    };
+    Error::SqliteFailure(*code, Some(message))
 }
 
 /// For SQL that we wrote, in which a position would mean nothing to the caller.

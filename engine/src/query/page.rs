@@ -55,7 +55,10 @@ pub fn read(
     let mut statement = statement::prepare(connection, longer.map_or(&query.sql, |longer| &longer.sql))?;
     params::bind(&mut statement, query.params.as_ref())?;
     let mut rows = statement.raw_query();
-    let explain = |error| diagnose::explain(connection, &query.sql, error);
+    let explain = |error| {
+        let written = params::written_in(&query.sql, query.params.as_ref());
+        diagnose::explain(connection, &query.sql, diagnose::without_stored_values(error, &written))
+    };
 
     let mut sent = Sent { count: 0, hasher: FixedState::default().build_hasher(), progress };
     if let Some(position) = resume_at {
@@ -76,7 +79,7 @@ pub fn read(
     budget
         .spend(&Page { next_cursor: Some(cursors.write(&Position(u64::MAX, u64::MAX))), ..Page::default() });
     let mut page = Page::default();
-    let (mut shown, mut beyond_limit) = (Vec::new(), Vec::new());
+    let (mut last_row, mut beyond_limit) = (None, Vec::new());
     while let Some(row) = rows.next().map_err(explain)? {
         // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
         if page.rows.is_empty() {
@@ -98,7 +101,7 @@ pub fn read(
         {
             sent.add(&values);
             page.rows.push(written);
-            shown.push(into_values(cells));
+            last_row = Some(cells);
         } else {
             page.next_cursor = Some(cursors.write(&sent.position()));
             break;
@@ -109,7 +112,9 @@ pub fn read(
         page.columns = column_names(&statement, &mut budget)?;
     }
     let for_checks = PageOfRows {
-        rows: shown,
+        rows: page.rows.len(),
+        distinct_rows: page.rows.iter().map(|row| row.get()).collect::<foldhash::HashSet<_>>().len(),
+        last_row: last_row.map(into_values),
         is_first: resume_at.is_none(),
         is_last: page.next_cursor.is_none(),
         beyond_limit: longer.is_some().then_some(beyond_limit),
