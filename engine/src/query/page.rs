@@ -33,9 +33,9 @@ pub struct Query {
 #[derive(Serialize, Deserialize, JsonSchema, Default)]
 pub struct Page {
     pub columns: Vec<String>,
-    // Each row is an array of cells, which the worker has written and the server passes on.
+    // The worker writes this JSON, and the server passes it on.
     #[schemars(with = "Vec<Vec<Cell>>")]
-    pub rows: Vec<Box<RawValue>>,
+    pub rows: Box<RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
@@ -78,19 +78,19 @@ pub fn read(
 
     budget
         .spend(&Page { next_cursor: Some(cursors.write(&Position(u64::MAX, u64::MAX))), ..Page::default() });
-    let mut page = Page::default();
+    let (mut columns, mut written_rows, mut next_cursor) = (Vec::new(), Vec::new(), None);
     let (mut last_row, mut beyond_limit) = (None, Vec::new());
     while let Some(row) = rows.next().map_err(explain)? {
         // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
-        if page.rows.is_empty() {
-            page.columns = column_names(row.as_ref(), &mut budget)?;
+        if written_rows.is_empty() {
+            columns = column_names(row.as_ref(), &mut budget)?;
         }
         let values = values(row);
         if longer.is_some_and(|longer| longer.limit == sent.count) {
             beyond_limit.extend(uncut(&values, budget).map(into_values));
             break;
         }
-        let cells = match page.rows.len() {
+        let cells = match written_rows.len() {
             0 => Some(cut_to_fit(&values, budget)?),
             count if count < limit => uncut(&values, budget),
             _ => None,
@@ -100,26 +100,26 @@ pub fn read(
             && budget.take(&written)
         {
             sent.add(&values);
-            page.rows.push(written);
+            written_rows.push(written);
             last_row = Some(cells);
         } else {
-            page.next_cursor = Some(cursors.write(&sent.position()));
+            next_cursor = Some(cursors.write(&sent.position()));
             break;
         }
     }
     drop(rows);
-    if page.rows.is_empty() {
-        page.columns = column_names(&statement, &mut budget)?;
+    if written_rows.is_empty() {
+        columns = column_names(&statement, &mut budget)?;
     }
     let for_checks = PageOfRows {
-        rows: page.rows.len(),
-        distinct_rows: page.rows.iter().map(|row| row.get()).collect::<foldhash::HashSet<_>>().len(),
+        rows: written_rows.len(),
+        distinct_rows: written_rows.iter().map(|row| row.get()).collect::<foldhash::HashSet<_>>().len(),
         last_row: last_row.map(into_values),
         is_first: resume_at.is_none(),
-        is_last: page.next_cursor.is_none(),
+        is_last: next_cursor.is_none(),
         beyond_limit: longer.is_some().then_some(beyond_limit),
     };
-    Ok((page, for_checks))
+    Ok((Page { columns, rows: to_raw_value(&written_rows)?, next_cursor }, for_checks))
 }
 
 fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String>> {

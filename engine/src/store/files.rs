@@ -52,6 +52,14 @@ impl File {
 #[cfg(unix)]
 fn identity(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
+    // Once anyone has asked for a file's times, Linux updates them at the next write, and so slows its sync.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+        if let Ok(file) = statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
+            return Some((makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino));
+        }
+    }
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
