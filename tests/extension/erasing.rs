@@ -171,6 +171,20 @@ fn what_a_released_library_left_in_the_index_is_erased() {
 }
 
 #[test]
+fn an_index_of_one_segment_is_merged_too() {
+    let host = Host::memory();
+    host.run(&format!(
+        "{} INSERT INTO kv_words(kv_words) VALUES ('optimize'); {AS_RELEASED}",
+        with_notes(1000)
+    ));
+    assert_eq!(
+        host.run(&format!("SELECT kv_tidy(); {TIDY_ALL} SELECT count(*) FROM kv_words")),
+        "1; 0; 1000"
+    );
+    check_index(&host);
+}
+
+#[test]
 fn erasing_overwrites_in_any_host_and_leaves_its_setting_alone() {
     for (setting, shown) in [("OFF", "0"), ("FAST", "2")] {
         for (notes, erase) in [

@@ -26,11 +26,14 @@ impl Affinity {
 
     /// Whether `key <= bound` may also hold for numeric keys that sort after this text.
     pub fn may_admit_numeric_keys(&self, bound: Value) -> Result<bool> {
+        if !self.facts.contains(Facts::NAMES_OTHER_TABLES) {
+            return Ok(false);
+        }
         // Every number starts with a character below ':'.
         let is_after_numbers = matches!(bound.bytes()?, [b':'..=0x7F, ..]);
         // A numeric column would have stored such text as a number.
         let spells_number = arguments::number(bound).is_some();
-        if !self.facts.contains(Facts::NAMES_OTHER_TABLES) || is_after_numbers || spells_number {
+        if is_after_numbers || spells_number {
             return Ok(false);
         }
         if self.has_numeric_keys.get().is_none() {

@@ -1,99 +1,10 @@
-//! Reading and writing entries. The table and the functions both come through here.
+//! The rules of a write.
 
 use crate::error::Result;
-use crate::ffi::{Datum, Value};
+use crate::ffi::Datum;
 use crate::history::{self, Ending};
 use crate::storage::{Ledger, OptionalTables, Rows, Settings, Storage};
-use crate::{clock, search, tidy, upgrade};
-
-/// The columns that [`Entry`] reads.
-macro_rules! select_entry {
-    ($condition:literal) => {
-        concat!(
-            "SELECT revision, expires_at, value, key, updated_at, id FROM main.kv_data WHERE ",
-            $condition
-        )
-    };
-}
-
-/// A stored row. Drop it before writing, so that its statement ends first.
-pub struct Entry(Rows);
-
-impl Entry {
-    pub fn revision(&self) -> i64 {
-        self.0.column(0).integer()
-    }
-
-    pub fn expires_at(&self) -> Option<f64> {
-        self.0.column(1).optional_real()
-    }
-
-    pub fn value(&self) -> Value<'_> {
-        self.0.column(2)
-    }
-
-    pub fn key(&self) -> Value<'_> {
-        self.0.column(3)
-    }
-
-    pub fn updated_at(&self) -> f64 {
-        self.0.column(4).real()
-    }
-
-    pub fn id(&self) -> i64 {
-        self.0.column(5).integer()
-    }
-
-    fn if_alive(rows: Option<Rows>) -> Option<Self> {
-        let entry = Self(rows?);
-        if entry.0.on_row() && !clock::has_expired(entry.expires_at()) { Some(entry) } else { None }
-    }
-}
-
-pub fn get(storage: &Storage, key: &str) -> Result<Option<Entry>> {
-    storage.read(select_entry!("key = ?1"), &[key.into()]).map(Entry::if_alive)
-}
-
-pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
-    storage.read(select_entry!("id = ?1"), &[id.into()]).map(Entry::if_alive)
-}
-
-/// Runs a function's write as one unit.
-pub fn write<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    write_without_reclaiming(storage, |writer| {
-        tidy::reclaim_a_few(writer)?;
-        work(writer)
-    })
-}
-
-/// As [`write`], for work that must not depend on a sound search index, or that reclaims by itself.
-pub fn write_without_reclaiming<T>(
-    storage: &Storage,
-    work: impl FnOnce(&mut Writer) -> Result<T>,
-) -> Result<T> {
-    // Damage to the search index can also fail the start of the unit, when earlier words are flushed.
-    storage.atomically(|| with_writer(storage, work)).map_err(|error| search::explain_write(storage, error))
-}
-
-/// For a caller that holds the write lock, in a statement that SQLite undoes if it fails.
-pub fn write_in_statement(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-    let written = with_writer(storage, |writer| {
-        tidy::reclaim_a_few(writer)?;
-        work(writer)
-    });
-    written.map_err(|error| search::explain_write(storage, error))
-}
-
-fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    let mut writer = Writer { storage, ledger: upgrade::ledger_for_writing(storage)?, now: clock::now() };
-    let result = work(&mut writer)?;
-    // Damage that only the commit meets reaches the host with no word of the cure. So a transaction flushes
-    // its first write, which is most often its only one. Flushing each would slow a bulk write.
-    if writer.settings().search && storage.is_first_write() {
-        search::flush(storage)?;
-    }
-    Ok(result)
-}
+use crate::{clock, search, upgrade};
 
 /// Changes entries, and keeps history and the search index in step. It exists only under the write lock.
 pub struct Writer<'a> {
@@ -102,7 +13,11 @@ pub struct Writer<'a> {
     ledger: Ledger,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub(super) fn begin(storage: &'a Storage) -> Result<Self> {
+        Ok(Self { storage, ledger: upgrade::ledger_for_writing(storage)?, now: clock::now() })
+    }
+
     pub fn tables(&self) -> OptionalTables {
         self.ledger.tables
     }

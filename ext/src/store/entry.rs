@@ -1,0 +1,58 @@
+//! Reads one entry.
+
+use crate::clock;
+use crate::error::Result;
+use crate::ffi::Value;
+use crate::storage::{Rows, Storage};
+
+/// The columns that [`Entry`] reads.
+macro_rules! select_entry {
+    ($condition:literal) => {
+        concat!(
+            "SELECT revision, expires_at, value, key, updated_at, id FROM main.kv_data WHERE ",
+            $condition
+        )
+    };
+}
+
+/// A stored row. Drop it before writing, so that its statement ends first.
+pub struct Entry(Rows);
+
+impl Entry {
+    pub fn revision(&self) -> i64 {
+        self.0.column(0).integer()
+    }
+
+    pub fn expires_at(&self) -> Option<f64> {
+        self.0.column(1).optional_real()
+    }
+
+    pub fn value(&self) -> Value<'_> {
+        self.0.column(2)
+    }
+
+    pub fn key(&self) -> Value<'_> {
+        self.0.column(3)
+    }
+
+    pub fn updated_at(&self) -> f64 {
+        self.0.column(4).real()
+    }
+
+    pub fn id(&self) -> i64 {
+        self.0.column(5).integer()
+    }
+
+    fn if_alive(rows: Option<Rows>) -> Option<Self> {
+        let entry = Self(rows?);
+        if entry.0.on_row() && !clock::has_expired(entry.expires_at()) { Some(entry) } else { None }
+    }
+}
+
+pub fn get(storage: &Storage, key: &str) -> Result<Option<Entry>> {
+    storage.read(select_entry!("key = ?1"), &[key.into()]).map(Entry::if_alive)
+}
+
+pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
+    storage.read(select_entry!("id = ?1"), &[id.into()]).map(Entry::if_alive)
+}
