@@ -40,7 +40,8 @@ int main(int argc, char **argv) {
   assert(argc == 3);
   fail_to_load(argv[1]);
   int cycles = atoi(argv[2]);
-  for (int warming = 0; warming < cycles / 50; warming++) cycle(argv[1]);
+  /* The caches of the allocator take a few hundred cycles to fill. */
+  for (int warming = 0; warming < cycles / 4; warming++) cycle(argv[1]);
   size_t before = mallinfo2().uordblks;
   for (int done = 0; done < cycles; done++) cycle(argv[1]);
   /* The smallest allocation takes 32 bytes, so a leak of one a cycle is far above this. */
