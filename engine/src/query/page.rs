@@ -14,7 +14,7 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Row, Statement};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::params::{self, Params};
 use super::{diagnose, statement};
@@ -30,15 +30,18 @@ pub struct Query {
     pub page: PageRequest,
 }
 
+/// A worker has its rows as cells. The server only passes their JSON on.
 #[derive(Serialize, Deserialize, JsonSchema, Default)]
-pub struct Page {
+#[schemars(description = "", bound = "")]
+pub struct Page<Rows = Box<RawValue>> {
     pub columns: Vec<String>,
-    // The worker writes this JSON, and the server passes it on.
-    #[schemars(with = "Vec<Vec<Cell>>")]
-    pub rows: Box<RawValue>,
+    #[schemars(with = "Cells")]
+    pub rows: Rows,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
+
+pub type Cells = Vec<Vec<Cell>>;
 
 /// Returns the page, and the same rows for the checks. With `longer`, that SQL runs in place of the query's.
 pub fn read(
@@ -48,7 +51,7 @@ pub fn read(
     longer: Option<&OneRowMore>,
     mut budget: Budget,
     progress: &AtomicU64,
-) -> Result<(Page, PageOfRows)> {
+) -> Result<(Page<Cells>, PageOfRows)> {
     let limit = query.page.limit_or(limits::DEFAULT_ROWS)?;
     let cursors = Cursors::of((database, query.sql.trim(), serde_json::to_string(&query.params)?));
     let resume_at: Option<Position> = cursors.read(&query.page)?;
@@ -65,7 +68,7 @@ pub fn read(
         while sent.count < position.0
             && let Some(row) = rows.next().map_err(explain)?
         {
-            sent.add(&values(row));
+            sent.add(hash_of(&values(row)));
         }
         if sent.position() != position {
             fail!(
@@ -76,50 +79,47 @@ pub fn read(
         }
     }
 
-    budget
-        .spend(&Page { next_cursor: Some(cursors.write(&Position(u64::MAX, u64::MAX))), ..Page::default() });
-    let (mut columns, mut written_rows, mut next_cursor) = (Vec::new(), Vec::new(), None);
-    let (mut last_row, mut beyond_limit) = (None, Vec::new());
+    let longest_cursor = cursors.write(&Position(u64::MAX, u64::MAX));
+    budget.spend(&Page::<Cells> { next_cursor: Some(longest_cursor), ..Page::default() });
+    let mut page = Page::<Cells>::default();
+    let (mut row_hashes, mut beyond_limit) = (foldhash::HashSet::default(), Vec::new());
     while let Some(row) = rows.next().map_err(explain)? {
         // Only the first step makes SQLite notice a new schema, and with it the columns of a `*`.
-        if written_rows.is_empty() {
-            columns = column_names(row.as_ref(), &mut budget)?;
+        if page.rows.is_empty() {
+            page.columns = column_names(row.as_ref(), &mut budget)?;
         }
         let values = values(row);
         if longer.is_some_and(|longer| longer.limit == sent.count) {
             beyond_limit.extend(uncut(&values, budget).map(into_values));
             break;
         }
-        let cells = match written_rows.len() {
+        let cells = match page.rows.len() {
             0 => Some(cut_to_fit(&values, budget)?),
             count if count < limit => uncut(&values, budget),
             _ => None,
         };
-        if let Some(cells) = cells
-            && let written = to_raw_value(&cells)?
-            && budget.take(&written)
-        {
-            sent.add(&values);
-            written_rows.push(written);
-            last_row = Some(cells);
-        } else {
-            next_cursor = Some(cursors.write(&sent.position()));
+        let Some(cells) = cells.filter(|cells| budget.take(cells)) else {
+            page.next_cursor = Some(cursors.write(&sent.position()));
             break;
-        }
+        };
+        let hash = hash_of(&values);
+        sent.add(hash);
+        row_hashes.insert(hash);
+        page.rows.push(cells);
     }
     drop(rows);
-    if written_rows.is_empty() {
-        columns = column_names(&statement, &mut budget)?;
+    if page.rows.is_empty() {
+        page.columns = column_names(&statement, &mut budget)?;
     }
     let for_checks = PageOfRows {
-        rows: written_rows.len(),
-        distinct_rows: written_rows.iter().map(|row| row.get()).collect::<foldhash::HashSet<_>>().len(),
-        last_row: last_row.map(into_values),
+        rows: page.rows.len(),
+        distinct_rows: row_hashes.len(),
+        last_row: page.rows.last().cloned().map(into_values),
         is_first: resume_at.is_none(),
-        is_last: next_cursor.is_none(),
+        is_last: page.next_cursor.is_none(),
         beyond_limit: longer.is_some().then_some(beyond_limit),
     };
-    Ok((Page { columns, rows: to_raw_value(&written_rows)?, next_cursor }, for_checks))
+    Ok((page, for_checks))
 }
 
 fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String>> {
@@ -193,17 +193,23 @@ impl Sent<'_> {
         Position(self.count, self.hasher.finish())
     }
 
-    fn add(&mut self, row: &[ValueRef]) {
-        for value in row {
-            match *value {
-                ValueRef::Null => 0_u8.hash(&mut self.hasher),
-                ValueRef::Integer(integer) => (1_u8, integer).hash(&mut self.hasher),
-                ValueRef::Real(real) => (2_u8, real.to_bits()).hash(&mut self.hasher),
-                ValueRef::Text(bytes) => (3_u8, bytes).hash(&mut self.hasher),
-                ValueRef::Blob(bytes) => (4_u8, bytes).hash(&mut self.hasher),
-            }
-        }
+    fn add(&mut self, row_hash: u64) {
+        self.hasher.write_u64(row_hash);
         self.count += 1;
         self.progress.store(self.count, Ordering::Relaxed);
     }
+}
+
+fn hash_of(row: &[ValueRef]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    for value in row {
+        match *value {
+            ValueRef::Null => 0_u8.hash(&mut hasher),
+            ValueRef::Integer(integer) => (1_u8, integer).hash(&mut hasher),
+            ValueRef::Real(real) => (2_u8, real.to_bits()).hash(&mut hasher),
+            ValueRef::Text(bytes) => (3_u8, bytes).hash(&mut hasher),
+            ValueRef::Blob(bytes) => (4_u8, bytes).hash(&mut hasher),
+        }
+    }
+    hasher.finish()
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use analysis::schema::Notes;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::page::{Page, Query};
 use crate::extensions::Extensions;
@@ -35,9 +36,9 @@ pub enum Task {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Restated {
+pub struct Restated<Rows = Box<RawValue>> {
     pub restatement: String,
-    pub page: Page,
+    pub page: Page<Rows>,
 }
 
 /// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Warnings`. A `Caveat` may come

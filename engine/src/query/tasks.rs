@@ -10,7 +10,7 @@ use analysis::{Subject, context, explain};
 
 use super::explained::explained;
 use super::outbox::Outbox;
-use super::page::{self, Page, Query};
+use super::page::{self, Cells, Page, Query};
 use super::protocol::{Request, Restated, Task};
 use super::reader::Reader;
 use super::{collations, params};
@@ -78,7 +78,7 @@ pub fn run(reader: &mut Reader, request: &Request, outbox: &Outbox) -> Result<Ve
 
 /// A page, and what is needed to check it.
 struct Rows {
-    page: Page,
+    page: Page<Cells>,
     caveat: Option<String>,
     /// SQL that runs and cannot be parsed here still gives its rows.
     parsed: Option<Statement>,
