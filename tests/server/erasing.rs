@@ -40,6 +40,8 @@ fn an_expired_entry_is_beyond_every_tool_and_leaves_the_files_with_no_write() {
             assert_has(&client.error(tool, json!({"sql": format!("SELECT * FROM {table}")})), "kv_history");
         }
     }
+    let unreported_join = "SELECT value FROM (SELECT 0 AS value) FULL JOIN kv_data USING (value)";
+    assert_has(&client.error("kv_query", json!({"sql": unreported_join})), "kv_history");
     assert_eq!(client.call("kv_history", json!({}))["versions"], json!([]));
     eventually(|| !is_in_a_file(&folder));
 }

@@ -68,6 +68,11 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
                 "refused, as this tool is read-only ({brief}); send one SELECT, and change the store with its own tools"
             )
         }
+        // The worker's own interruptions never reach a caller, so this is the guard's.
+        ErrorCode::OperationInterrupted => failure!(
+            Refused,
+            "refused, as it joins a table that could show what has expired or was purged; read kv, kv_history or kv_search"
+        ),
         ErrorCode::DatabaseBusy => locked(),
         ErrorCode::Unknown => {
             if let Some(cause) = own_program::cause(connection, sql, message) {
