@@ -16,8 +16,10 @@ use crate::query::{Checked, Request, Task};
 use crate::store::Snapshot;
 use crate::turns::{Turn, Turns, Work};
 
-/// Outside WAL mode a commit waits for readers. A read that is not done this long after gives way to it.
-const GIVE_WAY_AFTER: Duration = Duration::from_millis(50);
+/// A read that is asked to give way has this long to finish first. Each time that it has to start again, it gets
+/// four times as long, up to what a write can wait, so that a stream of writes cannot starve it.
+const FIRST_GRACE: Duration = Duration::from_millis(50);
+const LONGEST_GRACE: Duration = Duration::from_secs(3);
 
 /// Dropping an operation's future cancels it. A write that has been queued still takes place.
 pub struct Call<'a> {
@@ -119,22 +121,24 @@ impl<'a> Call<'a> {
         let work = Arc::new(work);
         let store = &self.engine.store;
         let reading = async {
+            let mut grace = FIRST_GRACE;
             loop {
                 let work = Arc::clone(&work);
                 let attempt = async {
                     let (snapshot, _turn) = self.snapshot_in_turn(kind).await?;
                     snapshot.read(move |connection| work(connection)).await
                 };
-                let blocks_a_write = async {
-                    store.write_is_blocked().await;
-                    sleep(GIVE_WAY_AFTER).await;
+                let gives_way = async {
+                    store.must_give_way().await;
+                    sleep(grace).await;
                 };
                 tokio::select! {
                     biased;
                     outcome = attempt => return outcome,
-                    () = blocks_a_write => {}
+                    () = gives_way => {}
                 }
-                store.settled().await?;
+                grace = LONGEST_GRACE.min(grace * 4);
+                store.after_giving_way().await?;
             }
         };
         self.in_time(reading, "the call", "ask for less, with a prefix or fewer words").await
@@ -202,13 +206,14 @@ impl<'a> Call<'a> {
         if !self.engine.is_store(database) {
             return pool.run(request, self.deadline, &report_rows).await;
         }
-        // No query may fail a write. One that stands in the way of a commit is killed, and starts again after it.
+        store.settled().await?;
         loop {
-            store.settled().await?;
+            store.check_in_place()?;
             tokio::select! {
                 outcome = pool.run(request, self.deadline, &report_rows) => return outcome,
-                () = store.write_is_blocked() => {}
+                () = store.journal_is_wanted() => {}
             }
+            store.after_giving_way().await?;
         }
     }
 

@@ -53,7 +53,7 @@ impl Engine {
         if options.extensions != Extensions::default() {
             options.extensions.open(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         }
-        let store = Store::open(&options.store, &options.extensions)?;
+        let store = Store::open(&options.store, &options.extensions, options.timeout)?;
         let mut store_paths = vec![store.path().to_owned()];
         for database in options.databases.iter() {
             if database.path.canonicalize().ok() == store.path().canonicalize().ok() {

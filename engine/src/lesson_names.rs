@@ -28,7 +28,7 @@ pub struct Owner {
 pub struct LessonNames {
     /// In the order of the databases.
     pub owners: Vec<Owner>,
-    /// The names that have lessons, as the store has them.
+    /// The names that have been taught, as the store has them.
     recorded: Vec<Owner>,
 }
 
@@ -103,22 +103,17 @@ fn folder_and_name(key: &str) -> Option<(&str, &str)> {
     Some((folder, key[folder.len()..].split_once('/')?.0))
 }
 
-/// A name whose lessons have all been deleted is free again, so it is left out.
+/// An owner keeps its name even with no lesson left, since history may bring one back.
 fn recorded_owners(connection: &Connection) -> Result<Vec<Owner>> {
     if !connection.prepare_cached("SELECT 1 FROM sqlite_master WHERE name = 'kv_lesson_owners'")?.exists([])?
     {
         return Ok(Vec::new());
     }
     let mut select = connection.prepare_cached("SELECT name, path, identity, stamp FROM kv_lesson_owners")?;
-    let mut rows = select.query([])?;
-    let mut owners = Vec::new();
-    while let Some(row) = rows.next()? {
-        let owner = Owner { name: row.get(0)?, path: row.get(1)?, identity: row.get(2)?, stamp: row.get(3)? };
-        if has_lessons(connection, &owner.name)? {
-            owners.push(owner);
-        }
-    }
-    Ok(owners)
+    let owners = select.query_map([], |row| {
+        Ok(Owner { name: row.get(0)?, path: row.get(1)?, identity: row.get(2)?, stamp: row.get(3)? })
+    })?;
+    Ok(owners.collect::<rusqlite::Result<_>>()?)
 }
 
 pub fn has_lessons(connection: &Connection, name: &str) -> Result<bool> {

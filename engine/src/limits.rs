@@ -12,6 +12,9 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// Store calls that share one commit.
 pub const CALLS_PER_COMMIT: usize = 256;
 
+/// After this long, the calls that share a commit leave the rest to the next, as other programs wait for the lock.
+pub const TRANSACTION_TIME: Duration = Duration::from_millis(250);
+
 pub const SQL_BYTES: usize = 100_000;
 
 pub const DEFAULT_ROWS: usize = 200;

@@ -37,3 +37,9 @@ pub const HEADER_BYTES: usize = 64 << 10;
 pub const BODY_TIME: Duration = Duration::from_secs(30);
 
 pub const BODY_BYTES: usize = 8 * MIB;
+
+/// A request up to this size never waits for room. Each connection has one at most.
+pub const SMALL_BODY_BYTES: usize = 64 << 10;
+
+/// One caller's larger requests, together.
+pub const UPLOADS_BYTES: usize = 2 * BODY_BYTES;

@@ -1,8 +1,9 @@
 //! What the doors of a running server share.
 
 use engine::{Engine, Order, Result, Turns};
+use tokio_util::sync::CancellationToken;
 
-use crate::access::{Caller, Keyring};
+use crate::access::{Caller, Keyring, Share};
 use crate::settings::{Settings, Transport};
 
 pub struct Server {
@@ -10,10 +11,12 @@ pub struct Server {
     pub transport: Transport,
     /// `None` when callers need no key.
     pub keyring: Option<Keyring>,
+    /// Cancelled by a signal.
+    pub told_to_stop: CancellationToken,
     /// Of the calls on stdio.
     pub order: Order,
     /// Of the callers over HTTP, when they need no key.
-    pub turns_without_key: Turns,
+    pub share_without_key: Share,
 }
 
 impl Server {
@@ -28,8 +31,13 @@ impl Server {
             transport: settings.transport,
             keyring,
             order: Order::default(),
-            turns_without_key: Turns::of_all_callers(),
+            share_without_key: Share::new(Turns::of_all_callers()),
+            told_to_stop: CancellationToken::new(),
         })
+    }
+
+    pub fn share_of<'a>(&'a self, caller: Option<&'a Caller>) -> &'a Share {
+        caller.map_or(&self.share_without_key, |caller| &caller.share)
     }
 
     /// `caller` is `None` where no key is needed.

@@ -102,3 +102,33 @@ fn a_purge_that_a_kill_cuts_short_is_finished_by_the_next_server() {
     let _next = Client::start(&folder, &[]);
     eventually(|| !is_in_a_file(&folder));
 }
+
+#[test]
+fn queries_that_always_overlap_cannot_keep_a_purged_value_in_the_journal() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &["--timeout", "2"]);
+    let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n, kv WHERE key = 'a') SELECT count(*) FROM n";
+    let overlap = |client: &mut Client| {
+        client.set("a", "another write");
+        client.send_call("kv_query", json!({"sql": endless}));
+        pause(700);
+    };
+    client.set("token", SECRET);
+    overlap(&mut client);
+    client.call("kv_delete", json!({"key": "token", "purge": true}));
+    eventually(|| {
+        overlap(&mut client);
+        !is_in_a_file(&folder)
+    });
+}
+
+#[test]
+fn what_another_program_purges_leaves_the_journal_too() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    // The server empties the journal once when it starts.
+    eventually(|| folder.join("store.db-wal").metadata().unwrap().len() == 0);
+    client.set("token", SECRET);
+    Host::open(folder.join("store.db")).run("PRAGMA busy_timeout = 60000; SELECT kv_purge('token')");
+    eventually(|| !is_in_a_file(&folder));
+}

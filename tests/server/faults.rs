@@ -191,5 +191,6 @@ fn no_write_is_acknowledged_into_a_file_that_has_been_removed_or_replaced() {
         }
         let refusal = client.error("kv_set", json!({"key": "a", "value": "c"}));
         assert_has(&refusal, &format!("{name} has been moved, replaced or removed; restart the server"));
+        assert_has(&client.error("kv_query", json!({"sql": "SELECT * FROM kv"})), "restart the server");
     }
 }

@@ -97,5 +97,5 @@ fn lessons_that_another_program_stored_belong_to_the_first_file_that_uses_them()
     let mut beta = Client::start(&folder, &["beta/db.sqlite3"]);
     assert!(!knows_the_lessons(&mut beta));
     host.run("PRAGMA busy_timeout = 60000; DELETE FROM kv");
-    assert_eq!(beta.call("get_schema", json!({}))["database"], "db", "a name with no lessons is free again");
+    assert_eq!(beta.call("get_schema", json!({}))["database"], "beta-db", "history may bring them back");
 }

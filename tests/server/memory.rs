@@ -98,6 +98,7 @@ fn a_store_begun_at_the_cli_gets_history_and_search() {
     client.call("kv_delete", json!({"key": "plan"}));
     client.call("kv_restore", json!({"key": "plan"}));
     assert_eq!(client.get("plan"), "deploy on Fridays");
+    assert_eq!(Host::plain(folder.join("store.db")).run("PRAGMA journal_mode"), "wal");
 }
 
 #[test]

@@ -30,6 +30,8 @@ fn a_reply_that_was_cut_off_is_never_run() {
     let replies = vec![
         says("SELECT 510", "length"),
         says("SELECT 510", "error"),
+        says("SELECT 510", "model_context_window_exceeded"),
+        says("[THINK]Perhaps\n```sql\nSELECT 510\n```", "stop"),
         says(Value::Null, "length"),
         choice(json!({"message": {"content": "SELECT 510"}, "error": {"message": "Provider disconnected"}})),
         says("```sql\nSELECT 510", "stop"),
@@ -49,6 +51,7 @@ fn of_several_statements_none_is_guessed_to_be_the_answer() {
         "```sql\n-- a look\nSELECT * FROM orders;\n-- the answer\nSELECT 1;\n```",
         "```sql\nSELECT * FROM orders\n```\nSo the answer is `SELECT count(*) FROM orders`.",
         "SELECT * FROM orders;\nSELECT 1;",
+        "```sql\nSELECT * FROM orders\n```\nThen the answer is SELECT count(*) FROM orders",
     ];
     assert_asked_again(replies.map(Reply::Says).into(), "several statements");
 }

@@ -100,3 +100,23 @@ fn a_file_that_is_held_exclusively_gets_the_advice_to_close_or_copy() {
         assert_eq!(client.query("SELECT max(balance) FROM accounts")["rows"], json!([[1]]));
     }
 }
+
+#[test]
+fn a_file_whose_owner_leaves_no_gap_is_copied_under_a_short_lock() {
+    let folder = Folder::new();
+    let owner = Host::plain(
+        folder.database("a.db", &format!("{ACCOUNTS}; CREATE TABLE bulk AS SELECT zeroblob(30000000)")),
+    );
+    owner.run("PRAGMA busy_timeout = 60000; PRAGMA synchronous = OFF");
+    let mut client = Client::start(&folder, &["a.db", "--timeout", "3600"]);
+    let slow =
+        "SELECT sum(balance), (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 500000)
+                SELECT count(*) FROM n) FROM accounts";
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || assert_eq!(client.query(slow)["rows"], json!([[0, 500000]])));
+        while !reader.is_finished() {
+            owner.run(TRANSFER);
+            pause(5);
+        }
+    });
+}

@@ -10,11 +10,12 @@ use crate::support::host::Host;
 use crate::support::web::{Web, keys};
 use crate::support::{Folder, assert_has, eventually, pause};
 
-/// Fills the store with notes that all have the same words. Returns a search for them all, which is slow.
+/// Fills an application's file with notes that all have the same words. Returns a search for them all, which is slow.
 fn slow_search(folder: &Folder, journal_mode: &str) -> Value {
     let words: Vec<String> = (0..200).map(|number| format!("word{number}")).collect();
     Host::open(folder.join("store.db")).run(&format!(
-        "PRAGMA journal_mode = {journal_mode}; SELECT kv_config('history_days', 1), kv_config('search', 1);
+        "PRAGMA journal_mode = {journal_mode}; CREATE TABLE app(a);
+         SELECT kv_config('history_days', 1), kv_config('search', 1);
          WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
          INSERT INTO kv SELECT 'note/' || i, '{}' FROM n",
         words.join(" ")
@@ -35,6 +36,55 @@ fn other_calls_pass_a_flood_of_searches() {
         assert!(client.unread.len() < searches.len(), "{journal_mode}: they waited for every search");
         assert_eq!(items(&client.outcome(searches[0]).unwrap()["matches"]).len(), 10);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn searches_give_way_to_another_programs_commit() {
+    let folder = Folder::new();
+    let search = slow_search(&folder, "DELETE");
+    let mut client = Client::start(&folder, &["--timeout", "3600"]);
+    let searches: Vec<u64> = (0..60).map(|_| client.send_call("kv_search", search.clone())).collect();
+    client.outcome(searches[0]).unwrap();
+    Host::open(folder.join("store.db")).run("PRAGMA busy_timeout = 60000; SELECT kv_set('a', 'b')");
+    assert_eq!(client.get("a"), "b");
+    assert!(client.unread.len() < searches.len() / 2, "the commit waited for the searches");
+}
+
+#[test]
+fn store_calls_finish_however_long_after_stdin_closes() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    let rival = Host::open(folder.join("store.db"));
+    rival.run("BEGIN IMMEDIATE");
+    // Each write waits for the read before it, and then 5 s for the lock.
+    let first = client.send_call("kv_set", json!({"key": "first", "value": "v"}));
+    client.send_call("kv_list", json!({}));
+    let last = client.send_call("kv_set", json!({"key": "last", "value": "v"}));
+    client.close_input();
+    assert_has(&client.outcome(first).unwrap_err(), "locked");
+    pause(500);
+    rival.run("COMMIT");
+    client.outcome(last).unwrap();
+    assert!(client.wait().success());
+}
+
+#[test]
+fn one_keys_unfinished_uploads_take_little_memory_and_delay_no_small_call() {
+    let folder = Folder::new();
+    let key = keys(&folder, &["add", "slow"]);
+    let web = Web::start(&folder, &[]);
+    let headers = [&format!("Authorization: Bearer {key}"), "Content-Length: 7000000"];
+    let mut uploads: Vec<_> = (0..60).map(|_| web.send("POST /mcp", &headers, "").into_inner()).collect();
+    let most = vec![b' '; 6_000_000];
+    for upload in &mut uploads {
+        upload.set_write_timeout(Some(std::time::Duration::from_millis(20))).unwrap();
+        // The server reads only a few of them, so most of these time out.
+        let _ = upload.write_all(&most);
+    }
+    web.call(&key, "kv_set", json!({"key": "a", "value": "b"})).unwrap();
+    #[cfg(target_os = "linux")]
+    assert!(peak_megabytes(web.server.process.id()) < 250);
 }
 
 #[test]

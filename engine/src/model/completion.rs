@@ -24,17 +24,25 @@ pub struct Choice {
 #[derive(Deserialize, Clone, Copy)]
 #[serde(rename_all = "snake_case")]
 pub enum FinishReason {
-    #[serde(alias = "max_tokens", alias = "MAX_TOKENS", alias = "model_length")]
-    Length,
+    #[serde(
+        alias = "",
+        alias = "STOP",
+        alias = "eos",
+        alias = "eos_token",
+        alias = "end_turn",
+        alias = "stop_sequence"
+    )]
+    #[serde(alias = "complete", alias = "COMPLETE", alias = "completed")]
+    Stop,
     #[serde(alias = "abort", alias = "insufficient_system_resource")]
     Error,
     #[serde(alias = "refusal", alias = "SAFETY")]
     ContentFilter,
     #[serde(alias = "function_call")]
     ToolCalls,
-    /// A normal end has many names: `stop`, `eos`, `end_turn` and more.
+    /// `length`, and any reason that is not known to be a normal end.
     #[serde(other)]
-    Stop,
+    Length,
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,14 @@ use analysis::sql_text::{TokenType, is_same, tokens};
 
 const FENCE: &str = "```";
 
-const THINKING_TAGS: [&str; 3] = ["think", "thinking", "thought"];
+/// Each opening tag, and its closing one.
+const THINKING_TAGS: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+];
 
 /// A statement that writes is found too, so that the model is told why it is refused.
 const FIRST_WORDS: [&str; 7] = ["select", "with", "values", "insert", "update", "delete", "drop"];
@@ -28,9 +35,8 @@ pub enum Found {
 
 /// A reasoning model may think aloud first, with drafts.
 pub fn after_thinking(mut reply: &str) -> &str {
-    for name in THINKING_TAGS {
-        let tag = format!("</{name}>");
-        if let Some(start) = last_tag(reply, &tag) {
+    for (_, tag) in THINKING_TAGS {
+        if let Some(start) = last_tag(reply, tag) {
             reply = &reply[start + tag.len()..];
         }
     }
@@ -50,12 +56,15 @@ pub fn find(answer: &str) -> Found {
     let answer = format!("\n{answer}").replace("\n~~~", "\n```");
     // Prose and code blocks take turns, and a finished reply ends in prose, if only empty.
     let parts: Vec<&str> = answer.split(FENCE).collect();
-    let is_thinking = THINKING_TAGS.iter().any(|name| last_tag(&answer, &format!("<{name}>")).is_some());
+    let is_thinking = THINKING_TAGS.iter().any(|(tag, _)| last_tag(&answer, tag).is_some());
     if is_thinking || parts.len().is_multiple_of(2) {
         return Found::Unfinished;
     }
     let blocks = parts.iter().skip(1).step_by(2);
     let mut statements: Vec<&str> = blocks.flat_map(|block| in_block(block)).take(MOST_STATEMENTS).collect();
+    if !statements.is_empty() && parts.iter().step_by(2).any(|prose| has_select_in_a_sentence(prose)) {
+        return Found::Several;
+    }
     let prose = parts.iter().step_by(2).flat_map(|prose| in_prose(prose));
     for (sql, place) in prose.take(MOST_STATEMENTS) {
         // Beside a statement, prose may quote a part of it, or just start a sentence with "Select".
@@ -78,6 +87,12 @@ pub fn find(answer: &str) -> Found {
         }
         _ => Found::Several,
     }
+}
+
+/// As in "then the answer is SELECT … FROM …". One in backticks may only be a quotation, and is judged later.
+fn has_select_in_a_sentence(prose: &str) -> bool {
+    let mut outside_backticks = prose.split('`').step_by(2).flat_map(str::lines);
+    outside_backticks.any(|line| line.split_once(" SELECT ").is_some_and(|(_, rest)| rest.contains(" FROM ")))
 }
 
 /// A block of sample output has none.

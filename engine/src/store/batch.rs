@@ -1,11 +1,13 @@
 //! Group commit: the calls that are waiting share one transaction, and so one sync.
 
+use std::time::Instant;
+
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::files::Files;
-use crate::LOG_TARGET;
 use crate::failure::{Context, Failure, Kind, Result};
+use crate::{LOG_TARGET, limits};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -55,16 +57,21 @@ impl<T: Send, Work: FnMut(&Connection) -> Result<T> + Send> Job for TypedJob<T, 
     }
 }
 
-/// Runs the jobs in order. Once this returns, the outcome of each is final and on the disk.
-pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) {
+/// Runs the jobs in order, as many as one transaction has time for, and returns how many. The outcome of each
+/// of those is then final and on the disk.
+pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) -> usize {
+    let count = jobs.len();
     if jobs.iter().all(|job| job.access() != Access::Write) {
         for job in jobs {
             // The job keeps its failure for its caller.
             let _ = job.run(connection);
         }
-        return;
+        return count;
     }
-    let Err(failure) = run_in_transaction(connection, files, jobs) else { return };
+    let failure = match run_in_transaction(connection, files, jobs) {
+        Ok(done) => return done,
+        Err(failure) => failure,
+    };
     if !connection.is_autocommit()
         && let Err(failure) = execute(connection, "ROLLBACK")
     {
@@ -79,26 +86,38 @@ pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) {
             job.fail(failure.clone());
         }
     }
+    count
 }
 
-fn run_in_transaction(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+fn run_in_transaction(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) -> Result<usize> {
     files.check_in_place().context("nothing was written")?;
     execute(connection, "BEGIN IMMEDIATE")?;
-    if let [only] = jobs {
+    let done = if let [only] = jobs {
         only.run(connection)?;
+        1
     } else {
-        for job in jobs {
-            execute(connection, "SAVEPOINT call")?;
-            match job.run(connection) {
-                // SQLite has given up the whole transaction.
-                Err(failure) if connection.is_autocommit() => return Err(failure),
-                Err(_) => execute(connection, "ROLLBACK TO call")?,
-                Ok(()) => {}
-            }
-            execute(connection, "RELEASE call")?;
+        run_each_in_a_savepoint(connection, jobs)?
+    };
+    execute(connection, "COMMIT")?;
+    Ok(done)
+}
+
+fn run_each_in_a_savepoint(connection: &Connection, jobs: &mut [Box<dyn Job>]) -> Result<usize> {
+    let began = Instant::now();
+    for (job, done) in jobs.iter_mut().zip(1..) {
+        execute(connection, "SAVEPOINT call")?;
+        match job.run(connection) {
+            // SQLite has given up the whole transaction.
+            Err(failure) if connection.is_autocommit() => return Err(failure),
+            Err(_) => execute(connection, "ROLLBACK TO call")?,
+            Ok(()) => {}
+        }
+        execute(connection, "RELEASE call")?;
+        if began.elapsed() > limits::TRANSACTION_TIME {
+            return Ok(done);
         }
     }
-    execute(connection, "COMMIT")
+    Ok(jobs.len())
 }
 
 fn execute(connection: &Connection, sql: &str) -> Result<()> {

@@ -1,13 +1,14 @@
 //! Finishes removing what has been purged or has expired, in short turns between the writer's calls.
 //!
 //! The extension knows what is due, whichever program caused it, and `kv_tidy()` does one step of that. The old
-//! pages are then still in the `-wal` file, which can be emptied only once no reader needs them.
+//! pages are then still in the journal.
 
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 
 use super::files::Files;
+use super::journal::Journal;
 use super::locks::without_waiting;
 use crate::LOG_TARGET;
 use crate::failure::Result;
@@ -31,7 +32,7 @@ pub struct Eraser {
     /// The time spent on steps since it last caught up.
     worked: Duration,
     is_stepping: bool,
-    journal_holds_erased_pages: bool,
+    journal: Journal,
 }
 
 enum Turn {
@@ -41,14 +42,8 @@ enum Turn {
 }
 
 impl Eraser {
-    pub fn new() -> Self {
-        Self {
-            due_at: Instant::now() + LOOK_EVERY,
-            worked: Duration::ZERO,
-            is_stepping: false,
-            // An earlier server may have been killed before it could empty the journal.
-            journal_holds_erased_pages: true,
-        }
+    pub fn new(journal: Journal) -> Self {
+        Self { due_at: Instant::now() + LOOK_EVERY, worked: Duration::ZERO, is_stepping: false, journal }
     }
 
     pub fn time_until_due(&self) -> Duration {
@@ -57,7 +52,7 @@ impl Eraser {
 
     /// Ends any rest. The pauses between steps stay, however many purges come.
     pub fn note_purge(&mut self) {
-        self.journal_holds_erased_pages = true;
+        self.journal.note_erasure();
         if !self.is_stepping {
             self.due_at = Instant::now();
         }
@@ -87,21 +82,13 @@ impl Eraser {
     fn work(&mut self, connection: &Connection, files: &Files) -> Result<Turn> {
         let ask =
             |sql| -> Result<bool> { Ok(connection.prepare_cached(sql)?.query_one([], |row| row.get(0))?) };
+        files.check_in_place()?;
         if ask("SELECT kv_config('tidy_due')")? {
-            files.check_in_place()?;
-            self.journal_holds_erased_pages = true;
+            self.journal.note_erasure();
             if ask("SELECT kv_tidy()")? {
                 return Ok(Turn::MoreSteps);
             }
         }
-        if self.journal_holds_erased_pages {
-            files.check_in_place()?;
-            // The first column says whether a reader or a writer stood in the way.
-            if ask("PRAGMA wal_checkpoint(TRUNCATE)")? {
-                return Ok(Turn::JournalInUse);
-            }
-            self.journal_holds_erased_pages = false;
-        }
-        Ok(Turn::CaughtUp)
+        Ok(if self.journal.empty_if_due(connection)? { Turn::CaughtUp } else { Turn::JournalInUse })
     }
 }

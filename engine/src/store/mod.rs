@@ -7,7 +7,9 @@
 mod batch;
 mod eraser;
 mod files;
+mod give_way;
 mod go_server;
+mod journal;
 mod locks;
 mod open;
 mod options;
@@ -22,36 +24,39 @@ pub use settings::Features;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use rusqlite::Connection;
-use tokio::sync::Notify;
 
 use crate::LOG_TARGET;
 use crate::extensions::Extensions;
 use crate::failure::{Context, Result};
 use batch::Access;
+use eraser::Eraser;
 use files::Files;
+use give_way::GiveWay;
+use journal::Journal;
 use readers::Readers;
 use temporary::TemporaryFolder;
 use writer::Writer;
 
 pub struct Store {
     path: PathBuf,
-    is_wal: bool,
     may_write: bool,
     /// As they were when last read.
     features: Mutex<Features>,
-    /// Told whenever a write has to wait for a lock.
-    write_blocked: Arc<Notify>,
+    files: Arc<Files>,
     // The fields are dropped in this order. The last connection to close folds the journal into the store,
     // which only the writer can do, and then the folder can go.
     readers: Arc<Readers>,
     writer: Writer,
+    give_way: Arc<GiveWay>,
     _temporary_folder: Option<TemporaryFolder>,
 }
 
 impl Store {
-    pub fn open(options: &StoreOptions, extensions: &Extensions) -> Result<Self> {
+    /// No read on the store lasts beyond `longest_read`.
+    pub fn open(options: &StoreOptions, extensions: &Extensions, longest_read: Duration) -> Result<Self> {
         temporary::remove_abandoned();
         let (path, temporary_folder) = match &options.location {
             Location::Default(path) | Location::Given(path) => (path.clone(), None),
@@ -60,7 +65,7 @@ impl Store {
                 (folder.path().join("store.db"), Some(folder))
             }
         };
-        let (connection, reader_uri) = open::open(&path, options, extensions)
+        let (mut connection, reader_uri) = open::open(&path, options, extensions)
             .context(format_args!("cannot use {} as the store", path.display()))?;
         let journal_mode: String = connection.query_one("PRAGMA journal_mode", [], |row| row.get(0))?;
         let may_write = !options.read_only;
@@ -68,8 +73,14 @@ impl Store {
         let must_index = may_write && !settings::is_configured(&connection, "search")?;
 
         let files = Arc::new(Files::watch(&path)?);
-        let write_blocked = Arc::new(Notify::new());
-        let writer = Writer::start(connection, Arc::clone(&files), may_write, Arc::clone(&write_blocked))?;
+        let give_way = Arc::new(GiveWay::new(&path, journal_mode == "wal")?);
+        locks::wait_for_locks(&mut connection, {
+            let give_way = Arc::clone(&give_way);
+            move || give_way.ask_if_readers_block_commits()
+        })?;
+        let journal =
+            Journal::new(Arc::clone(&give_way), open::holds_only_a_store(&connection)?, longest_read);
+        let writer = Writer::start(connection, Arc::clone(&files), may_write.then(|| Eraser::new(journal)))?;
         if must_index {
             // Indexing a large store takes longer than a client waits for the server to start.
             writer.send_and_forget(Access::Write, |connection| {
@@ -80,12 +91,12 @@ impl Store {
         }
         Ok(Self {
             path,
-            is_wal: journal_mode == "wal",
             may_write,
             features: Mutex::new(features),
-            write_blocked,
+            files: Arc::clone(&files),
             readers: Arc::new(Readers::new(reader_uri, extensions.clone(), files)),
             writer,
+            give_way,
             _temporary_folder: temporary_folder,
         })
     }
@@ -141,6 +152,7 @@ impl Store {
 
     /// The store as it is now, on a connection of its own.
     pub async fn snapshot(&self) -> Result<Snapshot> {
+        self.give_way.after_other_commits().await;
         self.readers.snapshot().await
     }
 
@@ -149,9 +161,23 @@ impl Store {
         if self.writer.is_idle() { Ok(()) } else { self.look_up_in_order(|_| Ok(())).await }
     }
 
-    /// Resolves when a commit is waiting for the store's readers. In WAL mode, none ever does.
-    pub async fn write_is_blocked(&self) {
-        if self.is_wal { std::future::pending().await } else { self.write_blocked.notified().await }
+    /// Resolves when a long read must stop. It may start again after [`Self::after_giving_way`].
+    pub async fn must_give_way(&self) {
+        self.give_way.is_asked().await;
+    }
+
+    /// As [`Self::must_give_way`], for a worker. Outside WAL mode those take no lock, and so block no commit.
+    pub async fn journal_is_wanted(&self) {
+        self.give_way.is_asked_for_journal().await;
+    }
+
+    pub async fn after_giving_way(&self) -> Result<()> {
+        self.look_up_in_order(|_| Ok(())).await
+    }
+
+    /// Another process that opened the store's path now would not see the store.
+    pub fn check_in_place(&self) -> Result<()> {
+        self.files.check_in_place()
     }
 
     /// Call this after a purge. A small store's files are clean when it resolves, and any other's soon after.

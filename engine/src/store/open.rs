@@ -10,7 +10,7 @@ use super::{go_server, settings};
 use crate::database_file::{Journal, Version, check_database_file};
 use crate::extensions::Extensions;
 use crate::failure::{Failure, Kind, Result};
-use crate::{fail, limits, paths};
+use crate::{LOG_TARGET, fail, limits, paths};
 
 /// Returns the connection, and the URI by which to open the same file for reading.
 pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Result<(Connection, String)> {
@@ -92,6 +92,10 @@ fn prepare_for_writing(connection: &mut Connection, path: &Path) -> Result<()> {
     let is_empty = connection.query_one("PRAGMA page_count", [], |row| row.get::<_, i64>(0))? == 0;
     if is_empty || go_server::convert(connection, path)? {
         use_wal(connection)?;
+    } else if holds_only_a_store(connection)?
+        && let Err(failure) = use_wal(connection)
+    {
+        tracing::warn!(target: LOG_TARGET, "the store is not in WAL mode, so reads and writes take turns: {failure}");
     }
     // History is on before any call, since a delete promises an undo. Search may have much to index first.
     if !settings::is_configured(connection, "history_days")? {
@@ -103,6 +107,13 @@ fn prepare_for_writing(connection: &mut Connection, path: &Path) -> Result<()> {
         transaction.commit()?;
     }
     Ok(())
+}
+
+/// False for an application's own file, whose journal is not ours to manage.
+pub fn holds_only_a_store(connection: &Connection) -> Result<bool> {
+    let others =
+        "SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'kv_*' AND tbl_name NOT GLOB 'sqlite_*'";
+    Ok(settings::format(connection)? != 0 && !connection.prepare(others)?.exists([])?)
 }
 
 /// SQLite does not wait for this lock by itself, and several servers may be creating the store at once.

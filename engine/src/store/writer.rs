@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use rusqlite::Connection;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
 
 use super::batch::{self, Access, Job, TypedJob};
 use super::eraser::Eraser;
@@ -14,6 +15,9 @@ use super::files::Files;
 use super::locks;
 use crate::failure::Result;
 use crate::{failure, limits};
+
+/// After a long transaction, so that they can take the write lock.
+const PAUSE_FOR_OTHER_PROGRAMS: Duration = Duration::from_millis(2);
 
 pub struct Writer {
     shared: Arc<Shared>,
@@ -36,20 +40,14 @@ enum Message {
 }
 
 impl Writer {
-    /// `blocked` is told whenever the connection has to wait for a lock.
-    pub fn start(
-        mut connection: Connection,
-        files: Arc<Files>,
-        may_write: bool,
-        blocked: Arc<Notify>,
-    ) -> Result<Self> {
-        locks::wait_for_locks(&mut connection, move || blocked.notify_waiters())?;
+    /// A store that may not be written has no eraser.
+    pub fn start(connection: Connection, files: Arc<Files>, eraser: Option<Eraser>) -> Result<Self> {
         let shared =
             Arc::new(Shared { connection: Mutex::new(connection), files, pending: AtomicUsize::new(0) });
         let (queue, messages) = mpsc::channel();
         let thread = thread::Builder::new().name("store".into()).spawn({
             let shared = Arc::clone(&shared);
-            move || shared.serve(&messages, may_write.then(Eraser::new))
+            move || shared.serve(&messages, eraser)
         })?;
         Ok(Self { shared, queue, thread: Mutex::new(Some(thread)) })
     }
@@ -156,10 +154,15 @@ impl Shared {
                 }
             }
         }
-        batch::run(&self.connection(), &self.files, &mut batch);
-        self.pending.fetch_sub(batch.len(), Ordering::AcqRel);
-        batch.into_iter().for_each(Job::reply);
-        held_over
+        loop {
+            let done = batch::run(&self.connection(), &self.files, &mut batch);
+            self.pending.fetch_sub(done, Ordering::AcqRel);
+            batch.drain(..done).for_each(Job::reply);
+            if batch.is_empty() {
+                return held_over;
+            }
+            thread::sleep(PAUSE_FOR_OTHER_PROGRAMS);
+        }
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {

@@ -9,14 +9,29 @@ use std::sync::{Arc, Mutex, PoisonError};
 use engine::{Result, Turns, failure};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tokio::sync::Semaphore;
 
+use crate::limits;
 use file::{Key, KeysFile};
 
 /// The holder of one key.
 pub struct Caller {
     key: Key,
     requests: DefaultDirectRateLimiter,
+    pub share: Share,
+}
+
+/// What one caller may use of a shared server at once.
+pub struct Share {
     pub turns: Turns,
+    /// Bytes of large requests, from when they start to arrive until they are answered.
+    pub uploads: Semaphore,
+}
+
+impl Share {
+    pub fn new(turns: Turns) -> Self {
+        Self { turns, uploads: Semaphore::new(limits::UPLOADS_BYTES) }
+    }
 }
 
 /// The key's rate is used up.
@@ -29,7 +44,7 @@ impl Caller {
     fn new(key: Key) -> Self {
         Self {
             requests: RateLimiter::direct(Quota::per_minute(key.rate)),
-            turns: Turns::of_one_caller(),
+            share: Share::new(Turns::of_one_caller()),
             key,
         }
     }

@@ -44,6 +44,7 @@ fn stop_on_signal(server: Arc<Server>) -> Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
+        server.told_to_stop.cancel();
         server.engine.stopping.cancel();
     })
 }

@@ -1,5 +1,6 @@
 //! `--http`: the listener and its connections. `routes` answers the requests.
 
+mod body;
 mod page;
 mod replies;
 mod routes;

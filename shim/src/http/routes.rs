@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -13,8 +12,7 @@ use axum::routing::{any_service, get};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
-use super::{page, replies};
-use crate::access::Caller;
+use super::{body, page, replies};
 use crate::address::Address;
 use crate::limits;
 use crate::mcp::Handler;
@@ -36,7 +34,7 @@ pub fn router(server: &Arc<Server>, address: &Address) -> Router {
     );
     let mcp = any_service(mcp)
         .layer(from_fn(replies::hold_room))
-        .layer(from_fn_with_state(handler, read_body))
+        .layer(from_fn_with_state(handler, body::read))
         .layer(from_fn_with_state(Arc::clone(server), check_key));
     let elsewhere = async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n");
     Router::new()
@@ -99,28 +97,4 @@ fn presented_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     bearer.map(|(_, key)| key).into_iter().chain(text(API_KEY))
-}
-
-async fn read_body(State(handler): State<Handler>, request: Request, next: Next) -> Response {
-    let (head, body) = request.into_parts();
-    let too_large = || {
-        (
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("a request may have {} MiB; send less at once\n", limits::BODY_BYTES / limits::MIB),
-        )
-    };
-    let declared = head.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-    if declared.is_some_and(|bytes: usize| bytes > limits::BODY_BYTES) {
-        return too_large().into_response();
-    }
-    let body = match tokio::time::timeout(limits::BODY_TIME, to_bytes(body, limits::BODY_BYTES)).await {
-        Ok(Ok(body)) => body,
-        Ok(Err(_)) => return too_large().into_response(),
-        Err(_) => {
-            return (StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly; send it again\n")
-                .into_response();
-        }
-    };
-    handler.cancellations.apply(head.extensions.get::<Arc<Caller>>(), &body);
-    next.run(Request::from_parts(head, Body::from(body))).await
 }

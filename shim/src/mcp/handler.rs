@@ -19,7 +19,7 @@ type Answer<T> = std::result::Result<T, ErrorData>;
 
 #[derive(Clone)]
 pub struct Handler {
-    server: Arc<Server>,
+    pub server: Arc<Server>,
     pub cancellations: Arc<Cancellations>,
 }
 
@@ -53,15 +53,14 @@ impl Handler {
     }
 
     fn call<'a>(&'a self, caller: Option<&'a Caller>, context: &Context) -> Call<'a> {
-        let Server { engine, order, turns_without_key, .. } = &*self.server;
         let sender = match self.server.transport {
-            Transport::Stdio { .. } => Sender::Alone(order),
+            Transport::Stdio { .. } => Sender::Alone(&self.server.order),
             Transport::Http(_) => {
-                let turns = caller.map_or(turns_without_key, |caller| &caller.turns);
+                let turns = &self.server.share_of(caller).turns;
                 Sender::Sharing(turns, left_by_routes(context).unwrap_or_default())
             }
         };
-        Call::new(engine, sender)
+        Call::new(&self.server.engine, sender)
     }
 
     /// The call can be cancelled by a second HTTP request for as long as the result is held.

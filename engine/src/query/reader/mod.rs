@@ -34,6 +34,9 @@ const ATTEMPTS: usize = 8;
 /// Work that is shorter than this will soon fit between two writes, and is not worth a copy of the file.
 const SHORT_WORK: Duration = Duration::from_millis(20);
 
+/// When nothing has fitted between two writes for this long, the file is copied under a lock, once.
+const LOCK_AFTER: Duration = Duration::from_secs(2);
+
 pub struct Reader<'a> {
     watched: &'a Watched,
     open: Option<OpenFile>,
@@ -68,6 +71,7 @@ impl<'a> Reader<'a> {
     pub fn read<T>(&mut self, request: &Request, mut work: impl FnMut(Subject) -> Result<T>) -> Result<T> {
         let (began, mut attempts) = (Instant::now(), 0);
         let mut needs = Needs::default();
+        let (mut failed_copies, mut has_locked) = (0, false);
         while attempts < ATTEMPTS || began.elapsed() < limits::LOCK_WAIT {
             attempts += 1;
             if self.open.is_none() {
@@ -92,13 +96,16 @@ impl<'a> Reader<'a> {
             if lacked_a_collation {
                 needs.stand_ins = true;
             } else {
+                failed_copies += usize::from(needs.copy);
+                needs.lock = !has_locked && failed_copies >= 2 && began.elapsed() > LOCK_AFTER;
+                has_locked |= needs.lock;
                 // Either the work or the copying may be the one that fits between two writes, so they take turns.
                 needs.copy = !needs.copy && began.elapsed() > SHORT_WORK;
             }
         }
         fail!(
             Busy,
-            "{} kept changing while it was read, and locking it would make its owner's writes fail; \
+            "{} kept changing while it was read, and is too large to copy while its owner waits; \
              try again, query a copy, or have its owner set PRAGMA journal_mode = WAL",
             request.database.display()
         )

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use analysis::allow_probes;
 use rusqlite::backup::{Backup, StepResult};
@@ -14,6 +15,9 @@ use crate::limits;
 use crate::query::collations::{self, Missing};
 use crate::query::protocol::Request;
 use crate::query::{math, percentile};
+
+/// Well within the time for which programs usually wait for a lock.
+const LONGEST_LOCK: Duration = Duration::from_secs(2);
 
 const WAL_ATTEMPTS: usize = 8;
 
@@ -28,6 +32,8 @@ const PAGES_PER_STEP: i32 = 1024;
 pub struct Needs {
     /// The file changes too often to be read where it is.
     pub copy: bool,
+    /// It changes too often even to be copied, so its owner must wait for a moment.
+    pub lock: bool,
     pub stand_ins: bool,
 }
 
@@ -40,8 +46,16 @@ pub struct OpenFile {
 
 enum Access {
     Rollback(Arc<AtRest>),
-    WalInUse { _lock: ReadLock },
-    ClosedWal { _lock: ReadLock },
+    WalInUse {
+        _lock: ReadLock,
+    },
+    ClosedWal {
+        _lock: ReadLock,
+    },
+    /// Only for as long as it takes to make a copy.
+    Locked {
+        since: Instant,
+    },
     Copy,
 }
 
@@ -49,6 +63,14 @@ impl OpenFile {
     /// Gives `None` if the file changed meanwhile. No other connection to it may be open.
     pub fn open(request: &Request, needs: Needs) -> Result<Option<Self>> {
         let mut open = match AtRest::wait(&request.database)? {
+            Some(file) if needs.lock && file.version.bytes() <= LARGEST_COPY => {
+                let version = file.version.clone();
+                // Closing its descriptor later would drop the lock.
+                drop(file);
+                let connection = connect(request, &version.uri())?;
+                connection.execute_batch("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")?;
+                Self { connection, version, access: Access::Locked { since: Instant::now() } }
+            }
             Some(file) => Self {
                 connection: connect(request, &file.version.immutable_uri())?,
                 version: file.version.clone(),
@@ -69,6 +91,8 @@ impl OpenFile {
         Ok(match &self.access {
             Access::Rollback(file) => file.has_changed(),
             Access::ClosedWal { .. } => !Version::of(&self.version.path)?.has_same_pages(&self.version),
+            // The lock is given up, and then anything may change.
+            Access::Locked { since } => since.elapsed() > LONGEST_LOCK,
             Access::WalInUse { .. } | Access::Copy => false,
         })
     }
@@ -120,7 +144,7 @@ impl OpenFile {
     fn prepare(&mut self, request: &Request, needs: Needs) -> Result<bool> {
         let missing =
             if needs.stand_ins { Missing::in_schema(&self.connection)? } else { Missing::default() };
-        if (needs.copy || missing.orders_an_index()) && self.version.bytes() <= LARGEST_COPY {
+        if (needs.copy || needs.lock || missing.orders_an_index()) && self.version.bytes() <= LARGEST_COPY {
             let Some(copy) = self.copy(request).context("cannot make a temporary copy")? else {
                 return Ok(false);
             };

@@ -25,6 +25,7 @@ pub struct Backlog {
     waiting: VecDeque<Line>,
     waiting_bytes: usize,
     room: Arc<Semaphore>,
+    all_room: usize,
     started: HashMap<RequestId, Room>,
     max_result_bytes: usize,
 }
@@ -37,6 +38,7 @@ impl Backlog {
             waiting: VecDeque::new(),
             waiting_bytes: 0,
             room: Arc::new(Semaphore::new(all_room)),
+            all_room,
             started: HashMap::new(),
             max_result_bytes,
         }
@@ -61,6 +63,11 @@ impl Backlog {
         let bytes = self.room_for(first).min(limits::OPEN_CALLS_BYTES) as u32;
         let room = Arc::clone(&self.room).acquire_many_owned(bytes).await.expect("it is never closed");
         (self.remove(0).content, room)
+    }
+
+    /// Resolves once every request that has started has had its reply written.
+    pub async fn all_answered(&self) {
+        let _all = self.room.acquire_many(self.all_room as u32).await;
     }
 
     pub fn keep_until_reply(&mut self, id: RequestId, room: Room) {

@@ -11,15 +11,16 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use engine::{Result, fail};
-use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::io::{StdioWriter, stdio_pipes};
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Mutex;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio::time::{Instant, sleep_until};
 
 use super::Handler;
 use crate::limits;
@@ -42,8 +43,8 @@ pub async fn serve_stdio(server: Arc<Server>) -> Result<()> {
         input_ended: false,
         backlog: Backlog::new(server.engine.options.max_bytes),
         output: Arc::new(Mutex::new(Output { writer: output, unsent: VecDeque::new() })),
-        error_replies: TaskTracker::new(),
-        stopping: server.engine.stopping.clone(),
+        last_answers_by: None,
+        server: Arc::clone(&server),
     };
     match Handler::new(server).serve(transport).await {
         Ok(running) => {
@@ -61,8 +62,9 @@ struct Stdio {
     input_ended: bool,
     backlog: Backlog,
     output: Arc<Mutex<Output>>,
-    error_replies: TaskTracker,
-    stopping: CancellationToken,
+    /// Once the input has ended, when the queries are stopped.
+    last_answers_by: Option<Instant>,
+    server: Arc<Server>,
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -86,7 +88,7 @@ impl Transport<RoleServer> for Stdio {
             let may_read = !self.input_ended && !self.backlog.is_full();
             let for_rmcp = tokio::select! {
                 biased;
-                () = self.stopping.cancelled() => break,
+                () = self.server.told_to_stop.cancelled() => break,
                 (content, room) = self.backlog.next() => self.start(content, room),
                 line = self.lines.next(), if may_read => self.accept(line),
             };
@@ -94,13 +96,19 @@ impl Transport<RoleServer> for Stdio {
                 return for_rmcp;
             }
         }
-        let stopping = self.stopping.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(limits::LAST_ANSWERS).await;
-            stopping.cancel();
-        });
-        self.error_replies.close();
-        self.error_replies.wait().await;
+        // rmcp drops the calls that are still open 5 s after this returns, so it waits for them.
+        let last_answers_by =
+            *self.last_answers_by.get_or_insert_with(|| Instant::now() + limits::LAST_ANSWERS);
+        let stop_queries = async {
+            sleep_until(last_answers_by).await;
+            self.server.engine.stopping.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = self.backlog.all_answered() => {}
+            () = self.server.told_to_stop.cancelled() => {}
+            () = stop_queries => {}
+        }
         None
     }
 
@@ -133,14 +141,17 @@ impl Stdio {
     fn start(&mut self, content: Content, room: Room) -> Option<ClientJsonRpcMessage> {
         match content {
             Content::Message(message) => {
-                if let JsonRpcMessage::Request(request) = &*message {
+                // A subscription has no reply for as long as the session lasts.
+                if let JsonRpcMessage::Request(request) = &*message
+                    && !matches!(request.request, ClientRequest::SubscriptionsListenRequest(_))
+                {
                     self.backlog.keep_until_reply(request.id.clone(), room);
                 }
                 Some(*message)
             }
             Content::Malformed(error, id) => {
                 let reply = ServerJsonRpcMessage::error(error, id);
-                self.error_replies.spawn(write(Arc::clone(&self.output), reply, Some(room)));
+                tokio::spawn(write(Arc::clone(&self.output), reply, Some(room)));
                 None
             }
             Content::Ignored => None,

@@ -1,0 +1,82 @@
+//! When the store's long reads must stop, and start again afterwards.
+//!
+//! Outside WAL mode, a commit waits for every reader. In WAL mode no commit does, but the journal can be emptied
+//! only at a moment with no reader, and reads that overlap may never leave one.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+pub struct GiveWay {
+    asked: Notify,
+    /// Outside WAL mode, the store's file, through which to see other programs' locks.
+    /// Closing it would drop this process's locks, so it stays open for as long as the store does.
+    rollback_file: Option<File>,
+}
+
+impl GiveWay {
+    pub fn new(store: &Path, is_wal: bool) -> io::Result<Self> {
+        let rollback_file = if is_wal { None } else { Some(File::open(store)?) };
+        Ok(Self { asked: Notify::new(), rollback_file })
+    }
+
+    pub fn ask(&self) {
+        self.asked.notify_waiters();
+    }
+
+    /// Our own writer is waiting for a lock.
+    pub fn ask_if_readers_block_commits(&self) {
+        if self.rollback_file.is_some() {
+            self.ask();
+        }
+    }
+
+    pub async fn is_asked(&self) {
+        tokio::select! {
+            () = self.asked.notified() => {}
+            () = self.wait_for_other_commit(true) => {}
+        }
+    }
+
+    pub async fn is_asked_for_journal(&self) {
+        if self.rollback_file.is_some() { std::future::pending().await } else { self.asked.notified().await }
+    }
+
+    /// SQLite lets a new reader share the lock of another in its process, even while a commit waits for it.
+    pub async fn after_other_commits(&self) {
+        self.wait_for_other_commit(false).await;
+    }
+
+    /// Resolves once another program is waiting to commit, or with `false`, once none is.
+    async fn wait_for_other_commit(&self, wanted: bool) {
+        match &self.rollback_file {
+            Some(file) => {
+                while is_commit_waiting(file) != wanted {
+                    tokio::time::sleep(LOOK_EVERY).await;
+                }
+            }
+            None if wanted => std::future::pending().await,
+            None => {}
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_commit_waiting(store: &File) -> bool {
+    use rustix::process::{Flock, FlockType, fcntl_getlk};
+    // SQLite locks this byte from when a commit starts to wait for readers until it ends.
+    const PENDING_BYTE: u64 = 0x4000_0000;
+    let wanted = Flock { start: PENDING_BYTE, length: 1, ..FlockType::ReadLock.into() };
+    fcntl_getlk(store, &wanted).is_ok_and(|holder| holder.is_some())
+}
+
+/// Windows does not tell who holds a lock.
+#[cfg(not(unix))]
+fn is_commit_waiting(_: &File) -> bool {
+    false
+}
