@@ -62,9 +62,9 @@ pub fn schemas(connection: Connection) -> Result<Vec<String>> {
 /// The objects of a schema, or only the table or view of one name and its triggers.
 pub fn objects(connection: Connection, schema: &str, table: Option<&str>) -> Result<Vec<Object>> {
     let sql = format!(
-        "SELECT type, tbl_name, sql FROM \"{}\".sqlite_master
+        "SELECT type, tbl_name, sql FROM {}
          WHERE type <> 'index' AND (?1 IS NULL OR tbl_name = ?1 COLLATE NOCASE)",
-        schema.replace('"', "\"\"")
+        master_table(schema)
     );
     let mut rows = Statement::prepare(connection, &sql)?;
     rows.bind(&[table.into()])?;
@@ -79,6 +79,29 @@ pub fn objects(connection: Connection, schema: &str, table: Option<&str>) -> Res
         objects.push(Object { kind, table, sql });
     }
     Ok(objects)
+}
+
+/// The tables that a write to `table` may change, through the actions of their foreign keys.
+pub fn cascades(connection: Connection, schema: &str, table: &str) -> Result<Vec<TableName>> {
+    let sql = format!(
+        "SELECT child.name
+         FROM pragma_foreign_keys CROSS JOIN {} AS child CROSS JOIN pragma_foreign_key_list(child.name, ?1) AS link
+         WHERE foreign_keys AND child.type = 'table' AND link.\"table\" = ?2 COLLATE NOCASE
+           AND NOT (on_delete IN ('NO ACTION', 'RESTRICT') AND on_update IN ('NO ACTION', 'RESTRICT'))",
+        master_table(schema)
+    );
+    let mut rows = Statement::prepare(connection, &sql)?;
+    rows.bind(&[schema.into(), table.into()])?;
+    let mut children = Vec::new();
+    while rows.step()? {
+        let table = rows.column(0).text()?.into_owned();
+        children.push(TableName { schema: Some(schema.to_owned()), table, is_written: true });
+    }
+    Ok(children)
+}
+
+fn master_table(schema: &str) -> String {
+    format!("\"{}\".sqlite_master", schema.replace('"', "\"\""))
 }
 
 /// The tables that a view or trigger names. One that is stored in a file means the tables of that file.

@@ -121,6 +121,26 @@ fn views_and_triggers_never_take_the_main_store_for_another() {
 }
 
 #[test]
+fn nor_does_a_trigger_that_a_foreign_key_fires() {
+    let folder = Folder::new();
+    let host = with_backup(
+        &folder,
+        "CREATE TABLE users(id INTEGER PRIMARY KEY);
+         CREATE TABLE shops(id INTEGER PRIMARY KEY);
+         CREATE TABLE orders(id INTEGER PRIMARY KEY, user REFERENCES Users ON DELETE CASCADE, shop REFERENCES shops);
+         CREATE TABLE items(key, in_order REFERENCES orders ON DELETE SET NULL);
+         CREATE TRIGGER forget AFTER UPDATE ON items BEGIN DELETE FROM kv WHERE key = old.key; END;
+         INSERT INTO users VALUES (1); INSERT INTO orders VALUES (1, 1, NULL); INSERT INTO items VALUES ('a', 1)",
+    );
+    host.run("PRAGMA foreign_keys = ON");
+    assert_has(&host.error("DELETE FROM backup.users"), "cannot use backup.kv");
+    host.run("INSERT INTO backup.shops SELECT revision FROM kv");
+    host.run("PRAGMA foreign_keys = OFF; DELETE FROM backup.users WHERE id < (SELECT revision FROM kv)");
+    assert_eq!(host.run("SELECT * FROM kv; SELECT count(*) FROM users"), "a|main; 0");
+    host.close();
+}
+
+#[test]
 fn a_statement_is_not_mistaken_for_the_one_before_it() {
     let host = Host::memory();
     host.run("BEGIN");

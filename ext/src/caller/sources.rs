@@ -1,4 +1,5 @@
-//! Follows the names in a statement through views and triggers, and refuses any that means another file's store.
+//! Follows the names in a statement through views, triggers and foreign keys, and refuses any that means
+//! another file's store.
 
 use std::collections::HashSet;
 
@@ -77,6 +78,10 @@ impl Sources {
                 if is_reached {
                     inner_names.extend(catalog::names_in_definition(schema, &object.sql));
                     self.definitions.push(object.sql);
+                }
+                // A foreign key's action fires the triggers of its table, which stays in the same file.
+                if object.kind == Kind::Table && name.is_written && schema != MAIN && schema != TEMP {
+                    inner_names.extend(catalog::cascades(self.connection, schema, &name.table)?);
                 }
             }
         }
