@@ -4,7 +4,7 @@ use sqlite3ext_sys::SQLITE_AUTH;
 
 use crate::error::Result;
 use crate::ffi::{Connection, Statement};
-use crate::sql_text::{self, TableName};
+use crate::sql_text::{self, Role, TableName};
 
 /// The virtual tables that give the store's contents.
 pub const PUBLIC_TABLES: [&str; 3] = ["kv", "kv_history", "kv_search"];
@@ -95,7 +95,7 @@ pub fn cascades(connection: Connection, schema: &str, table: &str) -> Result<Vec
     let mut children = Vec::new();
     while rows.step()? {
         let table = rows.column(0).text()?.into_owned();
-        children.push(TableName { schema: Some(schema.to_owned()), table, is_written: true });
+        children.push(TableName { schema: Some(schema.to_owned()), table, role: Role::Written });
     }
     Ok(children)
 }

@@ -80,6 +80,28 @@ fn what_only_looks_like_another_schema_is_served() {
 }
 
 #[test]
+fn another_files_view_may_call_a_common_table_kv() {
+    let folder = Folder::new();
+    let host = with_backup(&folder, "CREATE VIEW pairs AS WITH kv(name) AS (SELECT 'a') SELECT * FROM kv");
+    assert_eq!(host.run("SELECT value FROM pairs JOIN kv ON key = name"), "main");
+}
+
+#[test]
+fn a_file_that_a_statement_does_not_use_is_not_locked() {
+    let folder = Folder::new();
+    let host = with_backup(&folder, "");
+    let owner = Host::plain(folder.join("old.db"));
+    owner.run("BEGIN EXCLUSIVE");
+    for sql in [
+        "SELECT kv.value FROM kv, json_each('[1]')",
+        "WITH a AS (SELECT 1), b(n) AS NOT MATERIALIZED (SELECT 2) SELECT value FROM a, b, kv",
+        "SELECT value FROM (WITH RECURSIVE a AS (SELECT 1), b AS (SELECT 2) SELECT * FROM a, b), kv",
+    ] {
+        assert_eq!(host.run(sql), "main", "{sql}");
+    }
+}
+
+#[test]
 fn a_real_table_named_kv_in_another_file_is_read_until_it_is_gone() {
     let (folder, host) = (Folder::new(), Host::memory());
     let old = folder.database("old.db", "CREATE TABLE kv(key, value); INSERT INTO kv VALUES ('a', 'old')");
@@ -111,6 +133,8 @@ fn views_and_triggers_never_take_the_main_store_for_another() {
         "SELECT * FROM nested",
         "SELECT * FROM theirs",
         "INSERT INTO orders VALUES ('tea')",
+        "WITH orders AS (SELECT 'tea') INSERT INTO orders SELECT * FROM orders",
+        "WITH entries AS (SELECT * FROM backup.entries) SELECT * FROM entries",
         "DELETE FROM main.t",
     ] {
         assert_has(&host.error(sql), "cannot use backup.kv");

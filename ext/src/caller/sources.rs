@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use crate::catalog::{self, Kind, MAIN, PUBLIC_TABLES, TEMP};
 use crate::error::{Error, Result};
 use crate::ffi::Connection;
-use crate::sql_text::{TableName, is_among};
+use crate::sql_text::{Role, TableName, is_among};
 
 pub struct Sources {
     connection: Connection,
@@ -29,7 +29,7 @@ impl Sources {
         let mut inner_names = Vec::new();
         for name in names {
             let is_ours = sources.resolve(name, &mut inner_names)?;
-            sources.writes_kv |= is_ours && name.is_written;
+            sources.writes_kv |= is_ours && name.role == Role::Written;
         }
         while let Some(name) = inner_names.pop() {
             sources.resolve(&name, &mut inner_names)?;
@@ -57,6 +57,11 @@ impl Sources {
             return Ok(false);
         }
         let has_our_name = is_among(&name.table, &PUBLIC_TABLES);
+        // These are no view, and looking for them would lock files that the statement does not use.
+        if name.role == Role::CommonTable || (name.role == Role::Called && !has_our_name) {
+            return Ok(false);
+        }
+        let is_written = name.role == Role::Written;
         let means_main = name.schema.as_ref().is_none_or(|schema| schema.eq_ignore_ascii_case(MAIN));
         let mut is_found = false;
         for schema in &self.schemas {
@@ -64,7 +69,7 @@ impl Sources {
             // Reading a schema takes a lock, so the usual `kv` is looked for in no file.
             let may_hold_table = is_named && !is_found && !(has_our_name && means_main && schema != TEMP);
             // A temporary trigger can be on a table of any schema.
-            let may_hold_trigger = name.is_written && (may_hold_table || schema == TEMP);
+            let may_hold_trigger = is_written && (may_hold_table || schema == TEMP);
             if !may_hold_table && !may_hold_trigger {
                 continue;
             }
@@ -80,7 +85,7 @@ impl Sources {
                     self.definitions.push(object.sql);
                 }
                 // A foreign key's action fires the triggers of its table, which stays in the same file.
-                if object.kind == Kind::Table && name.is_written && schema != MAIN && schema != TEMP {
+                if object.kind == Kind::Table && is_written && schema != MAIN && schema != TEMP {
                     inner_names.extend(catalog::cascades(self.connection, schema, &name.table)?);
                 }
             }

@@ -5,7 +5,7 @@
 mod table_names;
 mod tokens;
 
-pub use table_names::{TableName, table_names};
+pub use table_names::{Role, TableName, table_names};
 
 use tokens::{Token, tokens};
 

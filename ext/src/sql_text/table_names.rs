@@ -1,5 +1,6 @@
 //! The tables that a text names. `a.b` is a table after FROM and a column elsewhere, so its place decides.
 
+use super::is_among;
 use super::tokens::{Token, Tokens, tokens};
 
 /// After one of these, a comma no longer separates tables. All are reserved, so none can be an alias.
@@ -9,10 +10,20 @@ const ENDS_FROM: [&str; 9] =
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct TableName {
     pub schema: Option<String>,
-    /// It may also be a view or a common table expression.
+    /// It may also be a view.
     pub table: String,
-    /// Whether it is the target of an INSERT, UPDATE or DELETE.
-    pub is_written: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Read,
+    /// The target of an INSERT, UPDATE or DELETE.
+    Written,
+    /// It is given arguments, as only a virtual table can be.
+    Called,
+    /// A WITH clause of the text defines this name, though perhaps for another part of the text.
+    CommonTable,
 }
 
 /// A place where SQL has a table's name.
@@ -27,7 +38,7 @@ enum Place {
 }
 
 pub fn table_names(sql: &str) -> Vec<TableName> {
-    let mut names = Vec::new();
+    let (mut names, mut common_tables) = (Vec::<TableName>::new(), Vec::new());
     let (mut tokens, mut previous) = (tokens(sql), Token::Other);
     let mut next_place = None;
     let mut in_from = false;
@@ -62,20 +73,46 @@ pub fn table_names(sql: &str) -> Vec<TableName> {
                 next_place = place;
             }
             _ if token.is("IN") => next_place = Some(Place::Operand),
-            _ => {
-                if let Some(place) = place {
-                    names.extend(read_name(token, &mut tokens, place));
-                }
-            }
+            // WITH is not reserved, so only its place tells it from a table or an alias.
+            _ if token.is("WITH") && previous == Token::Symbol(b'(') => in_from = false,
+            _ => match place {
+                Some(place) => names.extend(read_name(token, &mut tokens, place)),
+                None if defines_common_table(previous, tokens.clone()) => common_tables.extend(token.name()),
+                None => {}
+            },
         }
         previous = token;
     }
+    for name in &mut names {
+        if name.role == Role::Read && name.schema.is_none() && is_among(&name.table, &common_tables) {
+            name.role = Role::CommonTable;
+        }
+    }
     names
+}
+
+/// Whether the token between `previous` and `rest` is the name in `WITH name(columns) AS (...)`.
+fn defines_common_table(previous: Token, mut rest: Tokens) -> bool {
+    if previous != Token::Symbol(b',') && !previous.is_any(&["WITH", "RECURSIVE"]) {
+        return false;
+    }
+    if rest.skip_symbol(b'(') {
+        rest.find(|&token| token == Token::Symbol(b')'));
+    }
+    rest.next().is_some_and(|token| token.is("AS"))
+        && rest.find(|token| !token.is_any(&["NOT", "MATERIALIZED"])) == Some(Token::Symbol(b'('))
 }
 
 fn read_name(first: Token, rest: &mut Tokens, place: Place) -> Option<TableName> {
     let first = first.name()?;
     let (schema, table) =
         if rest.skip_symbol(b'.') { (Some(first), rest.next()?.name()?) } else { (None, first) };
-    Some(TableName { schema, table, is_written: place == Place::Target })
+    let role = if place == Place::Target {
+        Role::Written
+    } else if rest.clone().skip_symbol(b'(') {
+        Role::Called
+    } else {
+        Role::Read
+    };
+    Some(TableName { schema, table, role })
 }
