@@ -54,13 +54,14 @@ fn nor_can_they_through_views_and_virtual_tables() {
          CREATE VIRTUAL TABLE terms USING fts5vocab(kv_words, row);
          CREATE VIRTUAL TABLE mirror USING fts5(value, content = kv_data);
          CREATE VIEW live AS SELECT *, kv_get(key) FROM kv;
+         CREATE VIEW lookalike AS WITH kv_data AS (SELECT 'mine' AS a) SELECT a FROM kv_data;
          SELECT kv_readonly()"
     ));
     for table in ["plain", "joined", "nested", "terms", "mirror"] {
         assert_refused(&host, &format!("SELECT * FROM {table}"));
         assert_refused(&host, &format!("SELECT count(*) FROM {table}"));
     }
-    assert_eq!(host.run("SELECT * FROM live"), "a|two|two");
+    assert_eq!(host.run("SELECT * FROM live NATURAL JOIN lookalike"), "a|two|two|mine");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The tables that guarded SQL may not read, because they could show text that has expired or was purged.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::catalog::{self, Kind, Object, STORAGE_TABLES};
 use crate::error::Result;
@@ -22,66 +22,81 @@ pub struct HiddenTables {
 
 struct Schema {
     name: String,
-    /// Each table and view in lower case, and whether it is hidden.
-    is_hidden: HashMap<String, bool>,
+    /// By name, in lower case.
+    tables: HashMap<String, Table>,
+}
+
+enum Table {
+    Readable,
+    Hidden,
+    /// Its SQL is read only when a statement names it, so that many views do not slow the arming.
+    View {
+        schema: String,
+        sql: String,
+    },
 }
 
 impl HiddenTables {
     pub fn read(connection: Connection) -> Result<Self> {
-        let (mut schemas, mut views) = (Vec::new(), Vec::new());
+        let mut schemas = Vec::new();
         for name in catalog::schemas(connection)? {
             let objects = catalog::objects(connection, &name, None)?;
             let has_store = objects.iter().any(is_stores_meta);
-            let mut is_hidden = HashMap::new();
-            for object in objects.into_iter().filter(|object| object.kind != Kind::Trigger) {
-                let reads_raw =
-                    sql_text::module_name(&object.sql).is_some_and(|module| is_among(&module, &RAW_READERS));
-                is_hidden.insert(
-                    object.table.to_ascii_lowercase(),
-                    reads_raw || (has_store && is_reserved(&object.table)),
-                );
-                if object.kind == Kind::View {
-                    views.push((schemas.len(), object));
-                }
+            let mut tables = HashMap::with_capacity(objects.len());
+            for object in objects {
+                let table = match object.kind {
+                    Kind::Trigger => continue,
+                    _ if has_store && is_reserved(&object.table) => Table::Hidden,
+                    Kind::Table if is_raw_reader(&object) => Table::Hidden,
+                    Kind::Table => Table::Readable,
+                    Kind::View => Table::View { schema: name.clone(), sql: object.sql },
+                };
+                tables.insert(object.table.to_ascii_lowercase(), table);
             }
-            schemas.push(Schema { name, is_hidden });
+            schemas.push(Schema { name, tables });
         }
-        let mut hidden = Self { schemas };
-        // Hiding one view may hide another that reads it.
-        while let Some(found) = views.iter().position(|(schema, view)| hidden.is_read_by_view(*schema, view))
-        {
-            let (schema, view) = views.swap_remove(found);
-            hidden.schemas[schema].is_hidden.insert(view.table.to_ascii_lowercase(), true);
-        }
-        Ok(hidden)
+        Ok(Self { schemas })
     }
 
     pub fn contains(&self, schema: Option<&str>, table: &str) -> bool {
+        matches!(self.find(schema, table), Table::Hidden)
+    }
+
+    /// Whether a statement, or a view that it reads, joins a hidden table by USING or NATURAL. SQLite does not
+    /// tell the authorizer of the columns that those compare, though a FULL JOIN even returns them.
+    pub fn are_joined_in(&self, sql: &str) -> bool {
+        let mut texts = vec![(sql, sql_text::table_names(sql))];
+        let mut seen_views = HashSet::new();
+        while let Some((text, names)) = texts.pop() {
+            for name in names {
+                match self.find(name.schema.as_deref(), &name.table) {
+                    Table::Hidden if sql_text::has_keyword(text, &["USING", "NATURAL"]) => return true,
+                    Table::View { schema, sql } if seen_views.insert(name) => {
+                        texts.push((sql, catalog::names_in_definition(schema, sql)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+
+    fn find(&self, schema: Option<&str>, table: &str) -> &Table {
         let table = table.to_ascii_lowercase();
         let mut candidates = self
             .schemas
             .iter()
             .filter(|candidate| schema.is_none_or(|name| name.eq_ignore_ascii_case(&candidate.name)));
-        match candidates.find_map(|candidate| candidate.is_hidden.get(&table)) {
-            Some(&is_hidden) => is_hidden,
-            None => is_reserved(&table),
+        match candidates.find_map(|candidate| candidate.tables.get(&table)) {
+            Some(known) => known,
+            None if is_reserved(&table) => &Table::Hidden,
+            None => &Table::Readable,
         }
     }
+}
 
-    /// Whether a statement that the authorizer has let through names a hidden table. SQLite does not report
-    /// the columns that USING and NATURAL compare, though a FULL JOIN even returns them.
-    pub fn are_joined_in(&self, sql: &str) -> bool {
-        sql_text::table_names(sql).iter().any(|name| {
-            // With no such join, a reserved name can only be that of a common table expression.
-            self.contains(name.schema.as_deref(), &name.table)
-                && (!is_reserved(&name.table) || sql_text::has_keyword(sql, &["USING", "NATURAL"]))
-        })
-    }
-
-    fn is_read_by_view(&self, schema: usize, view: &Object) -> bool {
-        let names = catalog::names_in_definition(&self.schemas[schema].name, &view.sql);
-        names.iter().any(|name| self.contains(name.schema.as_deref(), &name.table))
-    }
+fn is_raw_reader(table: &Object) -> bool {
+    sql_text::module_name(&table.sql).is_some_and(|module| is_among(&module, &RAW_READERS))
 }
 
 fn is_reserved(table: &str) -> bool {
