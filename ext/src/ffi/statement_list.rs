@@ -4,10 +4,11 @@
 
 use std::ffi::{CStr, c_int};
 use std::ptr;
+use std::sync::atomic::Ordering;
 
 use sqlite3ext_sys as sys;
 
-use super::{Connection, Statement};
+use super::{API, Connection, Statement};
 
 /// A statement's address. Once the statement is finalized, a newer one may get the same.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,11 +54,12 @@ impl Connection {
         unsafe { sql_of(raw) }
     }
 
-    /// Whether the statement exists, and SQLite must compile it again before it can run.
+    /// Whether the statement exists, and SQLite must compile it again before it can run. A host that was built
+    /// without deprecated functions cannot say, so there any statement counts as expired.
     pub(super) fn has_expired(self, id: StatementId) -> bool {
         let Some(raw) = self.statements().find(|raw| raw.addr() == id.0) else { return false };
-        // SAFETY: the list holds only live statements.
-        unsafe { api!(expired)(raw) != 0 }
+        // SAFETY: every version of the table has a place for this entry, and the list holds only live statements.
+        unsafe { (*API.load(Ordering::Acquire)).expired.is_none_or(|expired| expired(raw) != 0) }
     }
 
     /// No statement may be finalized while this is being iterated.
