@@ -34,8 +34,11 @@ impl Functions {
     }
 
     pub fn allows(&mut self, name: &str) -> bool {
-        if is_among(name, &ALWAYS_ALLOWED) || is_among(name, &ALWAYS_DENIED) {
-            return is_among(name, &ALWAYS_ALLOWED);
+        if is_among(name, &ALWAYS_ALLOWED) {
+            return true;
+        }
+        if is_among(name, &ALWAYS_DENIED) {
+            return false;
         }
         let name = name.to_ascii_lowercase();
         if let Some(is_direct_only) = self.is_direct_only.get(&name) {
