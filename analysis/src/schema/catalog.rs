@@ -55,7 +55,10 @@ impl<'a> Subject<'a> {
         }
         let listed = self.listing().ok()?.iter().find(|listed| listed.name.eq_ignore_ascii_case(name));
         let table = match listed {
-            Some(listed) => Some(Table::read(self.connection, &listed.name, listed.kind, &listed.sql)),
+            Some(listed) => {
+                let table = Table::read(self.connection, &listed.name, listed.kind, &listed.sql);
+                Some(Table { is_internal: listed.is_internal, ..table })
+            }
             None => self.built_in_table(name),
         };
         let table = table.map(Rc::new);

@@ -80,8 +80,12 @@ pub struct Disclosure<'a> {
 }
 
 impl Table {
-    /// `None` if the column could not be sampled. Nothing of it is shown then.
+    /// `None` if the column could not be sampled, or is in an internal table. Nothing of it is shown then.
     pub fn disclosure<'a>(&'a self, column: usize, prober: &Prober<'a>) -> Option<Disclosure<'a>> {
+        // An internal table holds the values of other tables, without the names that make them private.
+        if self.is_internal {
+            return None;
+        }
         let sample = self.sample(column, prober)?;
         let verdict = cached(&self.columns[column].verdict, || self.verdict(column, sample, prober))?;
         Some(Disclosure { table: self, column, sample, verdict, prober: *prober })

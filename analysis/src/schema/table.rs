@@ -22,6 +22,8 @@ pub enum Kind {
 pub struct Table {
     pub name: String,
     pub kind: Kind,
+    /// SQLite's own, or the storage behind a virtual table.
+    pub(super) is_internal: bool,
     pub sql: String,
     pub columns: Vec<Column>,
     pub primary_key: Vec<usize>,
@@ -125,6 +127,7 @@ impl Table {
         let mut table = Self {
             name: name.into(),
             kind,
+            is_internal: false,
             sql: sql.into(),
             columns: Vec::new(),
             primary_key: Vec::new(),

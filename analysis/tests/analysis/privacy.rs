@@ -234,6 +234,22 @@ fn a_name_in_the_row_makes_its_value_private() {
 }
 
 #[test]
+fn nothing_is_volunteered_from_a_shadow_table_or_one_of_sqlites_own() {
+    let database = Database::new(
+        "CREATE VIRTUAL TABLE f USING fts5(password, name); INSERT INTO f VALUES ('zebra', 'Ann');
+         CREATE TABLE zebra(n INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO zebra DEFAULT VALUES;
+         CREATE VIEW v AS SELECT c0 AS renamed FROM f_content",
+    );
+    for (table, column) in [("f_content", "c0"), ("v", "renamed"), ("sqlite_sequence", "name")] {
+        for test in ["= 'x'", "= 'zebr'", "> '~'", "> 5"] {
+            let warnings = database.warnings(&format!("SELECT 1 FROM {table} WHERE {column} {test}"));
+            assert_lacks(&warnings.concat(), "zebra");
+        }
+    }
+    assert_lacks(&database.warnings("SELECT 1 FROM f_content WHERE c1 = 'zebra'").concat(), "c0");
+}
+
+#[test]
 fn a_table_or_a_foreign_key_says_what_a_bland_column_holds() {
     let database = Database::new(
         "CREATE TABLE sessions(id TEXT PRIMARY KEY); INSERT INTO sessions VALUES ('zebra');
