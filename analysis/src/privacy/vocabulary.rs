@@ -41,8 +41,10 @@ pub const TERMS: &[Terms] = &[
             apikey accesskey privatekey privkey signingkey encryptionkey authkey sshkey masterkey sessionkey \
             licensekey licencekey appkey clientkey consumerkey recoverykey activationkey resetkey \
             authcode accesscode resetcode recoverycode backupcode verificationcode activationcode securitycode \
-            securityanswer mfaseed mfacode twofactor connectionstring connstring connstr dsn invitecode webhookurl",
-        at_the_end: "pass pw pin salt pepper creds authorization",
+            securityanswer mfaseed mfacode twofactor connectionstring connstring connstr dsn invitecode webhookurl \
+            psk sharedkey wifikey wpakey wepkey storepass keypass doorcode unlockcode \
+            maidenname mothermaiden mothersmaiden challengeanswer recoveryanswer securityquestionanswer",
+        at_the_end: "pass pw pin salt pepper creds auth authorization",
     },
     Terms {
         kind: Private::Email,
@@ -113,7 +115,7 @@ pub const TERMS: &[Terms] = &[
         kind: Private::Credential,
         evidence: Evidence::Opaque,
         anywhere: "",
-        at_the_end: "key auth session sess seed nonce digest signature sig",
+        at_the_end: "key session sess seed nonce digest signature sig",
     },
 ];
 
@@ -138,7 +140,7 @@ pub const FILLERS: &str =
 
 /// Words that a short term is run together with: `clientip`, `userssn`.
 pub const OWNERS: &str = "user client customer employee patient member admin account owner home work office \
-    last login remote source src dest server host billing shipping ship db smtp pw pwd pass";
+    last login remote source src dest server host billing shipping ship db smtp wifi wpa basic proxy pw pwd pass";
 
 /// These hold a term by chance.
 pub const LOOKALIKES: &str = "secretar secretion tokeniz tokenis voicemail phoneme phonetic microphone headphone \

@@ -20,6 +20,9 @@ const PRIVATE_BY_NAME: &[(&str, &str)] = &[
     ("card_number", "7319046"), ("cvv", "731"), ("IBAN", "7319046"), ("acct_no", "7319046"),
     ("date_of_birth", "1973-11-09"), ("DOB", "9/11/73"), ("birthdate", "19731109"), ("born", "9 May 1973"),
     ("address_on_file", "zebra"), ("emergency_contact", "7319046"), ("Authorization", "zebra"),
+    ("wifi_psk", "zebra"), ("PreSharedKey", "zebra"), ("wpa_key", "zebra"), ("mother_maiden_name", "zebra"),
+    ("MothersMaidenName", "zebra"), ("security_answer", "zebra"), ("security_question_1_answer", "zebra"),
+    ("auth", "zebra"), ("basic_auth", "zebra"),
 ];
 
 /// A value that is private in a column of any name, and the part of it that must not get out.
@@ -79,6 +82,7 @@ const USEFUL: &[(&str, &str)] = &[
     ("page", "'https://example.com/docs/getting-started?page=2'"), ("file", "'images/2025/IMG_1234.jpg'"),
     ("max_token", "4096"), ("token_issued_at", "1735689600"), ("error", "'Password is required'"),
     ("reference", "'INV-2025-000173'"), ("options", r#"'{"theme":"dark","max_tokens":500}'"#),
+    ("author", "'Ann'"), ("auth_method", "'password'"), ("requires_auth", "'yes'"), ("answer", "'Paris'"),
 ];
 
 /// The table `t`, with rows of the given values in `column`, each of them twice.
