@@ -12,7 +12,7 @@ mod names;
 mod rule;
 mod vocabulary;
 
-pub use names::Claim;
+pub use names::{Claim, is_name_of_secret};
 pub use rule::Rule;
 
 use std::ops::Range;

@@ -7,6 +7,7 @@ use super::forms::is_uuid;
 use super::vocabulary::*;
 use crate::text::{folded, is_iso_date, plain};
 
+pub const LONGEST_NAME: usize = 60;
 /// A term has at most this many words.
 const LONGEST_TERM: usize = 3;
 /// A shorter term is found inside too many other words, as `ssn` is in `classname`.
@@ -73,6 +74,18 @@ impl Claim {
             }
         }
     }
+}
+
+/// Whether the text is written as a program would name a secret: `password` or `Smtp:ApiKey`, but not
+/// `password_reset` or `Forgot password`.
+pub fn is_name_of_secret(text: &str) -> bool {
+    let is_in_name = |character: char| character.is_alphanumeric() || "_-.:".contains(character);
+    if text.len() > LONGEST_NAME || !text.chars().all(is_in_name) || has(EVERYDAY_WORDS, &text.to_lowercase())
+    {
+        return false;
+    }
+    Claim::of_ending(text)
+        .is_some_and(|claim| claim.kind.is_secret() && matches!(claim.evidence, Evidence::Any))
 }
 
 fn is_date_or_time(text: &str) -> bool {

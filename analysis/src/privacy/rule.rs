@@ -100,6 +100,21 @@ impl Rule {
         has_word(VALUE_COLUMNS, column) || (has_word(SETTINGS_TABLES, table) && !has_word(IDS, column))
     }
 
+    /// Whether the column says which field its row is about, as `field`, `column_name` and `meta_key` do.
+    pub fn is_a_field_column(column: &str) -> bool {
+        let joined = words(column).concat();
+        let stem = ["name", "key", "id"].iter().find_map(|end| joined.strip_suffix(end)).unwrap_or(&joined);
+        has(FIELD_COLUMNS, stem)
+            || words(column).last().is_some_and(|word| has(FIELD_COLUMNS, word))
+            || has("key metakey", &joined)
+    }
+
+    /// Whether the column may hold the value of the field that its row is about.
+    pub fn may_hold_a_field(column: &str) -> bool {
+        let is_bookkeeping = |word: &String| has(IDS, word) || has(BOOKKEEPING_COLUMNS, word);
+        !Self::may_be_a_label_column(column) && !words(column).last().is_some_and(is_bookkeeping)
+    }
+
     pub fn may_be_a_label_column(column: &str) -> bool {
         has_word(LABEL_COLUMNS, column)
             || ["name", "key"].iter().any(|end| column.to_ascii_lowercase().ends_with(end))

@@ -153,10 +153,20 @@ pub const GENERIC_COLUMNS: &str = "id key value val data code number line";
 pub const IDS: &str = "id uuid guid ulid sku isbn ean upc gtin barcode";
 
 /// In a name/value table, the words of the column that has the name, and of the one that has the value.
-pub const LABEL_COLUMNS: &str = "name key k type kind label setting option param parameter property prop attribute attr field variable var item";
-pub const VALUE_COLUMNS: &str = "value val v data content setting payload answer";
+pub const LABEL_COLUMNS: &str = "name key k type kind label setting option param parameter property prop attribute attr field variable var item \
+    column col";
+pub const VALUE_COLUMNS: &str =
+    "value val v data content setting payload answer old new before after previous";
+/// A column named for one of these says what its whole row is about: `field` in `changes(field, was, now)`.
+pub const FIELD_COLUMNS: &str =
+    "field column col attribute attr property prop setting option param parameter variable var";
+/// The last word of a column that says when, by whom or to which record something was done.
+pub const BOOKKEEPING_COLUMNS: &str = "at on by date time timestamp table action operation";
 /// In a table named for one of these, a column of any name may have the value.
 pub const SETTINGS_TABLES: &str = "setting config configuration option preference pref properties param parameter env variable meta metadata kv";
+
+/// These name a secret, but are also ordinary data: `["salt", "pepper"]`.
+pub const EVERYDAY_WORDS: &str = "salt pepper pass pin cookie hash bearer auth authorization mnemonic sid";
 
 /// What a column that is named for something private holds when it is a flag, or has no value.
 pub const FLAGS: &str = "0 1 true false yes no y n t f on off none null n/a";

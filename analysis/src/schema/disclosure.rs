@@ -8,7 +8,7 @@ use rusqlite::types::Value;
 use super::sample::{SAMPLED_CHARS, Sample, cached};
 use super::shape::date_pattern;
 use super::{Affinity, Shape, Table};
-use crate::privacy::{Claim, Private, Rule};
+use crate::privacy::{Claim, Private, Rule, is_name_of_secret};
 use crate::probe::Prober;
 use crate::sql_text::{identifier, literal, shown, string_literal};
 use crate::text::{plain, prefix};
@@ -110,16 +110,23 @@ impl Table {
 
     /// SQL for the names that a row gives to its value in `column`. The row is called `pair`.
     fn labels(&self, column: usize, prober: &Prober) -> Option<Vec<String>> {
-        let is_value = Rule::may_be_a_value_column(&self.name, &self.columns[column].name);
-        if !is_value || self.primary_key.contains(&column) {
+        if self.primary_key.contains(&column) {
             return Some(Vec::new());
         }
+        let name = &self.columns[column].name;
+        let is_value = Rule::may_be_a_value_column(&self.name, name);
+        let may_hold_a_field = Rule::may_hold_a_field(name);
         let mut labels = Vec::new();
         for (number, other) in self.columns.iter().enumerate() {
+            if number == column || !self.can_be_probed(number) || self.is_row_id(number) {
+                continue;
+            }
             let is_named_as_label = Rule::may_be_a_label_column(&other.name);
             // Whatever it is called, the name of a pair is usually a key, or stands just before the value.
             let is_label = is_named_as_label || self.is_in_a_key(number) || number + 1 == column;
-            if number == column || !is_label || !self.can_be_probed(number) || self.is_row_id(number) {
+            let names_the_value =
+                (is_value && is_label) || (may_hold_a_field && self.names_fields(number, prober)?);
+            if !names_the_value {
                 continue;
             }
             let own = format!("pair.{}", identifier(&other.name));
@@ -132,6 +139,17 @@ impl Table {
             labels.push(own);
         }
         Some(labels)
+    }
+
+    /// Whether the column says which field each row is about, so that any column beside it may have the value.
+    fn names_fields(&self, column: usize, prober: &Prober) -> Option<bool> {
+        let name = &self.columns[column].name;
+        if !name.eq_ignore_ascii_case("name") {
+            return Some(Rule::is_a_field_column(name));
+        }
+        // Most columns called `name` name people or things, so its values decide.
+        let names = &self.sample(column, prober)?.distinct;
+        Some(names.iter().any(|name| is_name_of_secret(&plain(name.into()))))
     }
 
     fn is_row_id(&self, column: usize) -> bool {

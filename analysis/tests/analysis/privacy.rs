@@ -254,6 +254,35 @@ fn nothing_is_volunteered_from_a_shadow_table_or_one_of_sqlites_own() {
 }
 
 #[test]
+fn a_row_about_a_private_field_is_private_in_any_column() {
+    for naming in ["field", "column_name", "fieldname", "changed_attribute", "key", "name"] {
+        for column in ["old", "new_value", "was"] {
+            let database = Database::new(&format!(
+                "CREATE TABLE t(n INTEGER PRIMARY KEY, {naming}, changed_by, {column}, became);
+                 INSERT INTO t VALUES (1, 'password', 'Ann', 'zebra one', 'zebra two'), (2, 'theme', 'Bo', 'dark', 'pale');
+                 CREATE TABLE u(t_n); CREATE VIEW v AS SELECT n, {column} AS renamed FROM t"
+            ));
+            let said = all_that_is_said(&database, column, "zebra on~");
+            assert_lacks(&said.replace("zebra on~", ""), "zebra");
+            for useful in ["one of 'dark'", "one of 'pale'", "'Ann'", "'password'"] {
+                assert_has(&said, useful);
+            }
+            assert!(database.context("Who had zebra one or zebra two?").values.is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_row_that_only_mentions_something_private_stays_useful() {
+    let database = Database::new(
+        "CREATE TABLE products(name, brand); INSERT INTO products VALUES ('Cookies', 'Acme'), ('Salt', 'Maldon');
+         CREATE TABLE events(name, type, outcome); INSERT INTO events VALUES ('password_reset', 'email', 'sent')",
+    );
+    assert_eq!(column_lines(&database, "products")[1], "brand; one of 'Acme', 'Maldon'");
+    assert_eq!(column_lines(&database, "events")[2], "outcome; one of 'sent'");
+}
+
+#[test]
 fn a_table_or_a_foreign_key_says_what_a_bland_column_holds() {
     let database = Database::new(
         "CREATE TABLE sessions(id TEXT PRIMARY KEY); INSERT INTO sessions VALUES ('zebra');
