@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use rusqlite::types::ValueRef;
 
+use super::names::LONGEST_NAME;
 use super::vocabulary::{LABEL_COLUMNS, has};
 use super::{Claim, Finding};
 
-const LONGEST_LABEL: usize = 60;
 /// Only this much of a value is looked at to decide whether its label covers it.
 const JUDGED_BYTES: usize = 100;
-const QUOTES: [char; 3] = ['"', '\'', '\\'];
+pub const QUOTES: [char; 3] = ['"', '\'', '\\'];
 
 pub fn find(text: &str) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
@@ -51,8 +51,8 @@ fn labelled_value(text: &str, place: usize, separator: &str) -> Option<Finding> 
 }
 
 /// The letters, digits and joining characters with which the text ends.
-fn label_at_end(text: &str) -> &str {
-    let near_end = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_LABEL))..];
+pub fn label_at_end(text: &str) -> &str {
+    let near_end = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_NAME))..];
     let is_in_label = |character: char| character.is_alphanumeric() || "_-. ".contains(character);
     near_end[near_end.trim_end_matches(is_in_label).len()..].trim()
 }

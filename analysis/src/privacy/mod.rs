@@ -1,14 +1,16 @@
 //! What may not be volunteered: credentials, and personal contact or identity details.
 //!
-//! A value is private by the name that it goes under (`names`), by its own form (`forms`), or by a label beside
-//! it in JSON or free text (`labels`). A [`Rule`] puts those together for one column. Stored values reach a
-//! description, a context or a warning only through `schema::Disclosure`, which applies that rule.
+//! A value is private by the name that it goes under (`names`), by its own form (`forms`), by a label before
+//! it in JSON or free text (`labels`), or by a quoted name elsewhere in structured text (`quoted`). A [`Rule`] puts
+//! those together for one column. Stored values reach a description, a context or a warning only through
+//! `schema::Disclosure`, which applies that rule.
 //!
 //! None of this limits what a query may select.
 
 mod forms;
 mod labels;
 mod names;
+mod quoted;
 mod rule;
 mod vocabulary;
 
@@ -68,6 +70,7 @@ struct Finding {
 fn findings(text: &str) -> Vec<Finding> {
     let mut findings = forms::find(text);
     findings.extend(labels::find(text));
+    findings.extend(quoted::find(text));
     findings
 }
 

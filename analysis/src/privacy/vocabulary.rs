@@ -165,6 +165,9 @@ pub const BOOKKEEPING_COLUMNS: &str = "at on by date time timestamp table action
 /// In a table named for one of these, a column of any name may have the value.
 pub const SETTINGS_TABLES: &str = "setting config configuration option preference pref properties param parameter env variable meta metadata kv";
 
+/// What follows one of these labels says what happened or how, and names no value: `"method": "password"`.
+pub const OUTCOME_LABELS: &str = "status state action event error reason method";
+
 /// These name a secret, but are also ordinary data: `["salt", "pepper"]`.
 pub const EVERYDAY_WORDS: &str = "salt pepper pass pin cookie hash bearer auth authorization mnemonic sid";
 

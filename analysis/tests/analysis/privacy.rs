@@ -63,6 +63,19 @@ const PRIVATE_BY_FORM: &[(&str, &str)] = &[
     ("API key: zebra", "zebra"),
     ("https://example.com/reset?code=zebrafake", "zebra"),
     ("her passport is Z7319046", "7319"),
+    (r#"a:1:{s:8:"password";s:5:"zebra";}"#, "zebra"),
+    (r#"a:2:{s:4:"user";s:3:"bob";s:4:"pass";s:5:"zebra";}"#, "zebra"),
+    (r#"a:1:{s:3:"pin";i:7319;}"#, "7319"),
+    (r#"a:1:{s:13:"billing_phone";s:7:"7319046";}"#, "7319"),
+    (r#"<add key="Password" value="zebra"/>"#, "zebra"),
+    (r#"<add value='zebra' key='Smtp:ApiKey'/>"#, "zebra"),
+    (r#"<add key="Home address" value="zebra"/>"#, "zebra"),
+    (r#"<entry key="db.password">zebra</entry>"#, "zebra"),
+    (r#"[["password","zebra"]]"#, "zebra"),
+    (r#"[["theme", "dark"], ["dob", "1973-11-09"]]"#, "1973"),
+    (r#"{"body":"[[\"token\",\"zebra\"]]"}"#, "zebra"),
+    (r#"{"field":"password","was":"zebra"}"#, "zebra"),
+    ("define('DB_PASSWORD', 'zebra');", "zebra"),
 ];
 
 /// A column's name, and a value as SQL, that a model needs to see.
@@ -83,6 +96,20 @@ const USEFUL: &[(&str, &str)] = &[
     ("max_token", "4096"), ("token_issued_at", "1735689600"), ("error", "'Password is required'"),
     ("reference", "'INV-2025-000173'"), ("options", r#"'{"theme":"dark","max_tokens":500}'"#),
     ("author", "'Ann'"), ("auth_method", "'password'"), ("requires_auth", "'yes'"), ("answer", "'Paris'"),
+];
+
+/// Text that only mentions something private, or only looks like a way to pass it.
+const ORDINARY_TEXT: &[&str] = &[
+    "I forgot my password again",
+    r#"Click "password", then Save"#,
+    r#"["salt","pepper"]"#,
+    r#"["email","name"]"#,
+    r#"{"result":"pass","password":null}"#,
+    r#"{"action":"reset_password"}"#,
+    r#"["password_reset","login"]"#,
+    r#"{"title":"Forgot password"}"#,
+    r#"a:1:{s:5:"theme";s:4:"dark";}"#,
+    r#"<add key="Theme" value="dark"/>"#,
 ];
 
 /// The table `t`, with rows of the given values in `column`, each of them twice.
@@ -183,6 +210,14 @@ fn what_is_only_named_like_something_private_stays_useful() {
     for (column, value) in USEFUL {
         let line = column_lines(&table_with(column, &[value]), "t").pop().unwrap();
         assert_has(&line, value);
+    }
+}
+
+#[test]
+fn ordinary_text_stays_useful() {
+    for text in ORDINARY_TEXT {
+        let stored = string_literal(text);
+        assert_has(&column_lines(&table_with("info", &[&stored]), "t")[2], &stored);
     }
 }
 
