@@ -11,6 +11,21 @@ use super::{Finding, Private};
 /// A UUID is the usual form of an id, so it is private only under a name that says so.
 const UUID: &str = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
+const PROGRAMS_WITH_PASSWORD_OPTIONS: [&str; 12] = [
+    "mysql",
+    "mariadb",
+    "7z",
+    "rar",
+    "sshpass",
+    "mongo",
+    "login",
+    "sqlcmd",
+    "zip",
+    "redis-cli",
+    "ldap",
+    "curl",
+];
+
 struct Form {
     kind: Private,
     /// Cheap, and true of every text that has the form. Most texts never reach the pattern.
@@ -34,7 +49,7 @@ const fn confirmed_form(
     Form { kind, may_be_in, pattern, confirms, compiled: OnceLock::new() }
 }
 
-static FORMS: [Form; 18] = [
+static FORMS: [Form; 19] = [
     // A private key, to the end of the text if it was cut.
     form(
         Private::Credential,
@@ -52,6 +67,18 @@ static FORMS: [Form; 18] = [
         Private::Credential,
         |text| text.contains('='),
         r"(?i)[?&#](key|code|sig|signature|auth|session|ticket)=[^&\s]{6,}",
+    ),
+    // A short option that takes a password in some programs only: `mkdir -p` and `docker run -u 1:1` take none.
+    form(
+        Private::Credential,
+        |text| text.contains('-') && has_any_word(text, &PROGRAMS_WITH_PASSWORD_OPTIONS),
+        r#"(?xs) ( \b (mysql|mariadb|7z|rar|unrar) .* [\s"'] -p
+                 | \b (sshpass|mongo|\w+\slogin) .* [\s"'] -p \s*
+                 | \b (sqlcmd|zip|unzip) .* [\s"'] -P \s*
+                 | \b redis-cli .* [\s"'] -a \s*
+                 | \b ldap .* [\s"'] -w \s*
+                 | \b curl .* [\s"'] (-[a-zA-Z]*[uU]|--user|--proxy-user) [\s=,"']* [^\s:]* :
+                 ) \S .*"#,
     ),
     // A password hash that names its algorithm.
     form(

@@ -1,4 +1,5 @@
-//! Values that are private by the label before them: in JSON, XML, a URL, a connection string or free text.
+//! Values that are private by the label before them: in JSON, XML, a URL, a connection string, a command line or
+//! free text.
 
 use std::ops::Range;
 
@@ -19,7 +20,29 @@ pub fn find(text: &str) -> Vec<Finding> {
             findings.extend(labelled_value(text, place, separator));
         }
     }
+    findings.extend(option_value(text));
     findings
+}
+
+/// All that follows the first option such as `--password`, as a shell has many ways to quote its value.
+fn option_value(text: &str) -> Option<Finding> {
+    let mut end = 0;
+    let mut option = None;
+    for piece in text.split_inclusive(char::is_whitespace) {
+        let (start, word) = (end, piece.trim_end());
+        end += piece.len();
+        if word.is_empty() {
+            continue;
+        }
+        if let Some(claim) = option.and_then(Claim::of_ending)
+            && !word.starts_with('-')
+            && claim.covers(as_integer(word, word).unwrap_or(ValueRef::from(word)))
+        {
+            return Some(Finding { kind: claim.kind, span: start..text.len() });
+        }
+        option = word.strip_prefix('-').filter(|name| label_at_end(name) == *name);
+    }
+    None
 }
 
 fn labelled_value(text: &str, place: usize, separator: &str) -> Option<Finding> {

@@ -76,6 +76,16 @@ const PRIVATE_BY_FORM: &[(&str, &str)] = &[
     (r#"{"body":"[[\"token\",\"zebra\"]]"}"#, "zebra"),
     (r#"{"field":"password","was":"zebra"}"#, "zebra"),
     ("define('DB_PASSWORD', 'zebra');", "zebra"),
+    ("mysql -u root -pzebra shop", "zebra"),
+    (r#"["mysqldump","-pzebra"]"#, "zebra"),
+    ("curl -u bob:zebra example.com", "zebra"),
+    ("curl -s --user 'bob:my zebra' example.com", "zebra"),
+    ("sshpass -p zebra ssh host", "zebra"),
+    ("docker login -u bob -p zebra", "zebra"),
+    ("redis-cli -a zebra", "zebra"),
+    ("run --password Zebra", "zebra"),
+    ("run --api-key  'my zebra'", "zebra"),
+    ("Connect-Server -Password Zebra", "zebra"),
 ];
 
 /// A column's name, and a value as SQL, that a model needs to see.
@@ -110,6 +120,12 @@ const ORDINARY_TEXT: &[&str] = &[
     r#"{"title":"Forgot password"}"#,
     r#"a:1:{s:5:"theme";s:4:"dark";}"#,
     r#"<add key="Theme" value="dark"/>"#,
+    "mkdir -p logs",
+    "mysql -u root -p shop",
+    "docker run -u 1:1 -p 80:80 web",
+    "curl -s https://example.com",
+    "run --password-file x --token -v",
+    "run --max-tokens 500",
 ];
 
 /// The table `t`, with rows of the given values in `column`, each of them twice.
