@@ -49,7 +49,7 @@ const fn confirmed_form(
     Form { kind, may_be_in, pattern, confirms, compiled: OnceLock::new() }
 }
 
-static FORMS: [Form; 19] = [
+static FORMS: [Form; 21] = [
     // A private key, to the end of the text if it was cut.
     form(
         Private::Credential,
@@ -94,6 +94,21 @@ static FORMS: [Form; 19] = [
         |text| has_long_word(text, 10),
         r"(?x) \b ( sk- | [spr]k_(live|test)_ | (sk|tok|whsec|gh[pousr]|github_pat|hf|npm|shpat)_ | glpat- | xox[a-z]-
                   | AKIA | ASIA[0-9] | AIza | ya29\. | SG\. | eyJ ) [\w.-]{7,}",
+    ),
+    // HTTP's basic authentication, without the name of its header.
+    confirmed_form(
+        Private::Credential,
+        |text| has_any_word(text, &["basic "]),
+        r"(?i)\bbasic [a-z0-9+/]{8,}=*",
+        is_basic_authentication,
+    ),
+    // A password in SQL, in a `.netrc` file, or in a query string that is itself a parameter of a URL.
+    form(
+        Private::Credential,
+        |text| has_any_word(text, &["identified", "password", "%3d"]),
+        r"(?xi) \b (identified \s (with\s\w+\s)? by | (with|encrypted|login) \s password) \s+ '[^']+
+              | \b machine \s+ \S+ \s+ login \s+ \S+ \s+ password \s+ \S+
+              | (password|passwd|pwd|secret|token|api_?key) %3d [^&\s]+",
     ),
     // An Authorization header, or a sentence that gives a secret away.
     confirmed_form(
@@ -230,6 +245,12 @@ fn is_more_than_a_message(sentence: &str) -> bool {
         "required invalid valid expired missing incorrect wrong not too changed reset revoked";
     let last_word = sentence.rsplit(' ').next().unwrap_or_default();
     !has(ENDINGS, last_word.trim_end_matches(['.', ',']))
+}
+
+/// "Basic training" is not base 64.
+fn is_basic_authentication(text: &str) -> bool {
+    let encoded = &text["basic ".len()..];
+    encoded.len().is_multiple_of(4) && (encoded.ends_with('=') || is_random(encoded))
 }
 
 fn is_ipv4(text: &str) -> bool {

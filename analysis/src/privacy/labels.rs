@@ -47,8 +47,11 @@ fn option_value(text: &str) -> Option<Finding> {
 
 fn labelled_value(text: &str, place: usize, separator: &str) -> Option<Finding> {
     let before = text[..place].trim_end();
-    let label = label_at_end(before.trim_end_matches(QUOTES));
-    let start = text.len() - text[place + 1..].trim_start().len();
+    // A label may be in brackets, as in `user[password]=`, and a URL encodes those.
+    let label = label_at_end(before.trim_end_matches("%5D").trim_end_matches(']').trim_end_matches(QUOTES));
+    // The separator may be `=>` or `:=`.
+    let rest = &text[place + 1..];
+    let start = text.len() - rest.strip_prefix(['>', '=']).unwrap_or(rest).trim_start().len();
     let written = &text[start..text.floor_char_boundary(start + JUDGED_BYTES)];
     let value = &written[value_span(written, separator)];
 

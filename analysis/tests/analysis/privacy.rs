@@ -86,6 +86,19 @@ const PRIVATE_BY_FORM: &[(&str, &str)] = &[
     ("run --password Zebra", "zebra"),
     ("run --api-key  'my zebra'", "zebra"),
     ("Connect-Server -Password Zebra", "zebra"),
+    ("db:\n  user: bob\n  password: zebra", "zebra"),
+    ("password:\n- zebra", "zebra"),
+    ("[db]\npassword = \"zebra\"", "zebra"),
+    ("DEBUG=1\nexport DB_PASS='zebra'", "zebra"),
+    ("ssid=home\npsk=zebra", "zebra"),
+    ("page=2&user[password]=zebra", "zebra"),
+    ("page=2&user%5Bpassword%5D=zebra", "zebra"),
+    ("next=%2Fin%3Fpassword%3Dzebra", "zebra"),
+    ("['password' => 'zebra']", "zebra"),
+    ("Authorization: Basic Ym9iOmZha2U=", "Ym9i"),
+    ("Basic Ym9iOmZha2U=", "Ym9i"),
+    ("machine example.com login bob password zebra", "zebra"),
+    ("CREATE USER bob IDENTIFIED BY 'zebra'", "zebra"),
 ];
 
 /// A column's name, and a value as SQL, that a model needs to see.
@@ -126,6 +139,8 @@ const ORDINARY_TEXT: &[&str] = &[
     "curl -s https://example.com",
     "run --password-file x --token -v",
     "run --max-tokens 500",
+    "Basic training",
+    "[auth] user signed in",
 ];
 
 /// The table `t`, with rows of the given values in `column`, each of them twice.
