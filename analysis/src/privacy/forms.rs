@@ -72,9 +72,9 @@ static FORMS: [Form; 21] = [
     form(
         Private::Credential,
         |text| text.contains('-') && has_any_word(text, &PROGRAMS_WITH_PASSWORD_OPTIONS),
-        r#"(?xs) ( \b (mysql|mariadb|7z|rar|unrar) .* [\s"'] -p
+        r#"(?xs) ( \b (mysql|mariadb|7z|(un)?rar\b) .* [\s"'] -p
                  | \b (sshpass|mongo|\w+\slogin) .* [\s"'] -p \s*
-                 | \b (sqlcmd|zip|unzip) .* [\s"'] -P \s*
+                 | \b (sqlcmd|zip|unzip) \b .* [\s"'] -P \s*
                  | \b redis-cli .* [\s"'] -a \s*
                  | \b ldap .* [\s"'] -w \s*
                  | \b curl .* [\s"'] (-[a-zA-Z]*[uU]|--user|--proxy-user) [\s=,"']* [^\s:]* :

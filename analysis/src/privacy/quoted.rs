@@ -43,7 +43,11 @@ pub fn find(text: &str) -> Option<Finding> {
 
 impl Token<'_> {
     fn private_kind(&self) -> Option<Private> {
-        if self.is_in_structure() && !self.is_an_outcome() && is_name_of_secret(self.name) {
+        if self.is_in_structure()
+            && !self.is_an_outcome()
+            && !self.is_a_choice()
+            && is_name_of_secret(self.name)
+        {
             return Some(Private::Credential);
         }
         // Any other name, such as `pin` or `phone`, counts only as the key of a value that fits it.
@@ -65,6 +69,11 @@ impl Token<'_> {
         let Some(key) = self.before.strip_suffix([':', '=']) else { return false };
         let label = label_at_end(key.trim_end().trim_end_matches(QUOTES));
         words(label).last().is_some_and(|word| has(OUTCOME_LABELS, word))
+    }
+
+    /// As in `kind IN ('token', 'link')`, which SQLite quotes when a CHECK fails.
+    fn is_a_choice(&self) -> bool {
+        self.before.to_ascii_lowercase().rsplit_once(" in (").is_some_and(|(_, list)| !list.contains(')'))
     }
 
     /// The value, if this is the key in `"pin";s:4:"7319"`, `"pin" value="7319"` or `[["pin", "7319"]]`.

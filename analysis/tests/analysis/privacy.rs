@@ -141,6 +141,7 @@ const ORDINARY_TEXT: &[&str] = &[
     "run --max-tokens 500",
     "Basic training",
     "[auth] user signed in",
+    "a rare -perhaps unique- find",
 ];
 
 /// The table `t`, with rows of the given values in `column`, each of them twice.
@@ -423,6 +424,7 @@ fn redacting_blanks_private_parts_and_leaves_the_rest() {
         "unrecognized token: \"'x\"",
         "UNIQUE constraint failed: users.email",
         "no such function: sortconcat",
+        "CHECK constraint failed: kind IN ('token', 'password', 'link')",
     ] {
         assert_eq!(redacted(harmless), harmless);
     }
