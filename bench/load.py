@@ -17,12 +17,13 @@ from client import Json, connect, family, megabytes
 from web import Connection, add_key, serving
 
 CLIENTS, SECONDS = 64, 60
+TOOLS = ("kv_get", "kv_set", "kv_query")
 
 
 class Session:
     def __init__(self, port: int, key: str, name: str) -> None:
         self.connection, self.name = Connection(port, key), name
-        self.times: list[float] = []
+        self.times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
         self.written: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -44,7 +45,7 @@ class Session:
     async def call(self, tool: str, **arguments: object) -> Json:
         began = time.perf_counter()
         result = await self.connection.call(tool, **arguments)
-        self.times.append(time.perf_counter() - began)
+        self.times[tool].append(time.perf_counter() - began)
         return result
 
 
@@ -64,10 +65,13 @@ def main(folder: Path) -> None:
     with closing(connect(folder / "store.db")) as store:
         written = {key: value for session in sessions for key, value in session.written.items()}
         assert dict(store.execute("SELECT * FROM kv")) == written
-    times = [seconds * 1000 for session in sessions for seconds in session.times]
-    cuts = statistics.quantiles(times, n=100)
-    print(f"{len(times) / SECONDS:.0f} calls a second, median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms")
-    print(f"{len(times)} calls, no error, no lost write")
+    calls = 0
+    for tool in TOOLS:
+        times = [seconds * 1000 for session in sessions for seconds in session.times[tool]]
+        cuts = statistics.quantiles(times, n=100)
+        print(f"{tool}: median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms")
+        calls += len(times)
+    print(f"{calls / SECONDS:.0f} calls a second, no error, no lost write")
 
 
 if __name__ == "__main__":
