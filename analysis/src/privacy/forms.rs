@@ -49,7 +49,7 @@ const fn confirmed_form(
     Form { kind, may_be_in, pattern, confirms, compiled: OnceLock::new() }
 }
 
-static FORMS: [Form; 21] = [
+static FORMS: [Form; 22] = [
     // A private key, to the end of the text if it was cut.
     form(
         Private::Credential,
@@ -67,6 +67,14 @@ static FORMS: [Form; 21] = [
         Private::Credential,
         |text| text.contains('='),
         r"(?i)[?&#](key|code|sig|signature|auth|session|ticket)=[^&\s]{6,}",
+    ),
+    // A link that is itself the secret: a webhook, or one that resets a password or logs its holder in.
+    form(
+        Private::Credential,
+        |text| text.contains("://") && digits(text) > 0,
+        r#"(?xi) :// ( hooks\.[^\s/]+
+                     | [^\s"]* / (webhooks?|(password[_-])?reset([_-]password)?|invite|verify|confirm|magic[_-]link) )
+                 [/?] [^\s"]* \d [^\s"]*"#,
     ),
     // A short option that takes a password in some programs only: `mkdir -p` and `docker run -u 1:1` take none.
     form(
