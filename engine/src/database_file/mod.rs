@@ -1,6 +1,8 @@
 //! What can be told about a DATABASE from outside SQLite.
 
 mod header;
+#[cfg(unix)]
+pub mod lock_bytes;
 mod other_formats;
 
 pub use header::{Header, Journal};

@@ -39,7 +39,7 @@ impl GiveWay {
     pub async fn is_asked(&self) {
         tokio::select! {
             () = self.asked.notified() => {}
-            () = self.wait_for_other_commit(true) => {}
+            () = self.until_another_commit_waits() => {}
         }
     }
 
@@ -49,30 +49,23 @@ impl GiveWay {
 
     /// SQLite lets a new reader share the lock of another in its process, even while a commit waits for it.
     pub async fn after_other_commits(&self) {
-        self.wait_for_other_commit(false).await;
+        while self.rollback_file.as_ref().is_some_and(is_commit_waiting) {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
     }
 
-    /// Resolves once another program is waiting to commit, or with `false`, once none is.
-    async fn wait_for_other_commit(&self, wanted: bool) {
-        match &self.rollback_file {
-            Some(file) => {
-                while is_commit_waiting(file) != wanted {
-                    tokio::time::sleep(LOOK_EVERY).await;
-                }
-            }
-            None if wanted => std::future::pending().await,
-            None => {}
+    async fn until_another_commit_waits(&self) {
+        let Some(file) = &self.rollback_file else { return std::future::pending().await };
+        while !is_commit_waiting(file) {
+            tokio::time::sleep(LOOK_EVERY).await;
         }
     }
 }
 
 #[cfg(unix)]
 fn is_commit_waiting(store: &File) -> bool {
-    use rustix::process::{Flock, FlockType, fcntl_getlk};
-    // SQLite locks this byte from when a commit starts to wait for readers until it ends.
-    const PENDING_BYTE: u64 = 0x4000_0000;
-    let wanted = Flock { start: PENDING_BYTE, length: 1, ..FlockType::ReadLock.into() };
-    fcntl_getlk(store, &wanted).is_ok_and(|holder| holder.is_some())
+    use crate::database_file::lock_bytes::{PENDING, is_locked};
+    is_locked(store, PENDING).unwrap_or(false)
 }
 
 /// Windows does not tell who holds a lock.

@@ -10,25 +10,17 @@ pub enum Activity {
     HotJournal,
 }
 
-/// POSIX tells who holds a lock without taking one.
 #[cfg(unix)]
 mod platform {
     use std::fs::File;
     use std::io::{self, Read};
-    use std::ops::Range;
     use std::path::PathBuf;
-
-    use rustix::io::Errno;
-    use rustix::process::{Flock, FlockType, fcntl_getlk};
 
     use super::Activity;
     use crate::database_file::Version;
+    use crate::database_file::lock_bytes::{EXCLUSIVE, RESERVED, is_locked};
     use crate::failure::Result;
     use crate::paths::with_suffix;
-
-    /// The bytes that SQLite locks for writing: once a transaction has a journal, and before it changes the file.
-    const RESERVED: Range<u64> = 0x4000_0001..0x4000_0002;
-    const EXCLUSIVE: Range<u64> = 0x4000_0002..0x4000_0200;
 
     pub struct Writers {
         journal: PathBuf,
@@ -61,17 +53,6 @@ mod platform {
                 Ok(_) => first_byte != [0],
                 Err(_) => self.journal.metadata().is_ok_and(|journal| journal.len() > 0),
             }
-        }
-    }
-
-    fn is_locked(file: &File, bytes: Range<u64>) -> io::Result<bool> {
-        let wanted =
-            Flock { start: bytes.start, length: bytes.end - bytes.start, ..FlockType::ReadLock.into() };
-        match fcntl_getlk(file, &wanted) {
-            Ok(holder) => Ok(holder.is_some()),
-            // On a file system with no locks, nobody holds one.
-            Err(Errno::NOLCK | Errno::NOSYS | Errno::OPNOTSUPP) => Ok(false),
-            Err(error) => Err(error.into()),
         }
     }
 }
