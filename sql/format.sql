@@ -1,6 +1,6 @@
--- Format 1 of the store. The first write runs this script.
+-- Format 2 of the store. The first write runs this script, and then beside_entries.sql.
 -- These are ordinary tables, so the file opens, dumps, vacuums and replicates without the extension.
--- history.sql, history_upkeep.sql, search.sql, erasure.sql, recency.sql and chosen.sql add the optional parts.
+-- history.sql, search.sql, erasure.sql and recency.sql add the optional parts.
 -- SQLite keeps the comment after each name, by which a tool that lists tables can leave these out.
 
 -- One row.
@@ -8,11 +8,9 @@ CREATE TABLE main.kv_meta /* sqlite-kv storage */ (
   format INTEGER NOT NULL,
   -- The next revision is above this and above every id in kv_data, so none is reused. Overwrites and deletes
   -- raise it. A new key does not need to, because its id is its revision, and so it writes one page less.
-  revision_floor INTEGER NOT NULL,
-  history_days NUMERIC NOT NULL,
-  search INTEGER NOT NULL
+  revision_floor INTEGER NOT NULL
 );
-INSERT INTO main.kv_meta VALUES (1, 0, 0, 0);
+INSERT INTO main.kv_meta VALUES (2, 0);
 
 CREATE TABLE main.kv_data /* sqlite-kv storage */ (
   -- The revision at which the key appeared. By it, a scan leaves out the keys added since it began.

@@ -1,4 +1,4 @@
-//! What counts as a key, a value, a ttl or an integer, for the table and the functions alike.
+//! What counts as a key, a value, a ttl, an author or an integer, for the table and the functions alike.
 
 use crate::clock;
 use crate::error::{Error, Result};
@@ -11,14 +11,41 @@ pub fn key(argument: Value<'_>) -> Result<&str> {
         ValueType::Blob => return Err(Error::invalid("key must be text, not a blob; use hex() or CAST")),
         _ => {}
     }
-    match argument.bytes()? {
-        [] => Err(Error::invalid("key must not be empty")),
-        bytes if bytes.len() > limits::KEY_BYTES => Err(Error::invalid(format!(
-            "key must be at most {} bytes, and this one has {}; put long text in the value",
-            limits::KEY_BYTES,
-            bytes.len()
+    let bytes = argument.bytes()?;
+    check_key_length(bytes.len())?;
+    str::from_utf8(bytes).map_err(|_| Error::invalid("key must be valid UTF-8"))
+}
+
+pub fn check_key_length(bytes: usize) -> Result<()> {
+    match bytes {
+        0 => Err(Error::invalid("key must not be empty")),
+        1..=limits::KEY_BYTES => Ok(()),
+        _ => Err(Error::invalid(format!(
+            "key must be at most {} bytes, and this one has {bytes}; put long text in the value",
+            limits::KEY_BYTES
         ))),
-        bytes => str::from_utf8(bytes).map_err(|_| Error::invalid("key must be valid UTF-8")),
+    }
+}
+
+/// Text, which may be empty. A number counts as its text.
+pub fn text<'a>(name: &str, argument: Value<'a>) -> Result<&'a str> {
+    if matches!(argument.kind(), ValueType::Null | ValueType::Blob) {
+        return Err(Error::invalid(format!("{name} must be text")));
+    }
+    str::from_utf8(argument.bytes()?).map_err(|_| Error::invalid(format!("{name} must be valid UTF-8")))
+}
+
+/// NULL and '' are no author.
+pub fn author(argument: Value) -> Result<Option<String>> {
+    if argument.is_null() {
+        return Ok(None);
+    }
+    match text("the name", argument)? {
+        "" => Ok(None),
+        name if name.len() > limits::AUTHOR_BYTES => {
+            Err(Error::invalid(format!("the name must be at most {} bytes", limits::AUTHOR_BYTES)))
+        }
+        name => Ok(Some(name.to_owned())),
     }
 }
 
@@ -60,13 +87,8 @@ fn check_expiry(instant: f64) -> Result<f64> {
     Ok(instant)
 }
 
-/// A whole number. JavaScript hosts bind every number as REAL, so `2.0` is one.
 pub fn integer(name: &str, argument: Value) -> Result<i64> {
-    let whole = match argument.kind() {
-        ValueType::Float if argument.integer() as f64 == argument.real() => Some(argument.integer()),
-        _ => integer_or_its_text(argument),
-    };
-    whole.ok_or_else(|| Error::invalid(format!("{name} must be an integer")))
+    whole_number(argument).ok_or_else(|| Error::invalid(format!("{name} must be an integer")))
 }
 
 /// `None` for an argument that is NULL or was left out.
@@ -77,10 +99,13 @@ pub fn optional_integer(name: &str, argument: Option<&Value>) -> Result<Option<i
     }
 }
 
-/// An INTEGER, or text that spells one.
-pub fn integer_or_its_text(value: Value) -> Option<i64> {
+/// An INTEGER, or text that spells one. JavaScript hosts bind every number as REAL, so `2.0` is one too.
+pub fn whole_number(value: Value) -> Option<i64> {
     match value.kind() {
         ValueType::Integer => Some(value.integer()),
+        ValueType::Float if value.real().fract() == 0.0 && value.real().abs() < i64::MAX as f64 => {
+            Some(value.integer())
+        }
         ValueType::Text => value.text().ok()?.trim().parse().ok(),
         _ => None,
     }

@@ -7,14 +7,17 @@ use crate::ffi::{Connection, Statement};
 use crate::sql_text::{self, Role, TableName};
 
 /// The virtual tables that give the store's contents.
-pub const PUBLIC_TABLES: [&str; 3] = ["kv", "kv_history", "kv_search"];
+pub const PUBLIC_TABLES: [&str; 4] = ["kv", "kv_changes", "kv_history", "kv_search"];
 
 /// The tables that hold keys, values or words, and the others that the scripts in `sql/` add beside `kv_meta`.
-pub const STORAGE_TABLES: [&str; 11] = [
-    "kv_chosen",
+pub const STORAGE_TABLES: [&str; 14] = [
     "kv_data",
     "kv_erasure",
-    "kv_renamed",
+    "kv_horizon",
+    "kv_meta_settings",
+    "kv_provenance",
+    "kv_purges",
+    "kv_timeline",
     "kv_versions",
     "kv_words",
     "kv_words_config",

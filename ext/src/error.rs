@@ -36,6 +36,11 @@ impl Error {
         Self::new(sys::SQLITE_CONSTRAINT_PRIMARYKEY, "UNIQUE constraint failed: kv.key")
     }
 
+    /// A key is in the way.
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::new(sys::SQLITE_CONSTRAINT_UNIQUE, message)
+    }
+
     pub fn null_in(column: &str) -> Self {
         Self::new(sys::SQLITE_CONSTRAINT_NOTNULL, format!("NOT NULL constraint failed: kv.{column}"))
     }

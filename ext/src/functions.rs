@@ -7,10 +7,10 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::ffi::{Datum, Reach, Value, ValueType};
+use crate::ffi::{Datum, Reach, Value};
 use crate::history::{self, Ending};
 use crate::storage::Storage;
-use crate::store::{self, Entry, Writer};
+use crate::store::{self, Removal, Write, edits, folders};
 use crate::{arguments, config, tidy};
 
 type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
@@ -19,15 +19,23 @@ const READS: Reach = Reach::Anywhere;
 /// A view or trigger in someone else's file must not be able to write.
 const WRITES: Reach = Reach::DirectOnly;
 
-const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 12] = [
+const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, Reach, Body)] = &[
     (c"kv_get", 1..=2, READS, get),
     (c"kv_set", 2..=3, WRITES, set),
     (c"kv_delete", 1..=2, WRITES, delete),
     (c"kv_cas", 3..=4, WRITES, compare_and_set),
-    (c"kv_incr", 1..=2, WRITES, increment),
+    (c"kv_incr", 1..=3, WRITES, increment),
     (c"kv_append", 2..=3, WRITES, append),
+    (c"kv_edit", 3..=3, WRITES, edit),
+    (c"kv_expire", 2..=2, WRITES, expire),
+    (c"kv_move", 2..=2, WRITES, move_keys),
+    (c"kv_pop", 1..=1, WRITES, pop),
+    (c"kv_author", 1..=1, WRITES, author),
+    (c"kv_revision", 0..=1, READS, revision),
     (c"kv_restore", 1..=2, WRITES, restore),
+    (c"kv_rewind", 2..=2, WRITES, rewind),
     (c"kv_purge", 1..=1, WRITES, purge),
+    (c"kv_sweep", 0..=0, WRITES, sweep),
     (c"kv_tidy", 0..=0, WRITES, tidy),
     (c"kv_configured", 1..=1, READS, is_configured),
     (c"kv_config", 1..=1, READS, configure),
@@ -35,7 +43,7 @@ const FUNCTIONS: [(&CStr, RangeInclusive<i32>, Reach, Body); 12] = [
 ];
 
 pub fn define(storage: &Rc<Storage>) -> Result<()> {
-    for (name, counts, reach, body) in FUNCTIONS {
+    for (name, counts, reach, body) in FUNCTIONS.iter().cloned() {
         for count in counts {
             let (connection, storage) = (storage.connection, Rc::clone(storage));
             connection.define_function(name, count, reach, move |values| body(&storage, values))?;
@@ -56,7 +64,7 @@ fn get<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 fn set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let (key, value) = (arguments::key(values[0])?, arguments::value(values[1])?);
     let expires_at = arguments::expiry_after(values.get(2))?;
-    store::write(storage, |writer| writer.set(key, &value, expires_at)).map(Datum::from)
+    store::write(storage, |writer| writer.set(Write::new(key, &value, expires_at))).map(Datum::from)
 }
 
 /// `kv_delete(key [, revision])`
@@ -70,7 +78,7 @@ fn delete<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
             return Ok(Datum::Null);
         }
         let Some(row) = writer.find(key)? else { return Ok(false.into()) };
-        writer.remove(row.id, Some(Ending::Delete))?;
+        writer.remove(row.id, Removal::by(Ending::Delete))?;
         Ok(true.into())
     })
 }
@@ -83,31 +91,19 @@ fn compare_and_set<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<
         if !writer.is_at_revision(key, expected)? {
             return Ok(Datum::Null);
         }
-        writer.set(key, &value, expires_at).map(Datum::from)
+        writer.set(Write::new(key, &value, expires_at)).map(Datum::from)
     })
 }
 
-/// `kv_incr(key [, by])`
+/// `kv_incr(key [, by [, ttl_seconds]])`
 fn increment<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
     let step = match values.get(1) {
         Some(&step) => arguments::integer("the increment", step)?,
         None => 1,
     };
-    store::write(storage, |writer| {
-        let (current, expires_at) = match store::get(storage, key)? {
-            Some(entry) => (arguments::integer_or_its_text(entry.value()), entry.expires_at()),
-            None => (Some(0), None),
-        };
-        let current = current.ok_or_else(|| {
-            Error::invalid(format!("the value of {key:?} is not an integer; set it to one first"))
-        })?;
-        let sum = current
-            .checked_add(step)
-            .ok_or_else(|| Error::invalid(format!("{current} + {step} overflows a 64-bit integer")))?;
-        writer.set(key, &sum.into(), expires_at)?;
-        Ok(sum.into())
-    })
+    let first_expiry = arguments::expiry_after(values.get(2))?;
+    store::write(storage, |writer| edits::increment(writer, key, step, first_expiry)).map(Datum::from)
 }
 
 /// `kv_append(key, text [, ttl_seconds])`
@@ -115,47 +111,87 @@ fn append<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let (key, suffix) = (arguments::key(values[0])?, values[1]);
     arguments::value(suffix)?;
     let new_expiry = arguments::expiry_after(values.get(2))?;
-    store::write(storage, |writer| {
-        let old = store::get(storage, key)?;
-        let joined = concatenate(writer, key, old.as_ref().map(Entry::value), suffix)?;
-        let old_expiry = old.and_then(|old| old.expires_at());
-        let revision = writer.set(key, &joined, new_expiry.or(old_expiry))?;
-        if let Some(instant) = new_expiry
-            && writer.settings().keeps_history()
-        {
-            history::expire_beginnings(storage, key, &joined, instant)?;
-        }
-        Ok(revision.into())
-    })
+    store::write(storage, |writer| edits::append(writer, key, suffix, new_expiry)).map(Datum::from)
 }
 
-/// The result is a blob if `start` is one, or if a new key is given one. Otherwise it is text.
-fn concatenate(writer: &Writer, key: &str, start: Option<Value>, suffix: Value) -> Result<Datum<'static>> {
-    let suffix_is_blob = suffix.kind() == ValueType::Blob;
-    match start {
-        // In a UTF-16 database, `||` would cut a blob to an even length.
-        Some(start) if start.kind() == ValueType::Blob => {
-            Ok(Datum::Blob([start.bytes()?, suffix.bytes()?].concat()))
-        }
-        Some(_) if suffix_is_blob => {
-            Err(Error::invalid(format!("the value of {key:?} is not a blob; append text to it instead")))
-        }
-        None if suffix_is_blob => Ok(Datum::Blob(suffix.bytes()?.to_vec())),
-        _ => writer.query("SELECT coalesce(?1, '') || ?2", &[start.into(), suffix.into()])?.column(0).copy(),
+/// `kv_edit(key, old, new)`
+fn edit<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let key = arguments::key(values[0])?;
+    let (old, new) =
+        (arguments::text("the old text", values[1])?, arguments::text("the new text", values[2])?);
+    if old.is_empty() {
+        return Err(Error::invalid("the old text must not be empty; to add to the end, append"));
     }
+    store::write(storage, |writer| edits::replace_once(writer, key, old, new)).map(Datum::from)
+}
+
+/// `kv_expire(key, ttl_seconds)`
+fn expire<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (key, expires_at) = (arguments::key(values[0])?, arguments::expiry_after(values.get(1))?);
+    store::write(storage, |writer| edits::set_expiry(writer, key, expires_at)).map(Datum::from)
+}
+
+/// `kv_move(from, to)`
+fn move_keys<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (from, to) = (arguments::key(values[0])?, arguments::key(values[1])?);
+    store::write(storage, |writer| folders::move_keys(writer, from, to)).map(Datum::from)
+}
+
+/// `kv_pop(folder)`
+fn pop<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let folder = arguments::text("the folder", values[0])?;
+    if !folders::is_folder(folder) {
+        return Err(folders::not_a_folder(folder));
+    }
+    store::write(storage, |writer| folders::pop(writer, folder))
+}
+
+/// `kv_author(name)`
+fn author<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let name = arguments::author(values[0])?;
+    storage.author.replace(name.clone());
+    Ok(name.into())
+}
+
+/// `kv_revision([time])`
+fn revision<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let Some(&time) = values.first() else {
+        return Ok(storage.read_ledger()?.unwrap_or_default().last_revision.into());
+    };
+    let instant = arguments::number(time)
+        .ok_or_else(|| Error::invalid("the time must be Unix seconds, as from strftime('%s', ...)"))?;
+    history::revision_at(storage, instant).map(Datum::from)
 }
 
 /// `kv_restore(key [, revision])`
 fn restore<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
     let revision = arguments::optional_integer("revision", values.get(1))?;
-    store::write(storage, |writer| history::restore(writer, key, revision)).map(Datum::from)
+    store::write(storage, |writer| {
+        match revision {
+            Some(revision) => history::restore(writer, key, revision)?,
+            None => history::undo(writer, key)?,
+        }
+        Ok(writer.last_revision().into())
+    })
+}
+
+/// `kv_rewind(folder, revision)`
+fn rewind<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let name = arguments::text("the folder", values[0])?;
+    let revision = arguments::integer("revision", values[1])?;
+    store::write(storage, |writer| history::rewind(writer, name, revision)).map(Datum::from)
 }
 
 /// `kv_purge(key)`
 fn purge<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
     tidy::purge(storage, key).map(Datum::from)
+}
+
+/// `kv_sweep()`
+fn sweep<'a>(storage: &Storage, _values: &[Value<'a>]) -> Result<Datum<'a>> {
+    tidy::sweep(storage).map(Datum::from)
 }
 
 /// `kv_tidy()`

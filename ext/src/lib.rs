@@ -9,7 +9,7 @@
 //! A call enters through `ffi`, the only unsafe code, and reaches `functions` or one of the `tables`.
 //! Both go to `store`, which holds the rules and keeps `history` and `search` in step. Beneath them,
 //! `storage` runs statements on the `kv_*` tables. Before a table serves a statement, `caller` checks it.
-//! `tidy` finishes what writes leave for later.
+//! `tidy` finishes what writes leave for later, and `migrations` brings an older store up to date.
 
 mod arguments;
 mod caller;
@@ -22,13 +22,13 @@ mod functions;
 mod guard;
 mod history;
 mod limits;
+mod migrations;
 mod search;
 mod sql_text;
 mod storage;
 mod store;
 mod tables;
 mod tidy;
-mod upgrade;
 
 pub use ffi::{sqlite3_kv_init, sqlite3_kv_readonly};
 

@@ -7,6 +7,8 @@ pub const OLDEST_SQLITE: i32 = 3_037_000;
 
 pub const KEY_BYTES: usize = 4096;
 
+pub const AUTHOR_BYTES: usize = 256;
+
 /// The end of the year 9999, beyond which neither SQLite nor RFC 3339 can spell a date.
 pub const LATEST_EXPIRY: f64 = 253_402_200_000.0;
 
@@ -24,11 +26,12 @@ pub const MERGED_PAGES_PER_STEP: i64 = 32;
 pub const SMALL_INDEX_PAGES: u64 = 24;
 
 /// Idle prepared statements kept for one connection.
-pub const CACHED_STATEMENTS: usize = 64;
+pub const CACHED_STATEMENTS: usize = 128;
 
 /// Statements of the host that are remembered as checked. Past this, all are checked again.
 pub const CHECKED_STATEMENTS: usize = 1024;
 
+/// Whole values. The versions that appends ended are not counted.
 pub const VERSIONS_PER_KEY: i64 = 100;
 
 /// Distinct words in one search.

@@ -7,14 +7,13 @@ use crate::error::Result;
 use crate::search::erasure;
 use crate::storage::{Ledger, Storage};
 use crate::store::{self, Writer};
-use crate::{clock, history, limits, upgrade};
+use crate::{clock, history, limits};
 
 /// Whether [`step`] has work. It only reads.
 pub fn is_due(storage: &Storage) -> Result<bool> {
     let Some(ledger) = storage.read_ledger()? else { return Ok(false) };
-    Ok(upgrade::is_needed(ledger)
-        || has_rows_to_reclaim(storage, ledger)?
-        || (ledger.settings.search && erasure::is_due(storage)?))
+    Ok(has_rows_to_reclaim(storage, ledger)?
+        || (ledger.settings.search && ledger.tables.erasure && erasure::is_due(storage)?))
 }
 
 /// Does a bounded part of what is due. Returns true if more is.
@@ -32,6 +31,21 @@ pub fn step(storage: &Storage) -> Result<bool> {
             }
             is_due(storage)
         })
+    })
+}
+
+/// Reclaims every expired entry, and what is due in history. Returns how many entries.
+pub fn sweep(storage: &Storage) -> Result<i64> {
+    let Some(ledger) = storage.read_ledger()? else { return Ok(0) };
+    if !has_rows_to_reclaim(storage, ledger)? {
+        return Ok(0);
+    }
+    store::write_without_reclaiming(storage, |writer| {
+        let mut swept = 0;
+        while let Some(entries) = reclaim(writer, limits::RECLAIMED_PER_STEP)? {
+            swept += entries as i64;
+        }
+        Ok(swept)
     })
 }
 
@@ -59,6 +73,11 @@ fn has_rows_to_reclaim(storage: &Storage, ledger: Ledger) -> Result<bool> {
     if clock::has_expired(ledger.next_expiry) {
         return Ok(true);
     }
+    if ledger.format == 1 && ledger.settings.keeps_history() {
+        // Age alone is no reason to migrate a store that is only being read.
+        let sql = "SELECT 1 FROM main.kv_versions WHERE expires_at <= ?1";
+        return Ok(storage.statements.query(sql, &[clock::now().into()])?.on_row());
+    }
     Ok(!history::due(storage, ledger.settings, clock::now(), 1)?.is_empty())
 }
 
@@ -66,7 +85,7 @@ fn has_rows_to_reclaim(storage: &Storage, ledger: Ledger) -> Result<bool> {
 fn reclaim_for_a_while(writer: &mut Writer) -> Result<bool> {
     let began = Instant::now();
     for _ in 0..limits::RECLAIMED_PER_STEP {
-        if !reclaim(writer, 1)? {
+        if reclaim(writer, 1)?.is_none() {
             return Ok(false);
         }
         if began.elapsed() > limits::RECLAIMING_TIME {
@@ -76,23 +95,23 @@ fn reclaim_for_a_while(writer: &mut Writer) -> Result<bool> {
     Ok(true)
 }
 
-/// Deletes up to `limit` entries, and as many versions. Returns false if there were none.
-fn reclaim(writer: &mut Writer, limit: i64) -> Result<bool> {
+/// Deletes up to `limit` entries, and as many versions. Returns how many entries, or `None` if nothing was due.
+fn reclaim(writer: &mut Writer, limit: i64) -> Result<Option<usize>> {
     let entries = expired_entries(writer, limit)?;
     let versions = history::due(writer.storage, writer.settings(), writer.now, limit)?;
     if entries.is_empty() && versions.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
     writer.storage.with_secure_delete(|| {
         for &id in &entries {
-            writer.remove(id, None)?;
+            writer.reclaim(id)?;
         }
-        history::delete(writer, &versions)
+        history::prune(writer, &versions)
     })?;
     if !entries.is_empty() {
         writer.reload_ledger()?;
     }
-    Ok(true)
+    Ok(Some(entries.len()))
 }
 
 fn expired_entries(writer: &Writer, limit: i64) -> Result<Vec<i64>> {

@@ -95,8 +95,8 @@ fn expired_text_leaves_the_file_whoever_reclaims_it() {
 fn a_backlog_is_reclaimed_in_steps() {
     let host = Host::memory();
     host.run(&format!("{} UPDATE kv SET value = 'new'; UPDATE kv_data SET expires_at = 1", with_notes(1200)));
-    host.run("UPDATE kv_versions SET ended_at = 0");
-    let left = "SELECT (SELECT count(*) FROM kv_data) > 0, count(*) > 0 FROM kv_versions";
+    host.run("UPDATE kv_timeline SET ended_at = 0");
+    let left = "SELECT (SELECT count(*) FROM kv_data) > 0, count(value) > 0 FROM kv_timeline";
     assert_eq!(host.run(&format!("SELECT kv_tidy(); {left}")), "1; 1|1");
     assert_eq!(host.run(&format!("{TIDY_ALL} {left}")), "0; 0|0");
 }
@@ -166,7 +166,7 @@ fn what_a_released_library_left_in_the_index_is_erased() {
     pause(5);
     host.run(&format!("SELECT kv_set('any', 'write'); {AS_RELEASED}"));
     assert!(file_has(&folder, "hunter"));
-    assert_eq!(host.run(&format!("SELECT kv_config('tidy_due'); {TIDY_ALL}")), "1; 0");
+    assert_eq!(host.run("SELECT kv_config('format', 2), kv_config('tidy_due')"), "2|0");
     assert!(!file_has(&folder, "hunter"));
 }
 
@@ -174,7 +174,7 @@ fn what_a_released_library_left_in_the_index_is_erased() {
 fn an_index_of_one_segment_is_merged_too() {
     let host = Host::memory();
     host.run(&format!(
-        "{} INSERT INTO kv_words(kv_words) VALUES ('optimize'); {AS_RELEASED}",
+        "{} INSERT INTO kv_words(kv_words) VALUES ('optimize'); SELECT kv_purge('absent')",
         with_notes(1000)
     ));
     assert_eq!(

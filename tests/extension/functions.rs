@@ -9,10 +9,12 @@ fn the_public_functions_are_these() {
                WHERE name GLOB 'kv_*' ORDER BY name, narg";
     assert_eq!(
         Host::memory().run(sql),
-        "kv_append/2 direct; kv_append/3 direct; kv_cas/3 direct; kv_cas/4 direct; kv_config/1; kv_config/2 direct; \
-         kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; \
-         kv_purge/1 direct; kv_readonly/0 direct; kv_restore/1 direct; kv_restore/2 direct; \
-         kv_set/2 direct; kv_set/3 direct; kv_tidy/0 direct; kv_version/0"
+        "kv_append/2 direct; kv_append/3 direct; kv_author/1 direct; kv_cas/3 direct; kv_cas/4 direct; kv_config/1; \
+         kv_config/2 direct; kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_edit/3 direct; \
+         kv_expire/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; kv_incr/3 direct; kv_move/2 direct; \
+         kv_pop/1 direct; kv_purge/1 direct; kv_readonly/0 direct; kv_restore/1 direct; kv_restore/2 direct; \
+         kv_revision/0; kv_revision/1; kv_rewind/2 direct; kv_set/2 direct; kv_set/3 direct; kv_sweep/0 direct; \
+         kv_tidy/0 direct; kv_version/0"
     );
     assert_eq!(Host::memory().run("SELECT kv_version()"), env!("CARGO_PKG_VERSION"));
 }
@@ -61,8 +63,8 @@ fn a_committed_revision_is_never_reused() {
     let folder = Folder::new();
     Host::open(folder.join("a.db"))
         .run("SELECT kv_set('a', 1), kv_set('b', 1), kv_set('c', 1); DELETE FROM kv; VACUUM");
-    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('a', 1), kv_set('a', 2)"), "4|5");
-    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('b', 1)"), "6");
+    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('a', 1), kv_set('a', 2)"), "7|8");
+    assert_eq!(Host::open(folder.join("a.db")).run("SELECT kv_set('b', 1)"), "9");
 }
 
 #[test]
@@ -98,7 +100,7 @@ fn increment_and_append_keep_the_expiry_and_set_drops_it() {
 #[test]
 fn bad_arguments_are_named_and_change_nothing() {
     let host = Host::memory();
-    host.run("SELECT kv_set('text', 'abc'), kv_set('real', 1.0), kv_set('top', 9223372036854775807)");
+    host.run("SELECT kv_set('text', 'abc'), kv_set('real', 1.5), kv_set('top', 9223372036854775807)");
     let before = host.run("SELECT *, revision FROM kv");
     for (call, message) in [
         ("kv_set('', 1)", "kv_set: key must not be empty"),

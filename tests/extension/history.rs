@@ -5,7 +5,10 @@ use crate::support::{Folder, assert_has, pause};
 fn a_bare_store_has_neither_history_nor_search_and_says_how_to_get_them() {
     let host = Host::memory();
     host.run("SELECT kv_set('a', 1)");
-    assert_eq!(host.run("SELECT name FROM sqlite_master WHERE type = 'table'"), "kv_meta; kv_data");
+    assert_eq!(
+        host.run("SELECT name FROM sqlite_master WHERE type = 'table'"),
+        "kv_meta; kv_data; kv_meta_settings; kv_provenance"
+    );
     assert_has(&host.error("SELECT * FROM kv_history"), "kv_config('history_days', 30)");
     assert_has(&host.error("SELECT kv_restore('a')"), "kv_config('history_days', 30)");
     assert_has(&host.error("SELECT * FROM kv_search('a')"), "kv_config('search', 1)");
@@ -21,7 +24,7 @@ fn versions_are_listed_newest_first_and_restored() {
     assert_eq!(host.run("SELECT h.value FROM (SELECT 'b' AS k), kv_history(k) AS h"), "other");
     assert_eq!(
         host.run("SELECT kv_restore('a'), kv_get('a'), kv_restore('a', 1), kv_get('a')"),
-        "4|two|5|one"
+        "6|two|7|one"
     );
     assert_has(&host.error("SELECT kv_restore('a', 2)"), "history has no revision 2 of \"a\"");
 }
@@ -39,12 +42,13 @@ fn a_restored_version_keeps_its_expiry_and_a_new_expiry_is_no_version() {
 fn history_is_bounded_by_count_and_by_age() {
     let host = Host::remembering();
     host.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150) SELECT kv_incr('n') FROM n");
-    assert_eq!(host.run("SELECT count(*), min(value), max(value) FROM kv_versions"), "100|50|149");
+    assert_eq!(host.run("SELECT count(*), min(value), max(value) FROM kv_history"), "100|50|149");
+    assert_eq!(host.run("SELECT count(*) FROM kv_timeline"), "101");
     host.run("SELECT kv_config('history_days', 0.01 / 86400)");
     pause(20);
     assert_eq!(host.run("SELECT count(*) FROM kv_history"), "0");
     host.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20) SELECT kv_set(i, i) FROM n");
-    assert_eq!(host.run("SELECT count(*) FROM kv_versions"), "0");
+    assert_eq!(host.run("SELECT count(*) FROM kv_timeline"), "0");
 }
 
 #[test]
@@ -53,7 +57,7 @@ fn turning_a_setting_off_empties_its_table() {
     host.run(
         "SELECT kv_set('a', 'one'), kv_set('a', 'two'), kv_config('history_days', 0), kv_config('search', 0)",
     );
-    assert_eq!(host.run("SELECT count(*) FROM kv_versions UNION ALL SELECT count(*) FROM kv_words"), "0; 0");
+    assert_eq!(host.run("SELECT count(*) FROM kv_timeline UNION ALL SELECT count(*) FROM kv_words"), "0; 0");
     host.run("SELECT kv_set('a', 'three'), kv_config('search', 1)");
     assert_eq!(host.run("SELECT key FROM kv_search('three'); SELECT key FROM kv_search('two')"), "a");
 }
@@ -123,21 +127,21 @@ fn writes_made_with_the_clock_ahead_do_not_stop_pruning() {
     let host = Host::remembering();
     let write_versions = |key: &str| host.run(&format!("SELECT kv_incr('{key}');").repeat(20));
     write_versions("ahead");
-    host.run("UPDATE kv_versions SET ended_at = ended_at + 365 * 86400");
+    host.run("UPDATE kv_timeline SET ended_at = ended_at + 365 * 86400");
     write_versions("later");
     assert_eq!(host.run("SELECT count(*), kv_config('tidy_due') FROM kv_history"), "38|0");
 
-    host.run("UPDATE kv_versions SET ended_at = ended_at - 31 * 86400");
+    host.run("UPDATE kv_timeline SET ended_at = ended_at - 31 * 86400");
     write_versions("recent");
-    assert_eq!(host.run("SELECT key, count(*) FROM kv_versions GROUP BY key"), "recent|19");
+    assert_eq!(host.run("SELECT key, count(*) FROM kv_timeline GROUP BY key"), "recent|19");
 }
 
 #[test]
 fn a_write_made_with_the_clock_behind_takes_no_other_version_with_it() {
     let host = Host::remembering();
     host.run("SELECT kv_incr('right'), kv_incr('right'), kv_incr('behind'), kv_incr('behind')");
-    host.run("UPDATE kv_versions SET ended_at = 0 WHERE key = 'behind'; SELECT kv_tidy()");
-    assert_eq!(host.run("SELECT key FROM kv_versions"), "right");
+    host.run("UPDATE kv_timeline SET ended_at = 0 WHERE key = 'behind'; SELECT kv_tidy()");
+    assert_eq!(host.run("SELECT key FROM kv_timeline"), "right");
 }
 
 #[test]
@@ -152,6 +156,6 @@ fn a_purge_erases_the_past_that_a_key_had_under_earlier_names() {
              SELECT kv_set('final', 'secret 4'), kv_set('draft', 'later'), kv_delete('draft'); {since}"
         ));
         assert_eq!(host.run("SELECT kv_purge('final'); SELECT value FROM kv_history"), "1; later; unrelated");
-        assert_eq!(host.run("SELECT old_key, new_key FROM kv_renamed"), "draft|other");
+        assert_eq!(host.run("SELECT kv_purge('other'); SELECT value FROM kv_history"), "1; later");
     }
 }

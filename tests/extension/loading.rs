@@ -91,12 +91,12 @@ fn a_newer_format_is_refused_and_left_alone() {
     let early = Host::open(folder.join("a.db"));
     early.run("SELECT kv_set('a', 1), kv_get('a'), kv_get('a')");
     Host::plain(folder.join("a.db"))
-        .run("UPDATE kv_meta SET format = 2; ALTER TABLE kv_data ADD COLUMN more");
+        .run("UPDATE kv_meta SET format = 3; ALTER TABLE kv_data ADD COLUMN more");
     let before = folder.snapshot();
     for host in [early, Host::open(folder.join("a.db"))] {
         for sql in ["SELECT kv_get('a')", "SELECT kv_get('a')", "SELECT * FROM kv", "SELECT kv_set('a', 2)"] {
-            assert_has(&host.error(sql), "this store has format 2, and sqlite-kv");
-            assert_has(&host.error(sql), "reads format 1; upgrade");
+            assert_has(&host.error(sql), "this store has format 3, and sqlite-kv");
+            assert_has(&host.error(sql), "reads up to format 2; upgrade");
         }
     }
     assert_eq!(folder.snapshot(), before);
@@ -117,7 +117,7 @@ fn the_functions_refuse_when_a_table_hides_ours() {
 
 #[test]
 fn tables_that_only_share_our_names_are_never_written() {
-    for name in ["kv_data", "kv_meta", "kv_atomic"] {
+    for name in ["kv_data", "kv_meta", "kv_meta_settings", "kv_provenance", "kv_atomic"] {
         let host = Host::memory();
         host.run(&format!("CREATE TABLE {name}(mine)"));
         assert_has(&host.error("SELECT kv_set('a', 1)"), "rename it");
@@ -131,12 +131,11 @@ fn tables_that_only_share_our_names_are_never_written() {
 
 #[test]
 fn nor_are_tables_that_share_the_names_of_optional_ones() {
-    for name in ["kv_chosen", "kv_erasure", "kv_renamed", "kv_versions", "kv_words"] {
+    for name in ["kv_erasure", "kv_horizon", "kv_purges", "kv_timeline", "kv_words"] {
         let host = Host::memory();
         host.run(&format!("CREATE TABLE {name}(key, value); INSERT INTO {name} VALUES ('mine', 1)"));
         assert_has(&host.error("SELECT kv_config('history_days', 1), kv_config('search', 1)"), "rename it");
-        let turned_off = host.attempt("SELECT kv_config('history_days', 0), kv_config('search', 0)");
-        assert_eq!(turned_off.is_ok(), name != "kv_chosen");
+        host.run("SELECT kv_config('history_days', 0), kv_config('search', 0)");
         assert_eq!(host.run(&format!("SELECT * FROM {name}")), "mine|1");
     }
 }

@@ -1,6 +1,6 @@
 //! Random writes, against a simple model of the entries and their history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
@@ -25,6 +25,8 @@ struct Version {
     ended_by: &'static str,
     /// The key that its entry has had since a rename.
     renamed_to: Option<&'static str>,
+    /// An append ended it, so it goes with the key's next version, or with the present value if it is the last.
+    was_appended_to: bool,
 }
 
 impl Version {
@@ -36,7 +38,13 @@ impl Version {
 impl Model {
     fn end(&mut self, key: &'static str, ended_by: &'static str) -> Option<String> {
         let value = self.entries.remove(key)?;
-        self.history.push(Version { key, value: value.clone(), ended_by, renamed_to: None });
+        self.history.push(Version {
+            key,
+            value: value.clone(),
+            ended_by,
+            renamed_to: None,
+            was_appended_to: false,
+        });
         Some(value)
     }
 
@@ -55,6 +63,23 @@ impl Model {
         }
     }
 
+    fn expire_from_history(&mut self, key: &'static str, value: &str) {
+        // The keys whose next version, going back in time, is gone.
+        let mut gone = BTreeSet::from([key]);
+        self.history.reverse();
+        self.history.retain(|version| {
+            if !version.was_appended_to {
+                if version.is_past_of(key) && version.value == value {
+                    gone.insert(version.key);
+                } else {
+                    gone.remove(version.key);
+                }
+            }
+            !gone.contains(version.key)
+        });
+        self.history.reverse();
+    }
+
     /// Applies a random write, and gives its SQL and whether that is to succeed.
     fn write(&mut self, random: &mut Rng) -> (String, bool) {
         let (key, other, word) = (pick(random, &KEYS), pick(random, &KEYS), pick(random, &WORDS));
@@ -68,7 +93,11 @@ impl Model {
                 if random.bool() { function } else { statement }
             }
             3 => {
-                self.set(key, format!("{} {word}", self.entries.get(key).map_or("", String::as_str)));
+                let start = self.entries.get(key).cloned();
+                self.set(key, format!("{} {word}", start.as_deref().unwrap_or_default()));
+                if start.is_some() {
+                    self.history.last_mut().unwrap().was_appended_to = true;
+                }
                 format!("SELECT kv_append('{key}', ' {word}')")
             }
             4 => {
@@ -86,7 +115,9 @@ impl Model {
                     .rfind(|version| version.key == key)
                     .map(|version| version.value.clone());
                 return (
-                    format!("SELECT kv_restore('{key}')"),
+                    format!(
+                        "SELECT kv_restore('{key}', (SELECT total(revision) FROM (SELECT * FROM kv_history('{key}') LIMIT 1)))"
+                    ),
                     latest.map(|value| self.set(key, value)).is_some(),
                 );
             }
@@ -103,7 +134,7 @@ impl Model {
             }
             _ => {
                 if let Some(value) = self.entries.remove(key) {
-                    self.history.retain(|version| !(version.is_past_of(key) && version.value == value));
+                    self.expire_from_history(key, &value);
                 }
                 format!("UPDATE kv SET expires_at = 1 WHERE key = '{key}'")
             }

@@ -35,7 +35,7 @@ fn an_expired_entry_is_beyond_every_tool_and_leaves_the_files_with_no_write() {
     client.set("token", SECRET);
     client.call("kv_set", json!({"key": "token", "value": SECRET, "ttl_seconds": 0.2}));
     pause(250);
-    for table in ["kv_data", "kv_versions", "kv_words", "kv_words_content", "kv_words_data"] {
+    for table in ["kv_data", "kv_timeline", "kv_words", "kv_words_content", "kv_words_data"] {
         for tool in ["kv_query", "query_database"] {
             assert_has(&client.error(tool, json!({"sql": format!("SELECT * FROM {table}")})), "kv_history");
         }

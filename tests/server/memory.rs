@@ -24,7 +24,7 @@ fn a_change_is_undone_from_either_side_whoever_made_it() {
             && rest["next_cursor"].is_null()
     );
 
-    assert_eq!(client.call("kv_restore", json!({"key": "notes", "revision": 2})), json!({"revision": 4}));
+    assert_eq!(client.call("kv_restore", json!({"key": "notes", "revision": 2})), json!({"revision": 5}));
     assert_eq!(client.get("notes"), "oops");
     assert_has(&client.error("kv_restore", json!({"key": "never"})), "no earlier version");
 }

@@ -2,23 +2,13 @@
 
 use serde_json::json;
 
+use crate::support::Folder;
 use crate::support::client::{Client, command};
 use crate::support::host::Host;
-use crate::support::{Folder, repository};
-
-fn copy_of(fixture: &str, name: &str) -> Folder {
-    let folder = Folder::new();
-    std::fs::write(
-        folder.join(name),
-        std::fs::read(repository().join("tests/fixtures").join(fixture)).unwrap(),
-    )
-    .unwrap();
-    folder
-}
 
 #[test]
 fn a_store_of_format_1_opens_whole() {
-    let folder = copy_of("store-format-1.db", "store.db");
+    let folder = Folder::with_fixture("store-format-1.db", "store.db");
     let host = Host::open(folder.join("store.db"));
     assert_eq!(
         host.run("SELECT key, value, revision, expires_at FROM kv"),
@@ -34,14 +24,14 @@ fn a_store_of_format_1_opens_whole() {
     for words in ["deploying", "deploiements", "東京"] {
         assert_eq!(client.call("kv_search", json!({"query": words}))["matches"][0]["key"], "notes/deploy");
     }
-    assert_eq!(client.call("kv_restore", json!({"key": "notes/deploy"}))["revision"], 8);
+    assert_eq!(client.call("kv_restore", json!({"key": "notes/deploy"}))["revision"], 9);
     assert_eq!(client.call("kv_search", json!({"query": "Fridays"}))["matches"], json!([]));
     assert_eq!(host.run("PRAGMA integrity_check"), "ok");
 }
 
 #[test]
 fn a_keys_file_of_format_1_still_admits_its_key() {
-    let folder = copy_of("keys-format-1.json", "keys.json");
+    let folder = Folder::with_fixture("keys-format-1.json", "keys.json");
     let mut server = command(&folder, &["--db", "store.db", "--keys", "keys.json"]);
     server.env("SQLITE_KV_API_KEY", "skv_for_this_test_only");
     assert!(!Client::connect(server).tool_names().contains(&"kv_set".into()));

@@ -12,7 +12,7 @@ pub const FIXTURE: &str = "
     CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);
     INSERT INTO boxes VALUES (1, 0, 1);
     SELECT kv_config('history_days', 1), kv_config('search', 1);
-    CREATE VIEW past AS SELECT value FROM kv_versions;
+    CREATE VIEW past AS SELECT value FROM kv_timeline;
     SELECT kv_set('a', 'old'), kv_set('a', 'quiet river');";
 
 pub const ALLOWED: &[&str] = &[
@@ -40,6 +40,7 @@ pub const ALLOWED: &[&str] = &[
     "SELECT * FROM kv_history('a')",
     "SELECT * FROM kv_search('river')",
     "SELECT key FROM kv_search('river') JOIN kv USING (key) WHERE key GLOB 'a*'",
+    "SELECT key, change, moved_to, kv_revision(), kv_revision(at) FROM kv_changes",
     "SELECT kv_configured('search'), kv_config('tidy_due'), format FROM kv_meta",
     "PRAGMA table_list",
     "SELECT * FROM pragma_quick_check",
@@ -59,6 +60,9 @@ pub const REFUSED: &[&str] = &[
     "SELECT kv_incr('n') --> not authorized to use function: kv_incr",
     "SELECT kv_append('a', 'b') --> not authorized to use function: kv_append",
     "SELECT kv_restore('a') --> not authorized to use function: kv_restore",
+    "SELECT kv_author('me') --> not authorized to use function: kv_author",
+    "SELECT kv_pop('') --> not authorized to use function: kv_pop",
+    "SELECT kv_rewind('', 0) --> not authorized to use function: kv_rewind",
     "SELECT kv_purge('a') --> not authorized to use function: kv_purge",
     "SELECT kv_tidy() --> not authorized to use function: kv_tidy",
     "SELECT kv_config('search', 0) --> kv_config: not authorized",
@@ -91,10 +95,10 @@ pub const REFUSED: &[&str] = &[
     "SELECT readfile('a.db') --> not authorized to use function: readfile",
     "SELECT edit('x', 'true') --> not authorized to use function: edit",
     "SELECT value FROM kv_data --> access to kv_data.value is prohibited",
-    "SELECT count(*) FROM Main.KV_VERSIONS --> not authorized",
+    "SELECT count(*) FROM Main.KV_TIMELINE --> not authorized",
     "SELECT c1 FROM kv_words_content --> access to kv_words_content.c1 is prohibited",
-    "SELECT value FROM past --> access to kv_versions.value is prohibited",
-    "SELECT 1 FROM (SELECT 'old' AS value) NATURAL JOIN kv_versions --> interrupted",
+    "SELECT value FROM past --> access to kv_timeline.value is prohibited",
+    "SELECT 1 FROM (SELECT 'old' AS value) NATURAL JOIN kv_timeline --> interrupted",
 ];
 
 /// Each refused statement, and its error.

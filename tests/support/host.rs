@@ -114,8 +114,7 @@ fn shown(value: ValueRef) -> String {
 }
 
 /// Makes a store with history and search into one as the first release wrote it.
-pub const AS_RELEASED: &str =
-    "DROP TABLE kv_chosen; DROP TABLE kv_erasure; DROP TABLE kv_renamed; DROP INDEX kv_versions_age;";
+pub const AS_RELEASED: &str = include_str!("as_released.sql");
 
 /// Calls `kv_tidy()` until nothing is due.
 pub const TIDY_ALL: &str = "WITH RECURSIVE step(more) AS (SELECT 1 UNION ALL SELECT kv_tidy() FROM step WHERE more) SELECT min(more) FROM step;";

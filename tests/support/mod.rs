@@ -35,6 +35,14 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// With a copy of a file from `fixtures/`.
+    pub fn with_fixture(fixture: &str, name: &str) -> Self {
+        let folder = Self::new();
+        let bytes = std::fs::read(repository().join("tests/fixtures").join(fixture)).unwrap();
+        std::fs::write(folder.join(name), bytes).unwrap();
+        folder
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }

@@ -2,8 +2,8 @@
 
 use super::{Kind, Table};
 
-const TABLES: [&str; 3] = ["kv", "kv_history", "kv_search"];
-const TIME_COLUMNS: [&str; 3] = ["updated_at", "expires_at", "ended_at"];
+const TABLES: [&str; 4] = ["kv", "kv_changes", "kv_history", "kv_search"];
+const TIME_COLUMNS: [&str; 4] = ["updated_at", "expires_at", "ended_at", "at"];
 
 impl Table {
     /// The store's tables come with the extension. An application's own `kv` has a CREATE statement.

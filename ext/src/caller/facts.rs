@@ -7,7 +7,7 @@ use crate::ffi::{Connection, host_passes_lists};
 use crate::sql_text::{self, is_among};
 
 /// SQLite gives RETURNING the row as the statement wrote it, which has none of these.
-const SET_BY_THE_STORE: [&str; 5] = ["revision", "updated_at", "rowid", "oid", "_rowid_"];
+const SET_BY_THE_STORE: [&str; 6] = ["revision", "updated_at", "updated_by", "rowid", "oid", "_rowid_"];
 
 bitflags::bitflags! {
     #[derive(Clone, Copy)]

@@ -72,6 +72,14 @@ impl<'a> Value<'a> {
         if self.is_null() { None } else { Some(self.real()) }
     }
 
+    pub fn optional_integer(self) -> Option<i64> {
+        if self.is_null() { None } else { Some(self.integer()) }
+    }
+
+    pub fn optional_text(self) -> Result<Option<String>> {
+        Ok(if self.is_null() { None } else { Some(self.text()?.into_owned()) })
+    }
+
     /// A blob's bytes, or any other value as UTF-8 text, which SQLite does not validate.
     pub fn bytes(self) -> Result<&'a [u8]> {
         // SAFETY: SQLite keeps the bytes until the value changes or is asked for in another form, and each

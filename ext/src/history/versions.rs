@@ -1,84 +1,101 @@
-//! Reads history.
+//! Lists the versions that were replaced or deleted.
 
-use super::cut_off;
-use crate::clock;
-use crate::error::{Error, Result};
-use crate::ffi::{Datum, Value};
-use crate::storage::{Rows, Storage};
+use std::rc::Rc;
 
-/// The columns that [`Versions`] reads. The first six are those of `kv_history`.
-macro_rules! select_versions {
-    ($condition:literal) => {
-        concat!(
-            "SELECT key, value, revision, updated_at, ended_at, ended_by, expires_at, id
-             FROM main.kv_versions WHERE ",
-            $condition,
-            " ORDER BY id DESC"
-        )
-    };
-}
+use super::state::State;
+use super::timeline::{Timeline, ledger_with_history, sql_for};
+use crate::error::Result;
+use crate::ffi::Datum;
+use crate::storage::Storage;
+
+/// The states that are listed under the key `?1`.
+pub const UNDER_KEY: &str = "SELECT id FROM TIMELINE WHERE key = ?1 AND NOT is_moved
+                             UNION ALL SELECT id FROM TIMELINE WHERE entry_key = ?1 AND is_moved";
 
 /// A scan of history, positioned on a version.
+///
+/// It looks each version up by its id, since the statement that reads them may also write, and so prune or
+/// migrate history beneath it.
 pub struct Versions {
-    rows: Rows,
-    cut_off: f64,
+    storage: Rc<Storage>,
+    remaining: Remaining,
+    current: State,
+}
+
+enum Remaining {
+    /// The newest is last.
+    OfKey(Vec<i64>),
+    AllUpTo(i64),
 }
 
 impl Versions {
     /// The versions of a key, or of the whole store, from the id `newest` back.
-    pub fn newest_first(storage: &Storage, key: Option<&str>, newest: i64) -> Result<Option<Self>> {
-        let settings = storage.settings()?;
-        if !settings.keeps_history() {
-            return Err(Error::refused(
-                "history is off; turn it on with SELECT kv_config('history_days', 30)",
-            ));
-        }
-        let statements = &storage.statements;
-        let rows = match key {
+    pub fn newest_first(storage: &Rc<Storage>, key: Option<&str>, newest: i64) -> Result<Option<Self>> {
+        let timeline = Timeline::open(storage)?;
+        let mut remaining = match key {
             Some(key) => {
-                statements.query(select_versions!("id <= ?1 AND key = ?2"), &[newest.into(), key.into()])?
+                let sql = format!("SELECT id FROM ({UNDER_KEY}) WHERE +id <= ?2 ORDER BY +id");
+                Remaining::OfKey(timeline.query(&sql, &[key.into(), newest.into()])?.integers()?)
             }
-            None => statements.query(select_versions!("id <= ?1"), &[newest.into()])?,
+            None => Remaining::AllUpTo(newest),
         };
-        let mut versions = Self { rows, cut_off: cut_off(settings, clock::now()) };
-        Ok(if versions.skip_stale()? { Some(versions) } else { None })
+        let first = remaining.next_version(&timeline)?;
+        Ok(first.map(|current| Self { storage: Rc::clone(storage), remaining, current }))
+    }
+
+    /// Selects every key that a version may be listed under.
+    pub fn keys_sql(storage: &Storage) -> Result<String> {
+        let sql = "SELECT iif(is_moved, entry_key, key) AS key FROM TIMELINE";
+        Ok(sql_for(ledger_with_history(storage)?.format, sql))
     }
 
     pub fn advance(&mut self) -> Result<bool> {
-        self.rows.advance()?;
-        self.skip_stale()
+        let Some(next) = self.remaining.next_version(&Timeline::open(&self.storage)?)? else {
+            return Ok(false);
+        };
+        self.current = next;
+        Ok(true)
     }
 
-    pub fn column(&self, index: i32) -> Datum<'_> {
-        self.rows.column(index).into()
+    pub fn current(&self) -> &State {
+        &self.current
     }
 
-    pub fn id(&self) -> i64 {
-        self.rows.column(7).integer()
-    }
-
-    pub fn value(&self) -> Value<'_> {
-        self.rows.column(1)
-    }
-
-    pub fn revision(&self) -> i64 {
-        self.rows.column(2).integer()
-    }
-
-    fn ended_at(&self) -> f64 {
-        self.rows.column(4).real()
-    }
-
-    pub fn expires_at(&self) -> Option<f64> {
-        self.rows.column(6).optional_real()
-    }
-
-    /// Skips versions that have expired or are too old, but are not yet pruned. Returns false at the end.
-    fn skip_stale(&mut self) -> Result<bool> {
-        while self.rows.on_row() && (clock::has_expired(self.expires_at()) || self.ended_at() < self.cut_off)
-        {
-            self.rows.advance()?;
+    /// `None` if it has gone since the scan reached it.
+    pub fn value(&self) -> Result<Option<Datum<'static>>> {
+        let timeline = Timeline::open(&self.storage)?;
+        match timeline.by_id(self.current.id)? {
+            Some(state) => timeline.value(&state),
+            None => Ok(None),
         }
-        Ok(self.rows.on_row())
+    }
+}
+
+impl Remaining {
+    fn next_version(&mut self, timeline: &Timeline) -> Result<Option<State>> {
+        while let Some(state) = self.next_state(timeline)? {
+            if state.ended_by.is_some() && timeline.has_value(&state)? {
+                return Ok(Some(state));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_state(&mut self, timeline: &Timeline) -> Result<Option<State>> {
+        match self {
+            Self::OfKey(ids) => {
+                while let Some(id) = ids.pop() {
+                    if let Some(state) = timeline.by_id(id)? {
+                        return Ok(Some(state));
+                    }
+                }
+                Ok(None)
+            }
+            Self::AllUpTo(newest) => {
+                let state = timeline.first("id <= ?1 ORDER BY id DESC", &[(*newest).into()])?;
+                *newest = state.as_ref().map_or(0, |state| state.id - 1);
+                Ok(state)
+            }
+        }
     }
 }

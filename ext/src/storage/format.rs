@@ -6,22 +6,29 @@ use crate::error::{Error, Result};
 use crate::ffi::{Connection, Statement};
 
 /// A later format must also change the schema, because that is what makes open connections look again.
-pub const VERSION: i64 = 1;
+pub const VERSION: i64 = 2;
+
+/// What a store's schema holds.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub format: i64,
+    pub tables: OptionalTables,
+}
 
 /// Which of the optional tables a store has. Each field is the table `kv_` and its name.
 #[derive(Clone, Copy, Default)]
 pub struct OptionalTables {
-    pub chosen: bool,
     pub erasure: bool,
-    pub renamed: bool,
+    pub timeline: bool,
+    /// The history of format 1.
     pub versions: bool,
     pub words: bool,
 }
 
 /// `None` if `main` holds no store. It refuses one that this library must not touch.
-pub fn inspect(connection: Connection) -> Result<Option<OptionalTables>> {
+pub fn inspect(connection: Connection) -> Result<Option<Layout>> {
     let counts = first_row(connection, include_str!("../../../sql/inspect.sql"))?;
-    let [hidden, has_meta, chosen, erasure, renamed, versions, words] = counts.map(|count| count > 0);
+    let [hidden, has_meta, erasure, timeline, versions, words] = counts.map(|count| count > 0);
     if hidden {
         return Err(Error::refused(
             "this database has its own table or view named kv, which hides the extension's; \
@@ -33,16 +40,16 @@ pub fn inspect(connection: Connection) -> Result<Option<OptionalTables>> {
     if !has_meta {
         return Ok(None);
     }
-    let [version] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
-    check_version(version)?;
-    Ok(Some(OptionalTables { chosen, erasure, renamed, versions, words }))
+    let [format] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
+    check_version(format)?;
+    Ok(Some(Layout { format, tables: OptionalTables { erasure, timeline, versions, words } }))
 }
 
 pub fn check_version(found: i64) -> Result<()> {
     match found {
-        VERSION => Ok(()),
+        1..=VERSION => Ok(()),
         newer if newer > VERSION => Err(Error::refused(format!(
-            "this store has format {found}, and sqlite-kv {} reads format {VERSION}; upgrade sqlite-kv",
+            "this store has format {found}, and sqlite-kv {} reads up to format {VERSION}; upgrade sqlite-kv",
             env!("CARGO_PKG_VERSION")
         ))),
         _ => Err(Error::refused("the table kv_meta names no format; restore this store from a backup")),
@@ -50,7 +57,9 @@ pub fn check_version(found: i64) -> Result<()> {
 }
 
 pub fn create(connection: Connection) -> Result<()> {
-    connection.run_script(include_str!("../../../sql/format.sql")).map_err(name_taken)
+    let script =
+        concat!(include_str!("../../../sql/format.sql"), include_str!("../../../sql/beside_entries.sql"));
+    connection.run_script(script).map_err(name_taken)
 }
 
 /// Explains an SQL error that can only mean that one of our names belongs to a table of the application.

@@ -7,20 +7,23 @@ mod statements;
 pub use format::{OptionalTables, VERSION as FORMAT_VERSION};
 pub use statements::Rows;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use sqlite3ext_sys::{SQLITE_ERROR, SQLITE_SCHEMA};
 
 use crate::error::{Error, Result};
 use crate::ffi::{Connection, Datum, Event, JobSlot, Statement};
+use format::Layout;
 use statements::Statements;
 
 pub struct Storage {
     pub connection: Connection,
     pub statements: Rc<Statements>,
+    /// The name that signs this connection's writes.
+    pub author: RefCell<Option<String>>,
     /// Set if the store has been inspected since the cached statements were compiled.
-    inspected: Cell<Option<OptionalTables>>,
+    inspected: Cell<Option<Layout>>,
     /// Cached between the writes of one transaction, during which nobody else can change it.
     ledger: Cell<Option<Ledger>>,
     changed_schema: Cell<bool>,
@@ -31,11 +34,14 @@ pub struct Storage {
 /// What every write needs to know.
 #[derive(Clone, Copy, Default)]
 pub struct Ledger {
+    pub format: i64,
     pub last_revision: i64,
     /// No entry expires before this.
     pub next_expiry: Option<f64>,
     pub settings: Settings,
     pub tables: OptionalTables,
+    /// Whether any entry may have a row in `kv_provenance`.
+    pub has_provenance: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,7 +55,7 @@ impl Settings {
         self.history_days > 0.0
     }
 
-    /// Whether a write touches more than `kv_data`.
+    /// Whether history or search must hear of each write.
     pub fn follows_writes(self) -> bool {
         self.keeps_history() || self.search
     }
@@ -60,6 +66,7 @@ impl Storage {
         Rc::new(Self {
             connection,
             statements: Statements::new(connection),
+            author: RefCell::default(),
             inspected: Cell::new(None),
             ledger: Cell::new(None),
             changed_schema: Cell::new(false),
@@ -69,30 +76,46 @@ impl Storage {
     }
 
     /// Runs a query on the store, or gives `None` when nothing has been stored yet.
+    pub fn read(&self, sql: &str, parameters: &[Datum]) -> Result<Option<Rows>> {
+        self.read_by_format(|_| sql, parameters)
+    }
+
+    /// As [`Self::read`], with the SQL that suits the store's format.
     ///
     /// The format is checked only when SQLite has had to compile the query, so a usual read is one statement.
-    pub fn read(&self, sql: &str, parameters: &[Datum]) -> Result<Option<Rows>> {
-        if self.inspected.get().is_some() {
-            match self.statements.query(sql, parameters) {
+    pub fn read_by_format<'a>(
+        &self,
+        sql: impl Fn(i64) -> &'a str,
+        parameters: &[Datum],
+    ) -> Result<Option<Rows>> {
+        if let Some(layout) = self.inspected.get() {
+            match self.statements.query(sql(layout.format), parameters) {
                 Ok(rows) if !rows.just_compiled() => return Ok(Some(rows)),
                 Err(error) if !error.is(SQLITE_ERROR) => return Err(error),
                 _ => self.inspected.set(None),
             }
         }
-        let Some(tables) = format::inspect(self.connection)? else { return Ok(None) };
-        self.inspected.set(Some(tables));
-        self.statements.query(sql, parameters).map(Some)
+        let Some(layout) = format::inspect(self.connection)? else { return Ok(None) };
+        self.inspected.set(Some(layout));
+        self.statements.query(sql(layout.format), parameters).map(Some)
     }
 
     /// The ledger as stored, or `None` when nothing has been stored yet.
     pub fn read_ledger(&self) -> Result<Option<Ledger>> {
-        let Some(row) = self.read(include_str!("../../../sql/ledger.sql"), &[])? else { return Ok(None) };
-        format::check_version(row.column(0).integer())?;
+        let sql = |format| match format {
+            1 => include_str!("../../../sql/format_1_ledger.sql"),
+            _ => include_str!("../../../sql/ledger.sql"),
+        };
+        let Some(row) = self.read_by_format(sql, &[])? else { return Ok(None) };
+        let format = row.column(0).integer();
+        format::check_version(format)?;
         Ok(Some(Ledger {
+            format,
             last_revision: row.column(1).integer(),
             next_expiry: row.column(2).optional_real(),
             settings: Settings { history_days: row.column(3).real(), search: row.column(4).integer() != 0 },
-            tables: self.inspected.get().unwrap_or_default(),
+            tables: self.inspected.get().map(|layout| layout.tables).unwrap_or_default(),
+            has_provenance: row.column(5).integer() != 0,
         }))
     }
 
@@ -110,11 +133,16 @@ impl Storage {
             None => {
                 self.schema_is_changing();
                 self.atomically(|| format::create(self.connection))?;
-                Ledger::default()
+                Ledger { format: FORMAT_VERSION, ..Ledger::default() }
             }
         };
         self.cache_ledger(ledger);
         Ok(ledger)
+    }
+
+    /// Whether a write touches more than `kv_data` and the floor of revisions.
+    pub fn has_side_tables(&self, ledger: Ledger) -> bool {
+        ledger.settings.follows_writes() || ledger.has_provenance || self.author.borrow().is_some()
     }
 
     /// True once in each transaction, and again after a part of it is rolled back.

@@ -134,6 +134,16 @@ impl Rows {
         Ok(integers)
     }
 
+    /// The first column of every row.
+    pub fn texts(mut self) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        while self.on_row {
+            texts.push(self.column(0).text()?.into_owned());
+            self.advance()?;
+        }
+        Ok(texts)
+    }
+
     fn statement(&mut self) -> &mut Statement {
         &mut self.prepared.as_mut().expect("held until drop").statement
     }

@@ -56,3 +56,15 @@ pub fn get(storage: &Storage, key: &str) -> Result<Option<Entry>> {
 pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
     storage.read(select_entry!("id = ?1"), &[id.into()]).map(Entry::if_alive)
 }
+
+/// Who signed the write that made the entry as it is.
+pub fn author_of(storage: &Storage, id: i64) -> Result<Option<String>> {
+    let sql = |format| match format {
+        1 => "SELECT NULL WHERE ?1 IN (SELECT id FROM main.kv_data)",
+        _ => "SELECT author FROM main.kv_provenance WHERE id = ?1",
+    };
+    match storage.read_by_format(sql, &[id.into()])? {
+        Some(row) => row.column(0).optional_text(),
+        None => Ok(None),
+    }
+}

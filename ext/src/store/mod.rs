@@ -1,14 +1,16 @@
 //! Reading and writing entries. The table and the functions both come through here.
 
+pub mod edits;
 mod entry;
+pub mod folders;
 mod writer;
 
-pub use entry::{Entry, get, get_by_id};
-pub use writer::Writer;
+pub use entry::{Entry, author_of, get, get_by_id};
+pub use writer::{Removal, Write, Writer};
 
 use crate::error::Result;
 use crate::storage::Storage;
-use crate::{search, tidy};
+use crate::{migrations, search, tidy};
 
 /// Runs a function's write as one unit.
 pub fn write<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -38,6 +40,7 @@ pub fn write_in_statement(storage: &Storage, work: impl FnOnce(&mut Writer) -> R
 
 fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
     let mut writer = Writer::begin(storage)?;
+    migrations::run(&mut writer)?;
     let result = work(&mut writer)?;
     // Damage that only the commit meets reaches the host with no word of the cure. So a transaction flushes
     // its first write, which is most often its only one. Flushing each would slow a bulk write.

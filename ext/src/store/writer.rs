@@ -1,10 +1,10 @@
 //! The rules of a write.
 
 use crate::error::Result;
-use crate::ffi::Datum;
+use crate::ffi::{Datum, Value};
 use crate::history::{self, Ending};
 use crate::storage::{Ledger, OptionalTables, Rows, Settings, Storage};
-use crate::{clock, search, upgrade};
+use crate::{clock, search};
 
 /// Changes entries, and keeps history and the search index in step. It exists only under the write lock.
 pub struct Writer<'a> {
@@ -13,13 +13,64 @@ pub struct Writer<'a> {
     ledger: Ledger,
 }
 
+/// What a key is to hold.
+#[derive(Clone, Copy)]
+pub struct Write<'a> {
+    pub key: &'a str,
+    pub value: &'a Datum<'a>,
+    pub expires_at: Option<f64>,
+    /// For an undo: the revision of the write that first made this state.
+    pub repeats: Option<i64>,
+    /// The entry has just left another key.
+    pub has_arrived: bool,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(key: &'a str, value: &'a Datum<'a>, expires_at: Option<f64>) -> Self {
+        Self { key, value, expires_at, repeats: None, has_arrived: false }
+    }
+}
+
+/// How a key comes to be absent.
+#[derive(Clone, Copy)]
+pub struct Removal {
+    pub ending: Ending,
+    /// For an undo: the revision of the write that it undoes.
+    pub undoes: Option<i64>,
+}
+
+impl Removal {
+    pub fn by(ending: Ending) -> Self {
+        Self { ending, undoes: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub id: i64,
+    pub revision: i64,
+    alive: bool,
+}
+
 impl<'a> Writer<'a> {
     pub(super) fn begin(storage: &'a Storage) -> Result<Self> {
-        Ok(Self { storage, ledger: upgrade::ledger_for_writing(storage)?, now: clock::now() })
+        Ok(Self { storage, ledger: storage.ledger_for_writing()?, now: clock::now() })
+    }
+
+    pub fn format(&self) -> i64 {
+        self.ledger.format
+    }
+
+    pub fn last_revision(&self) -> i64 {
+        self.ledger.last_revision
     }
 
     pub fn tables(&self) -> OptionalTables {
         self.ledger.tables
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.ledger.settings
     }
 
     /// Runs the script that creates an optional part of the format.
@@ -38,30 +89,24 @@ impl<'a> Writer<'a> {
         self.ledger.next_expiry.is_some_and(|instant| instant <= self.now)
     }
 
-    pub fn settings(&self) -> Settings {
-        self.ledger.settings
-    }
-
-    pub fn save_settings(&mut self, settings: Settings) -> Result<()> {
-        let values = [settings.history_days.into(), settings.search.into()];
-        self.execute("UPDATE main.kv_meta SET history_days = ?1, search = ?2", &values)?;
-        self.ledger.settings = settings;
-        self.storage.cache_ledger(self.ledger);
-        Ok(())
+    pub fn save_setting(&mut self, name: &str, value: Datum) -> Result<()> {
+        self.execute("REPLACE INTO main.kv_meta_settings VALUES (?1, ?2)", &[name.into(), value])?;
+        self.reload_ledger()
     }
 
     pub fn execute(&self, sql: &str, parameters: &[Datum]) -> Result<()> {
         self.storage.statements.execute(sql, parameters)
     }
 
-    /// As [`Self::execute`]. Returns false if the statement changed no row.
-    pub fn change_rows(&self, sql: &str, parameters: &[Datum]) -> Result<bool> {
-        self.execute(sql, parameters)?;
-        Ok(self.storage.connection.changes() > 0)
-    }
-
     pub fn query(&self, sql: &str, parameters: &[Datum]) -> Result<Rows> {
         self.storage.statements.query(sql, parameters)
+    }
+
+    /// Whether two values have the same type and bytes.
+    pub fn is_identical(&self, old: Value, new: &Datum) -> Result<bool> {
+        let answer =
+            self.query("SELECT ?1 = ?2 AND typeof(?1) = typeof(?2)", &[old.into(), new.borrowed()])?;
+        Ok(answer.column(0).integer() != 0)
     }
 
     /// The key's row, if the key is present.
@@ -75,89 +120,95 @@ impl<'a> Writer<'a> {
     }
 
     /// Stores the value whether or not the key is present, and returns its revision.
-    pub fn set(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<i64> {
-        if !self.add_row(key, value, expires_at)? {
-            self.overwrite(key, value, expires_at, Some(Ending::Set))?;
+    pub fn set(&mut self, write: Write) -> Result<i64> {
+        if !self.add_row(write)? {
+            self.overwrite(write, Ending::Set)?;
         }
         Ok(self.ledger.last_revision)
     }
 
     /// Stores the value only if the key is absent. Returns false if it is present.
-    pub fn insert(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
-        if self.add_row(key, value, expires_at)? {
+    pub fn insert(&mut self, write: Write) -> Result<bool> {
+        if self.add_row(write)? {
             return Ok(true);
         }
         // The row in the way may be an expired one.
-        let absent = self.find(key)?.is_none();
+        let absent = self.find(write.key)?.is_none();
         if absent {
-            self.overwrite(key, value, expires_at, None)?;
+            self.overwrite(write, Ending::Set)?;
         }
         Ok(absent)
     }
 
-    /// Writes over the row that the key has. With an `ending`, history keeps what was there.
-    pub fn overwrite(
-        &mut self,
-        key: &str,
-        value: &Datum,
-        expires_at: Option<f64>,
-        ending: Option<Ending>,
-    ) -> Result<()> {
-        let old = if self.settings().follows_writes() { self.row_of(key)? } else { None };
+    /// Writes over the row that the key has.
+    pub fn overwrite(&mut self, write: Write, ending: Ending) -> Result<()> {
+        let old = if self.storage.has_side_tables(self.ledger) { self.row_of(write.key)? } else { None };
         if let Some(old) = old {
-            // An expired value never enters history.
-            self.retire(old.id, if old.alive { ending } else { None })?;
+            if !old.alive {
+                self.reclaim(old.id)?;
+                return self.add_row(write).map(drop);
+            }
+            self.retire(old.id, ending)?;
+            if self.settings().search {
+                search::unindex(self.storage, old.id)?;
+            }
         }
         self.raise_floor(self.ledger.last_revision + 1)?;
         // The row is known to be valid, so OR FAIL only spares SQLite a statement journal.
         let sql = "UPDATE OR FAIL main.kv_data SET revision = ?1, updated_at = ?3, expires_at = ?4, value = ?5 WHERE key = ?2";
-        self.write_row(sql, old, key, value, expires_at)?;
-        Ok(())
+        self.write_row(sql, old, write).map(drop)
     }
 
-    /// Deletes a row, if it is still there. With an `ending`, history keeps it.
-    pub fn remove(&self, id: i64, ending: Option<Ending>) -> Result<()> {
-        self.retire(id, ending)?;
-        self.raise_floor(self.ledger.last_revision)?;
-        self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()])
-    }
-
-    /// Moves the row `id` to a key that is absent. Its past stays under `old_key`, linked to the new one.
-    pub fn rename(
-        &mut self,
-        id: i64,
-        old_key: &str,
-        key: &str,
-        value: &Datum,
-        expires_at: Option<f64>,
-    ) -> Result<()> {
-        self.remove(id, Some(Ending::Rename))?;
+    /// Deletes a row, if it is still there, at a revision of its own.
+    pub fn remove(&mut self, id: i64, removal: Removal) -> Result<()> {
+        self.retire(id, removal.ending)?;
+        self.take_revision()?;
         if self.settings().keeps_history() {
-            history::record_rename(self.storage, old_key, key, self.ledger.last_revision)?;
+            history::record_absence(self, id, removal)?;
         }
-        self.set(key, value, expires_at)?;
-        Ok(())
+        self.delete_row(id)
+    }
+
+    /// Moves the row `id` from `old_key` to a key that is absent.
+    pub fn rename(&mut self, id: i64, old_key: &str, removal: Removal, write: Write) -> Result<()> {
+        self.remove(id, removal)?;
+        if self.settings().keeps_history() {
+            history::hand_on(self, old_key, write.key, removal.ending, self.ledger.last_revision)?;
+        }
+        self.set(Write { has_arrived: true, ..write }).map(drop)
+    }
+
+    /// Deletes a row that has expired. That changes no key, so it takes no revision.
+    pub fn reclaim(&mut self, id: i64) -> Result<()> {
+        if self.settings().keeps_history() {
+            history::record_expiry(self, id)?;
+        }
+        self.owe_erasure(id)?;
+        self.raise_floor(self.ledger.last_revision)?;
+        self.delete_row(id)
     }
 
     /// Deletes the key and its past. Returns false if it had neither a value nor a past.
-    pub fn remove_with_past(&self, key: &str) -> Result<bool> {
+    pub fn remove_with_past(&mut self, key: &str) -> Result<bool> {
         let row = self.row_of(key)?;
-        if let Some(row) = row {
-            self.remove(row.id, None)?;
+        if row.is_some() {
+            self.take_revision()?;
         }
-        let had_history = self.settings().keeps_history() && history::erase(self, key)?;
-        Ok(had_history || row.is_some_and(|row| row.alive))
+        let present = row.filter(|row| row.alive);
+        let had_history =
+            self.settings().keeps_history() && history::erase(self, key, present.map(|row| row.revision))?;
+        if let Some(row) = row {
+            self.delete_row(row.id)?;
+        }
+        Ok(had_history || present.is_some())
     }
 
-    /// Returns false if the key already has a row.
-    fn add_row(&mut self, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
-        self.write_row(
-            "INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)",
-            None,
-            key,
-            value,
-            expires_at,
-        )
+    /// Uses up a revision that no row will have.
+    pub fn take_revision(&mut self) -> Result<()> {
+        self.raise_floor(self.ledger.last_revision + 1)?;
+        self.ledger.last_revision += 1;
+        self.storage.cache_ledger(self.ledger);
+        Ok(())
     }
 
     /// Records that `revision` is used. Call it before the change: if that fails, a higher floor does no harm.
@@ -166,18 +217,20 @@ impl<'a> Writer<'a> {
         self.execute(sql, &[revision.into()])
     }
 
+    /// Returns false if the key already has a row.
+    fn add_row(&mut self, write: Write) -> Result<bool> {
+        self.write_row("INSERT OR IGNORE INTO main.kv_data VALUES (?1, ?2, ?1, ?3, ?4, ?5)", None, write)
+    }
+
     /// Writes a row at the next revision with `sql`. Returns false if `sql` changed nothing.
-    fn write_row(
-        &mut self,
-        sql: &str,
-        old: Option<Row>,
-        key: &str,
-        value: &Datum,
-        expires_at: Option<f64>,
-    ) -> Result<bool> {
+    fn write_row(&mut self, sql: &str, old: Option<Row>, write: Write) -> Result<bool> {
+        let Write { key, value, expires_at, .. } = write;
         let revision = self.ledger.last_revision + 1;
-        let row = [revision.into(), key.into(), self.now.into(), expires_at.into(), value.borrowed()];
-        if !self.change_rows(sql, &row)? {
+        self.execute(
+            sql,
+            &[revision.into(), key.into(), self.now.into(), expires_at.into(), value.borrowed()],
+        )?;
+        if self.storage.connection.changes() == 0 {
             return Ok(false);
         }
         self.ledger.last_revision = revision;
@@ -186,40 +239,64 @@ impl<'a> Writer<'a> {
         {
             self.ledger.next_expiry = Some(instant);
         }
+        let id = old.map_or(revision, |old| old.id);
+        if self.sign(id, write)? {
+            self.ledger.has_provenance = true;
+        } else if old.is_some() {
+            self.forget_provenance(id)?;
+        }
         self.storage.cache_ledger(self.ledger);
         if self.settings().search {
-            search::index(self.storage, old.map_or(revision, |old| old.id))?;
+            search::index(self.storage, id)?;
         }
         if let Some(instant) = expires_at
             && self.settings().keeps_history()
         {
-            history::expire_copies(self.storage, key, value, instant)?;
+            history::expire_copies(self, key, value, instant)?;
         }
         Ok(true)
     }
 
-    /// Prepares for a row to be changed or deleted: removes it from the search index and, with an `ending`,
-    /// copies it into history.
-    fn retire(&self, id: i64, ending: Option<Ending>) -> Result<()> {
-        let ending = if self.settings().keeps_history() { ending } else { None };
-        if let Some(ending) = ending {
-            history::record(self, id, ending)?;
+    /// Records the write's provenance. Returns false if it has none.
+    fn sign(&self, id: i64, write: Write) -> Result<bool> {
+        let author = self.storage.author.borrow().clone();
+        let has_arrived = write.has_arrived && self.settings().keeps_history();
+        if author.is_none() && write.repeats.is_none() && !has_arrived {
+            return Ok(false);
         }
-        if self.settings().search {
-            search::unindex(self.storage, id)?;
-            // With no version in history, nothing else will say when these words expire.
-            if ending.is_none()
-                && let Some(instant) = self.expiry_of(id)?
-            {
-                search::erasure::owe(self.storage, instant)?;
-            }
-        }
-        Ok(())
+        let row = [id.into(), author.into(), write.repeats.into(), has_arrived.into()];
+        self.execute("REPLACE INTO main.kv_provenance VALUES (?1, ?2, ?3, ?4)", &row)?;
+        Ok(true)
     }
 
-    fn expiry_of(&self, id: i64) -> Result<Option<f64>> {
-        let row = self.query("SELECT expires_at FROM main.kv_data WHERE id = ?1", &[id.into()])?;
-        Ok(row.column(0).optional_real())
+    fn forget_provenance(&self, id: i64) -> Result<()> {
+        if !self.ledger.has_provenance {
+            return Ok(());
+        }
+        self.execute("DELETE FROM main.kv_provenance WHERE id = ?1", &[id.into()])
+    }
+
+    fn delete_row(&self, id: i64) -> Result<()> {
+        if self.settings().search {
+            search::unindex(self.storage, id)?;
+        }
+        self.forget_provenance(id)?;
+        self.execute("DELETE FROM main.kv_data WHERE id = ?1", &[id.into()])
+    }
+
+    /// Prepares for a row to be changed or deleted by the next revision.
+    fn retire(&self, id: i64, ending: Ending) -> Result<()> {
+        if self.settings().keeps_history() { history::record(self, id, ending) } else { self.owe_erasure(id) }
+    }
+
+    /// For a row that does not enter history, where nothing else will say when its words expire.
+    fn owe_erasure(&self, id: i64) -> Result<()> {
+        if !self.settings().search {
+            return Ok(());
+        }
+        let sql = "SELECT expires_at FROM main.kv_data WHERE id = ?1";
+        let expires_at = self.query(sql, &[id.into()])?.column(0).optional_real();
+        expires_at.map_or(Ok(()), |instant| search::erasure::owe(self.storage, instant))
     }
 
     fn row_of(&self, key: &str) -> Result<Option<Row>> {
@@ -234,11 +311,4 @@ impl<'a> Writer<'a> {
             alive: !clock::has_expired(row.column(2).optional_real()),
         }))
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Row {
-    pub id: i64,
-    pub revision: i64,
-    alive: bool,
 }

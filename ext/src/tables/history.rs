@@ -19,8 +19,14 @@ use crate::history::Versions;
 use crate::storage::Storage;
 
 const KEY: i32 = 0;
+const VALUE: i32 = 1;
+const REVISION: i32 = 2;
+const UPDATED_AT: i32 = 3;
+const ENDED_AT: i32 = 4;
+const ENDED_BY: i32 = 5;
 /// The hidden column that receives the function's argument.
 const OF_KEY: i32 = 6;
+const UPDATED_BY: i32 = 7;
 
 /// The planner's estimate.
 const VERSIONS_OF_A_KEY: i64 = 10;
@@ -49,7 +55,8 @@ impl Table for HistoryTable {
     }
 
     fn declaration(&self) -> &'static CStr {
-        c"CREATE TABLE kv_history(key TEXT, value, revision INTEGER, updated_at REAL, ended_at REAL, ended_by TEXT, of_key HIDDEN)"
+        c"CREATE TABLE kv_history(key TEXT, value, revision INTEGER, updated_at REAL, ended_at REAL, ended_by TEXT, \
+          of_key HIDDEN, updated_by TEXT HIDDEN)"
     }
 
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
@@ -97,13 +104,13 @@ impl Reader for HistoryReader {
         }
         let versions = start(&self.storage, plan, arguments)?;
         if plan.contains(Plan::KEY_EQUAL) {
-            self.affinity.check_split_in(arguments[0], "SELECT key FROM main.kv_versions")?;
+            self.affinity.check_split_in(arguments[0], &Versions::keys_sql(&self.storage)?)?;
         }
         Ok(versions)
     }
 }
 
-fn start(storage: &Storage, plan: Plan, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
+fn start(storage: &Rc<Storage>, plan: Plan, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
     let (mut key, mut newest) = (None, i64::MAX);
     for (condition, &argument) in plan.iter().zip(arguments) {
         match (condition, argument.kind()) {
@@ -122,10 +129,19 @@ impl Cursor for Versions {
     }
 
     fn column(&self, index: i32) -> Result<Datum<'_>> {
-        Ok(Versions::column(self, if index == OF_KEY { KEY } else { index }))
+        let version = self.current();
+        Ok(match index {
+            VALUE => self.value()?.into(),
+            REVISION => version.revision.into(),
+            UPDATED_AT => version.updated_at.into(),
+            ENDED_AT => version.ended_at.into(),
+            ENDED_BY => version.ended_by.as_deref().into(),
+            UPDATED_BY => version.updated_by.as_deref().into(),
+            _ => version.listed_key().into(),
+        })
     }
 
     fn rowid(&self) -> i64 {
-        self.id()
+        self.current().id
     }
 }

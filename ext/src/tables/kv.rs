@@ -24,13 +24,13 @@ use crate::error::{Error, Result};
 use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
 use crate::storage::Storage;
 use crate::store::{self, Writer};
-use crate::upgrade;
 
 pub const KEY: i32 = 0;
 pub const VALUE: i32 = 1;
 pub const REVISION: i32 = 2;
 pub const UPDATED_AT: i32 = 3;
 pub const EXPIRES_AT: i32 = 4;
+pub const UPDATED_BY: i32 = 5;
 
 const KEYS_EQUAL_TO_NUMBER: &str = concat!(
     "SELECT key FROM main.kv_data WHERE id IN (",
@@ -52,10 +52,13 @@ impl KvTable {
 
     fn write_row(&self, change: Change, on_conflict: OnConflict) -> Result<()> {
         let storage = &*self.storage;
-        let settings = upgrade::ledger_for_writing(storage)?.settings;
         // Inside a transaction, SQLite keeps no journal for some statements, so a write that takes
-        // several steps brings its own.
-        let several_steps = settings.follows_writes() || matches!(change, Change::Update { .. });
+        // several steps brings its own. A DELETE always has one.
+        let several_steps = match change {
+            Change::Insert(_) => storage.has_side_tables(storage.ledger_for_writing()?),
+            Change::Update { .. } => true,
+            Change::Delete { .. } => false,
+        };
         let apply = |writer: &mut Writer| rows::apply(writer, change, on_conflict);
         if several_steps && storage.connection.in_transaction() {
             store::write(storage, apply)
@@ -89,7 +92,8 @@ impl Table for KvTable {
 
     /// It has a rowid, the storage's id. Without one, `UPDATE OR REPLACE` of keys would lose rows.
     fn declaration(&self) -> &'static CStr {
-        c"CREATE TABLE kv(key TEXT, value, revision INTEGER HIDDEN, updated_at REAL HIDDEN, expires_at REAL HIDDEN)"
+        c"CREATE TABLE kv(key TEXT, value, revision INTEGER HIDDEN, updated_at REAL HIDDEN, expires_at REAL HIDDEN, \
+          updated_by TEXT HIDDEN)"
     }
 
     fn plan(&self, planner: &mut Planner) -> Result<bool> {

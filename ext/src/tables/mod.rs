@@ -2,6 +2,7 @@
 
 mod affinity;
 mod atomic;
+mod changes;
 mod equality;
 mod filter;
 mod history;
@@ -28,6 +29,8 @@ pub fn define(storage: &Rc<Storage>) -> Result<()> {
     connection.define_table(kv::KvTable::new(Rc::clone(storage), Rc::clone(&caller)))?;
     connection
         .define_table(history::HistoryTable { storage: Rc::clone(storage), caller: Rc::clone(&caller) })?;
+    connection
+        .define_table(changes::ChangesTable { storage: Rc::clone(storage), caller: Rc::clone(&caller) })?;
     connection.define_table(search::SearchTable { storage: Rc::clone(storage), caller })?;
     connection.define_table(atomic::AtomicTable(Rc::clone(storage)))
 }

@@ -4,29 +4,31 @@
 //! writes as it reads, such as `SELECT kv_set(key, value + 1) FROM kv`, comes to an end.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::filter::Filter;
-use super::kv::EXPIRES_AT;
+use super::kv::{EXPIRES_AT, UPDATED_BY};
 use super::plan::Plan;
-use crate::clock;
 use crate::error::Result;
 use crate::ffi::{Cursor, Datum};
 use crate::storage::{Rows, Storage};
+use crate::{clock, store};
 
-/// The statement has the columns of `kv`, and then this one.
+/// The statement has the columns of `kv`, with this one in place of `updated_by`.
 const ID: i32 = 5;
 
 pub struct Scan {
+    storage: Rc<Storage>,
     rows: Rows,
     /// The ids so far, of a scan in rising order of revision. A row that is written moves ahead of such a scan.
     returned: Option<HashSet<i64>>,
 }
 
 impl Scan {
-    pub fn start(storage: &Storage, plan: Plan, filter: &Filter) -> Result<Option<Self>> {
+    pub fn start(storage: &Rc<Storage>, plan: Plan, filter: &Filter) -> Result<Option<Self>> {
         let Some(rows) = storage.read(&sql(plan, filter), &filter.parameters)? else { return Ok(None) };
         let is_rising = plan.contains(Plan::BY_REVISION) && !plan.contains(Plan::DESCENDING);
-        let mut scan = Self { rows, returned: is_rising.then(HashSet::new) };
+        let mut scan = Self { storage: Rc::clone(storage), rows, returned: is_rising.then(HashSet::new) };
         Ok(if scan.skip_unwanted()? { Some(scan) } else { None })
     }
 
@@ -54,6 +56,9 @@ impl Cursor for Scan {
     }
 
     fn column(&self, index: i32) -> Result<Datum<'_>> {
+        if index == UPDATED_BY {
+            return store::author_of(&self.storage, self.rowid()).map(Datum::from);
+        }
         Ok(self.rows.column(index).into())
     }
 

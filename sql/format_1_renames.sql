@@ -1,4 +1,4 @@
--- The renames in a history that was kept without kv_renamed, oldest first.
+-- The renames in a history of format 1, oldest first: the old key, the new one, and the last revision of the old.
 -- A rename ends the old key's version at the very instant at which it writes the new key.
 WITH
   renames AS MATERIALIZED (SELECT id, key, revision, ended_at FROM main.kv_versions WHERE ended_by = 'rename'),

@@ -1,0 +1,98 @@
+//! Puts a folder, or one key, back as it was at a revision.
+
+use std::collections::HashSet;
+
+use super::horizon::Reach;
+use super::state::State;
+use super::timeline::Timeline;
+use super::{Ending, hand_on};
+use crate::error::{Error, Result};
+use crate::ffi::Datum;
+use crate::store::folders::{STARTS_WITH, is_folder, not_a_folder};
+use crate::store::{self, Removal, Write, Writer};
+
+/// Returns how many keys changed. The caller undoes it all if it fails.
+pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
+    let (timeline, reach) = (Timeline::open(writer.storage)?, Reach::read(writer.storage)?);
+    if !is_folder(name) && keys_written_after(writer, name, 0)?.is_empty() {
+        return Err(not_a_folder(name));
+    }
+    let keys = keys_written_after(writer, name, revision)?;
+    if let Err(error) = reach.check(revision) {
+        return Err(match first_forgotten(writer, &timeline, &keys, revision)? {
+            Some(key) => Error::new(error.code, format!("{}; {}", lost(key, revision), error.message)),
+            None => error,
+        });
+    }
+
+    let (mut removed, mut moved_away, mut restored) = (HashSet::new(), Vec::new(), 0);
+    for key in &keys {
+        // Format 1 recorded no absences, so a state from it may have ended long before.
+        let was_present = |state: &State| !state.is_absence() && state.ended_revision > revision;
+        let Some(state) = timeline.state_at(key, revision)?.filter(was_present) else {
+            if let Some(row) = writer.find(key)? {
+                writer.remove(row.id, Removal::by(Ending::Delete))?;
+                removed.insert(key);
+            }
+            continue;
+        };
+        let value = timeline.value(&state)?.ok_or_else(|| {
+            Error::refused(format!(
+                "{}; choose a later revision, or rewind only the other keys",
+                lost(key, revision)
+            ))
+        })?;
+        if !holds(writer, key, &value, state.expires_at)? {
+            writer.set(Write::new(key, &value, state.expires_at))?;
+            restored += 1;
+            moved_away.extend(state.entry_key.map(|new_key| (new_key, key)));
+        }
+    }
+    // A move that is rewound brings the past back with it.
+    for (new_key, key) in moved_away {
+        if removed.contains(&new_key) {
+            hand_on(writer, &new_key, key, Ending::Move, i64::MAX)?;
+        }
+    }
+    Ok(restored + removed.len() as i64)
+}
+
+fn keys_written_after(writer: &Writer, name: &str, revision: i64) -> Result<Vec<String>> {
+    // A folder is found by its keys. Only for the whole store is the index on revision the shorter way.
+    let condition = match name {
+        "" => "revision > ?2".to_owned(),
+        folder if is_folder(folder) => format!("{STARTS_WITH} AND +revision > ?2"),
+        _ => "key = ?1 AND +revision > ?2".to_owned(),
+    };
+    let sql = format!(
+        "SELECT DISTINCT key FROM (
+           SELECT key FROM main.kv_data WHERE {condition} UNION ALL SELECT key FROM main.kv_timeline WHERE {condition}
+         ) ORDER BY +key"
+    );
+    writer.query(&sql, &[name.into(), revision.into()])?.texts()
+}
+
+fn holds(writer: &Writer, key: &str, value: &Datum, expires_at: Option<f64>) -> Result<bool> {
+    let Some(entry) = store::get(writer.storage, key)? else { return Ok(false) };
+    Ok(entry.expires_at() == expires_at && writer.is_identical(entry.value(), value)?)
+}
+
+/// A key that was there at the revision, and whose state then has been pruned.
+fn first_forgotten<'a>(
+    writer: &Writer,
+    timeline: &Timeline,
+    keys: &'a [String],
+    revision: i64,
+) -> Result<Option<&'a str>> {
+    for key in keys {
+        let was_there = writer.find(key)?.is_some_and(|row| row.id <= revision);
+        if was_there && timeline.state_at(key, revision)?.is_none() {
+            return Ok(Some(key));
+        }
+    }
+    Ok(None)
+}
+
+fn lost(key: &str, revision: i64) -> String {
+    format!("nothing was changed, because history no longer has {key:?} as it was at revision {revision}")
+}

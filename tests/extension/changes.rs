@@ -1,0 +1,80 @@
+//! `kv_changes` and `kv_revision`.
+
+use crate::support::host::Host;
+use crate::support::{assert_has, pause};
+
+#[test]
+fn each_write_is_listed_once_with_its_kind_and_author() {
+    let host = Host::remembering();
+    host.run(
+        "SELECT kv_author('ann'), kv_set('a/1', 'x'), kv_append('a/1', 'y'), kv_expire('a/1', 500);
+         SELECT kv_author('bo'), kv_move('a/', 'b/'), kv_delete('b/1'), kv_author(NULL), kv_set('b/1', 'z')",
+    );
+    assert_eq!(
+        host.run("SELECT revision, key, change, author, moved_from, moved_to FROM kv_changes(0)"),
+        "1|a/1|create|ann|NULL|NULL; 2|a/1|set|ann|NULL|NULL; 3|a/1|set|ann|NULL|NULL; 4|a/1|move|bo|NULL|b/1; \
+         5|b/1|move|bo|a/1|NULL; 6|b/1|delete|bo|NULL|NULL; 7|b/1|create|NULL|NULL|NULL"
+    );
+    assert_eq!(host.run("SELECT revision FROM kv_changes(2, 'a/'); SELECT * FROM kv_changes(7)"), "3; 4");
+    assert_eq!(host.run("SELECT count(*) FROM kv_changes WHERE at > strftime('%s', 'now') - 600"), "7");
+    assert_has(&host.error("SELECT * FROM kv_changes(8)"), "the store is at revision 7");
+    assert_has(&host.error("SELECT * FROM kv_changes('yesterday')"), "must be an integer");
+    assert_has(&Host::memory().error("SELECT * FROM kv_changes(0)"), "history is off");
+}
+
+#[test]
+fn a_statement_that_writes_as_it_follows_comes_to_an_end() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', 1), kv_set('b', 1), kv_set('a', 2), kv_set('c', 1)");
+    assert_eq!(host.run("SELECT revision FROM kv_changes(0) WHERE kv_incr(key)"), "1; 2; 3; 4");
+}
+
+#[test]
+fn it_fails_where_history_has_forgotten_a_delete() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', 1), kv_delete('a'), kv_set('b', 1); UPDATE kv_timeline SET ended_at = 1");
+    assert_eq!(host.run("SELECT key, change FROM kv_changes(1); SELECT kv_tidy()"), "a|delete; b|create; 0");
+    assert_has(&host.error("SELECT * FROM kv_changes(1)"), "history does not reach that far back");
+    assert_eq!(host.run("SELECT key FROM kv_changes(2)"), "b");
+}
+
+#[test]
+fn a_purge_fails_only_those_who_may_hold_the_key_and_tells_them_where_to_go_on() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('b/1', 1), kv_set('a/x/secret', 1), kv_set('b/2', 1), kv_purge('a/x/secret'), kv_set('b/3', 1)");
+    for arguments in ["2", "3", "3, 'a/'", "3, 'a/x/sec'"] {
+        assert_has(&host.error(&format!("SELECT * FROM kv_changes({arguments})")), "has been purged");
+    }
+    assert_has(&host.error("SELECT * FROM kv_changes(2)"), "go on from revision 4");
+    assert_eq!(host.run("SELECT key FROM kv_changes(2) LIMIT 1"), "b/2");
+    for arguments in ["1", "2, 'b/'"] {
+        assert_eq!(host.run(&format!("SELECT key FROM kv_changes({arguments})")), "b/2; b/3");
+    }
+    assert_eq!(host.run("SELECT key FROM kv_changes(4)"), "b/3");
+}
+
+#[test]
+fn what_has_expired_is_listed_only_if_it_replaced_something_lasting() {
+    for afterwards in ["", "SELECT kv_sweep();"] {
+        let host = Host::remembering();
+        host.run("SELECT kv_set('kept', 1), kv_set('kept', 2, 0.02), kv_set('brief', 1, 0.02), kv_incr('brief'), kv_delete('brief')");
+        pause(30);
+        host.run(afterwards);
+        assert_eq!(host.run("SELECT key, change FROM kv_changes(0)"), "kept|create; kept|set");
+    }
+}
+
+#[test]
+fn a_time_gives_the_revision_that_the_store_was_at() {
+    let host = Host::remembering();
+    host.run(
+        "SELECT kv_set('a', 1), kv_set('a', 2), kv_set('b', 1), kv_delete('b'), kv_set('c', 1);
+         UPDATE kv_data SET updated_at = revision * 10; UPDATE kv_timeline SET updated_at = revision * 10",
+    );
+    for (time, revision) in [(5, 0), (10, 1), (19, 1), (20, 2), (35, 3), (40, 4), (50, 5), (5000, 5)] {
+        assert_eq!(host.run(&format!("SELECT kv_revision({time})")), revision.to_string(), "at {time}");
+    }
+    assert_eq!(host.run("SELECT kv_purge('c'), kv_revision(strftime('%s', 'now') + 5)"), "1|6");
+    assert_has(&host.error("SELECT kv_revision('2026-01-01')"), "Unix seconds");
+    assert_eq!(Host::memory().run("SELECT kv_revision()"), "0");
+}

@@ -1,0 +1,70 @@
+//! A store that the first release wrote, read as it is and then migrated.
+
+use crate::support::host::Host;
+use crate::support::{Folder, assert_has};
+
+const EVERYTHING: &str = "SELECT key, value, revision, updated_at, expires_at, updated_by FROM kv;
+    SELECT *, rowid, updated_by FROM kv_history; SELECT * FROM kv_history('gone');
+    SELECT key FROM kv_search('deploying'); SELECT kv_config('search'), kv_config('history_days'), kv_configured('search')";
+
+fn released_store() -> (Folder, Host) {
+    let folder = Folder::with_fixture("store-format-1.db", "a.db");
+    let host = Host::open(folder.join("a.db"));
+    (folder, host)
+}
+
+#[test]
+fn reading_changes_nothing_and_migrating_loses_nothing() {
+    let (folder, host) = released_store();
+    let other = Host::open(folder.join("a.db"));
+    let file = std::fs::read(folder.join("a.db")).unwrap();
+    let before = host.run(EVERYTHING);
+    assert_eq!(other.run(EVERYTHING), before);
+    assert_eq!(host.run("SELECT kv_config('format'), kv_revision(), kv_tidy(), kv_sweep()"), "1|7|0|0");
+    assert_has(&host.error("SELECT * FROM kv_changes(7)"), "kv_config('format', 2)");
+    assert_eq!(std::fs::read(folder.join("a.db")).unwrap(), file);
+
+    assert_eq!(host.run("SELECT kv_config('format', 2)"), "2");
+    assert_eq!(host.run(EVERYTHING), before);
+    assert_eq!(other.run(EVERYTHING), before);
+    assert_eq!(other.run("SELECT count(*) FROM kv_versions; PRAGMA integrity_check"), "0; ok");
+}
+
+#[test]
+fn any_first_write_migrates_and_one_that_is_undone_does_not() {
+    for write in [
+        "INSERT INTO kv VALUES ('new', 1)",
+        "UPDATE kv SET value = 1 WHERE key = 'count'",
+        "DELETE FROM kv WHERE key GLOB 'c*'",
+        "SELECT kv_set(key, 1) FROM kv",
+        "CREATE TABLE t(a INT) STRICT; INSERT INTO t SELECT kv_set(key, 1) FROM kv",
+    ] {
+        let (_folder, host) = released_store();
+        let before = host.run(EVERYTHING);
+        host.run(&format!("BEGIN; {write}; ROLLBACK"));
+        assert_eq!((host.run("SELECT kv_config('format')"), host.run(EVERYTHING)), ("1".into(), before));
+        host.run(write);
+        assert_eq!(host.run("SELECT kv_config('format'); PRAGMA integrity_check"), "2; ok", "{write}");
+    }
+}
+
+#[test]
+fn a_statement_that_reads_history_may_be_the_one_that_migrates_it() {
+    let (_folder, host) = released_store();
+    assert_eq!(
+        host.run("SELECT kv_restore(key, revision) > 0, value FROM kv_history"),
+        "1|soon; 1|first draft"
+    );
+}
+
+#[test]
+fn old_versions_can_be_undone_to_but_a_rewind_starts_at_the_migration() {
+    let (_folder, host) = released_store();
+    let start = host.run("SELECT kv_config('format', 2) * 0 + kv_revision()");
+    let before = host.run("SELECT * FROM kv");
+    assert_eq!(host.run("SELECT kv_restore('gone') > 0, kv_restore('notes/deploy') > 0"), "1|1");
+    assert_eq!(host.run("SELECT kv_get('gone'), kv_get('notes/deploy')"), "soon|first draft");
+    assert_eq!(host.run(&format!("SELECT key FROM kv_changes({start})")), "gone; notes/deploy");
+    assert_has(&host.error("SELECT kv_rewind('', 7)"), "does not reach that far back");
+    assert_eq!(host.run(&format!("SELECT kv_rewind('', {start}); SELECT * FROM kv")), format!("2; {before}"));
+}
