@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::manual::installed;
 use super::tools::{node, program, python, succeed};
 use crate::support::client::Client;
 use crate::support::{Folder, library, repository};
@@ -46,6 +47,12 @@ fn python_loads_the_library() {
     let mut host = python();
     host.arg(program("host.py"));
     converse(host, &Folder::new(), "Python");
+}
+
+#[test]
+fn pythons_store_is_a_mapping_that_rolls_back_and_shares_a_queue() {
+    let folder = installed();
+    succeed(python().arg(program("store.py")).current_dir(folder.path()).env("PYTHONPATH", folder.path()));
 }
 
 #[test]

@@ -5,14 +5,15 @@ use crate::support::manual::pages;
 use crate::support::{Folder, SERVER, assert_has, library, repository};
 
 /// As a user's would be after unpacking the archive and installing the Python package.
-fn installed() -> Folder {
+pub fn installed() -> Folder {
     let folder = Folder::new();
     std::fs::create_dir(folder.join("sqlite_kv")).unwrap();
-    let package = repository().join("python/sqlite_kv/__init__.py");
-    for (source, name) in
-        [(package, "sqlite_kv/__init__.py"), (library(), "sqlite_kv/kv.so"), (library(), "kv.so")]
-    {
-        std::fs::copy(source, folder.join(name)).unwrap();
+    for module in ["__init__.py", "_library.py", "_store.py"] {
+        let name = format!("sqlite_kv/{module}");
+        std::fs::copy(repository().join("python").join(&name), folder.join(&name)).unwrap();
+    }
+    for name in ["sqlite_kv/kv.so", "kv.so"] {
+        std::fs::copy(library(), folder.join(name)).unwrap();
     }
     let inspector = repository().join("tests/outside/node_modules/.bin/mcp-inspector");
     for (target, name) in [
