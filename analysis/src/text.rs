@@ -1,6 +1,7 @@
 //! Shortening, comparing and listing text that is shown to a model.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use rusqlite::types::ValueRef;
 use unicode_normalization::UnicodeNormalization;
@@ -34,6 +35,15 @@ pub fn folded(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     text.nfkd().filter(|&character| !is_combining_mark(character)).flat_map(char::to_lowercase).collect()
+}
+
+/// For each character of `text`, the ways to write it in either case and either Unicode normal form.
+pub fn spellings(text: &str) -> impl Iterator<Item = BTreeSet<String>> {
+    text.nfc().map(|character| {
+        let cases =
+            [character.into(), character.to_lowercase().collect(), character.to_uppercase().collect()];
+        cases.into_iter().flat_map(|case: String| [case.nfd().collect(), case]).collect()
+    })
 }
 
 /// Up to three of the candidates that look most like `wrong`, nearest first.

@@ -10,11 +10,12 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::budget::Budget;
 use crate::engine::{Database, Engine};
-use crate::fail;
 use crate::failure::Result;
 use crate::query::{Checked, Request, Task};
 use crate::store::Snapshot;
+use crate::text::shortened;
 use crate::turns::{Turn, Turns, Work};
+use crate::{fail, limits};
 
 /// A read that is asked to give way has this long to finish first. Each time that it has to start again, it gets
 /// four times as long, up to what a write can wait, so that a stream of writes cannot starve it.
@@ -27,6 +28,8 @@ pub struct Call<'a> {
     /// One deadline covers all that a call does, apart from a write.
     pub(crate) deadline: Instant,
     sender: Sender<'a>,
+    /// The name that signs its writes.
+    author: Option<String>,
     progress: Mutex<Progress>,
 }
 
@@ -60,7 +63,16 @@ pub enum Progress {
 impl<'a> Call<'a> {
     pub fn new(engine: &'a Engine, sender: Sender<'a>) -> Self {
         let deadline = Instant::now() + engine.options.timeout;
-        Self { engine, deadline, sender, progress: Mutex::new(Progress::Started) }
+        Self { engine, deadline, sender, author: None, progress: Mutex::new(Progress::Started) }
+    }
+
+    pub fn signed_by(self, author: Option<&str>) -> Self {
+        Self { author: author.map(|name| shortened(name, limits::AUTHOR_CHARS)), ..self }
+    }
+
+    /// The same caller with a new deadline, for a read that follows a wait.
+    pub(crate) fn renewed(&self) -> Self {
+        Self::new(self.engine, self.sender.clone())
     }
 
     /// The whole of a result's limit.
@@ -79,8 +91,14 @@ impl<'a> Call<'a> {
     /// Runs SQL of our own in a transaction, and returns once that is synced.
     pub(crate) async fn write<T: Send + 'static>(
         &self,
-        work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
+        mut work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        // All callers share the connection that writes.
+        let author = self.author.clone();
+        let work = move |connection: &Connection| {
+            connection.prepare_cached("SELECT kv_author(?1)")?.query_one([&author], |_| Ok(()))?;
+            work(connection)
+        };
         let queued = match self.sender {
             Sender::Alone(order) => {
                 let _place = order.0.write().await;
@@ -240,7 +258,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    async fn turn(&self, kind: Work) -> Result<Turn> {
+    pub(crate) async fn turn(&self, kind: Work) -> Result<Turn> {
         let mut turn = Turn::default();
         if let Sender::Sharing(turns, _) = self.sender {
             turns.wait(kind, &mut turn).await?;

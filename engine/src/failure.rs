@@ -89,6 +89,9 @@ impl From<rusqlite::Error> for Failure {
             Some(ErrorCode::NotADatabase) => {
                 failure!(Invalid, "{error}; give the path of an unencrypted SQLite file")
             }
+            _ if error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE) => {
+                failure!(Conflict, "{error}")
+            }
             // The extension reports a bad argument as a broken constraint.
             Some(ErrorCode::ConstraintViolation) => failure!(Invalid, "{error}"),
             Some(ErrorCode::Unknown | ErrorCode::ReadOnly | ErrorCode::AuthorizationForStatementDenied) => {

@@ -26,6 +26,18 @@ pub const BLOB_PREFIX_BYTES: usize = 64;
 
 pub const PREVIEW_CHARS: usize = 120;
 
+/// Of the name that signs a write.
+pub const AUTHOR_CHARS: usize = 60;
+
+/// Calls that wait for a change at once.
+pub const WATCHES: usize = 128;
+
+/// Some clients give up on a call that has been silent for a minute.
+pub const LONGEST_WATCH: Duration = Duration::from_secs(50);
+
+/// SQLite tells nobody of another process's commit, so a watch asks this often.
+pub const WATCH_EVERY: Duration = Duration::from_millis(40);
+
 /// Queries at once, and as many searches, and as many other reads of the store.
 pub const WORKERS: usize = 4;
 

@@ -16,11 +16,13 @@ pub enum Work {
     Read,
     /// Holding a large value, until its reply has been sent.
     LargeValue,
+    /// Waiting for a change.
+    Watch,
 }
 
 pub struct Turns {
     /// In the order of [`Work`].
-    queues: [Queue; 4],
+    queues: [Queue; 5],
 }
 
 struct Queue {
@@ -49,7 +51,13 @@ impl Turns {
     }
 
     fn new(share_of: fn(usize) -> usize, waiting: usize) -> Self {
-        let wholes = [limits::WORKERS, limits::WORKERS, limits::WORKERS, limits::LARGE_VALUES_AT_ONCE];
+        let wholes = [
+            limits::WORKERS,
+            limits::WORKERS,
+            limits::WORKERS,
+            limits::LARGE_VALUES_AT_ONCE,
+            limits::WATCHES,
+        ];
         let queue = |whole| Queue {
             running: Arc::new(Semaphore::new(share_of(whole))),
             waiting: Semaphore::new(waiting),

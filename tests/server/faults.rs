@@ -6,14 +6,17 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::support::client::{Client, command, text, tool_outcome};
-use crate::support::host::Host;
+use crate::support::host::{AS_RELEASED, Host, with_notes};
 use crate::support::{Folder, assert_has, pause, scaled};
 
 #[track_caller]
 fn assert_sound(folder: &Folder) {
     let host = Host::open(folder.join("store.db"));
-    assert_eq!(host.run("PRAGMA integrity_check"), "ok");
-    assert_eq!(host.run("SELECT count(*) FROM kv_words"), host.run("SELECT count(*) FROM kv_data"));
+    let check = "PRAGMA busy_timeout = 60000; INSERT INTO kv_words(kv_words) VALUES ('integrity-check'); PRAGMA integrity_check";
+    assert_eq!(host.run(check), "60000; ok");
+    let unfound = "SELECT key FROM (SELECT key FROM kv ORDER BY revision DESC LIMIT 50) AS entry
+                   WHERE NOT EXISTS (SELECT 1 FROM kv_search(entry.key) AS found WHERE found.key = entry.key)";
+    assert_eq!(host.run(unfound), "");
 }
 
 #[test]
@@ -51,6 +54,77 @@ fn killing_the_server_in_the_middle_of_writes_loses_none_that_it_acknowledged() 
     assert!(acknowledged.is_subset(&stored) && cut_off > 0);
     assert_eq!(host.run("SELECT count(*) FROM kv"), stored.len().to_string(), "no write is half there");
     assert_sound(&folder);
+}
+
+/// A folder of ten notes is moved, edited, deleted and rewound. The replies say which state must have been reached.
+#[test]
+fn killing_the_server_leaves_no_move_delete_or_rewind_half_done() {
+    let (folder, mut random) = (Folder::new(), Rng::with_seed(12));
+    let mut seen = BTreeSet::new();
+    for round in 0..scaled(25) {
+        let mut client = Client::start(&folder, &[]);
+        let filled = (0..10).map(|number| client.set(&format!("{round}/a/{number}"), "old")).last().unwrap();
+        let (from, to) = (format!("{round}/a/"), format!("{round}/b/"));
+        let steps = [
+            ("kv_move", json!({"from": from, "to": to}), "b|10|0"),
+            ("kv_edit", json!({"key": format!("{to}0"), "old": "old", "new": "new"}), "b|10|1"),
+            ("kv_set", json!({"key": format!("{to}1"), "value": " new", "append": true}), "b|10|2"),
+            ("kv_delete", json!({"prefix": to}), ""),
+            ("kv_restore", json!({"prefix": format!("{round}/"), "as_of": filled["revision"]}), "a|10|0"),
+        ];
+        let mut acknowledged = random.usize(..steps.len());
+        for (tool, arguments, _) in &steps[..acknowledged] {
+            client.call(tool, arguments.clone());
+        }
+        let last = client.send_call(steps[acknowledged].0, steps[acknowledged].1.clone());
+        std::thread::sleep(std::time::Duration::from_micros(random.u64(..6000)));
+        client.process.kill().unwrap();
+        let states: Vec<&str> = ["a|10|0"].into_iter().chain(steps.iter().map(|step| step.2)).collect();
+        let newest = acknowledged + 1;
+        acknowledged += usize::from(client.remaining().iter().any(|reply| reply["id"] == last));
+
+        let state = Host::open(folder.join("store.db")).run(&format!(
+            "SELECT substr(key, -3, 1), count(*), sum(value GLOB '*new') FROM kv WHERE key GLOB '{round}/*' GROUP BY 1"
+        ));
+        assert!(states[acknowledged..=newest].contains(&state.as_str()), "round {round}: {state}");
+        seen.insert(state);
+    }
+    assert!(seen.len() > 3);
+    assert_sound(&folder);
+}
+
+#[test]
+fn a_migration_survives_kills_and_several_servers_at_once() {
+    let mut random = Rng::with_seed(2);
+    let original = Folder::new();
+    let everything = "SELECT *, revision FROM kv WHERE key GLOB 'note/*'; SELECT * FROM kv_history WHERE key GLOB 'note/*'; SELECT count(*) FROM kv_search('note')";
+    Host::open(original.join("store.db")).run(&format!(
+        "PRAGMA journal_mode = WAL; {} UPDATE kv SET value = 'note changed' WHERE key GLOB '*1'; {AS_RELEASED}",
+        with_notes(300)
+    ));
+    let before = Host::open(original.join("store.db")).run(everything);
+    for round in 0..scaled(8) {
+        let folder = Folder::new();
+        std::fs::copy(original.join("store.db"), folder.join("store.db")).unwrap();
+        let mut killed = Client::start(&folder, &[]);
+        killed.send_call("kv_set", json!({"key": "first", "value": "x"}));
+        pause(random.u64(..60));
+        killed.process.kill().unwrap();
+        killed.wait();
+        assert_eq!(Host::open(folder.join("store.db")).run(everything), before, "round {round}");
+
+        let mut servers: Vec<Client> = (0..4).map(|_| Client::start(&folder, &[])).collect();
+        let append = json!({"key": "log", "value": "x", "append": true});
+        let sent: Vec<u64> =
+            servers.iter_mut().map(|server| server.send_call("kv_set", append.clone())).collect();
+        for (server, id) in servers.iter_mut().zip(sent) {
+            server.outcome(id).unwrap();
+        }
+        let host = Host::open(folder.join("store.db"));
+        assert_eq!(host.run("SELECT kv_get('log'), kv_config('format')"), "xxxx|2");
+        assert_eq!(host.run(everything), before, "round {round}");
+        assert_sound(&folder);
+    }
 }
 
 #[test]

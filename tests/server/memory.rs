@@ -24,7 +24,7 @@ fn a_change_is_undone_from_either_side_whoever_made_it() {
             && rest["next_cursor"].is_null()
     );
 
-    assert_eq!(client.call("kv_restore", json!({"key": "notes", "revision": 2})), json!({"revision": 5}));
+    assert_eq!(client.call("kv_restore", json!({"key": "notes", "revision": 2}))["revision"], 5);
     assert_eq!(client.get("notes"), "oops");
     assert_has(&client.error("kv_restore", json!({"key": "never"})), "no earlier version");
 }
@@ -109,7 +109,7 @@ fn what_the_owner_turned_off_stays_off_and_is_not_promised() {
     let mut client = Client::spawn(command(&folder, &["--db", "store.db"]));
     let told =
         json!([client.initialize()["instructions"], client.result("tools/list", json!({}))]).to_string();
-    for tool in ["kv_history", "kv_restore", "kv_search"] {
+    for tool in ["kv_history", "kv_restore", "kv_changes", "kv_search"] {
         assert!(!told.contains(tool), "{tool}");
     }
     assert_eq!(host.run("SELECT kv_config('history_days'), kv_config('search')"), "0|0");

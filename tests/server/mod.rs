@@ -1,10 +1,12 @@
 //! The server, as a client sees it.
 
 mod bounds;
+mod changes;
 mod checks;
 mod collations;
 mod configs;
 mod context;
+mod editing;
 mod erasing;
 mod explain;
 mod faults;

@@ -56,7 +56,7 @@ fn the_tool_list_is_short_and_plain() {
         assert_plain(&tool.as_object_mut().unwrap().remove("outputSchema").unwrap());
         assert_eq!(tool["annotations"].as_object().unwrap().len(), 4);
     }
-    assert!(list.to_string().len() < 7_000, "{} characters", list.to_string().len());
+    assert!(list.to_string().len() < 9_000, "{} characters", list.to_string().len());
 }
 
 #[test]

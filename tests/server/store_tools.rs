@@ -10,7 +10,7 @@ fn a_value_stored_over_mcp_is_the_one_that_sql_sees_and_back() {
     let mut client = Client::start(&folder, &[]);
     assert_eq!(
         client.set("color", "blue"),
-        json!({"status": "stored \"color\"", "revision": 1, "replaced": false})
+        json!({"status": "stored \"color\"", "revision": 1, "created": true, "replaced": false})
     );
     let entry = client.call("kv_get", json!({"key": "color"}));
     assert_eq!(

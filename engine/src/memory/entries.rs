@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, params};
 
 use super::{Time, Value, integer};
@@ -20,6 +21,7 @@ pub struct Set {
 
 pub struct Stored {
     pub revision: i64,
+    pub created: bool,
     pub replaced: bool,
 }
 
@@ -51,10 +53,13 @@ fn store(connection: &Connection, request: &Set) -> Result<Stored> {
     };
     let revision = written?.ok_or_else(|| conflict(*if_revision, previous))?;
     if *append {
-        let bytes = integer(connection, "SELECT octet_length(kv_get(?1))", [key])?;
-        check_size(bytes.unwrap_or(0) as usize)?;
+        check_stored_size(connection, key)?;
     }
-    Ok(Stored { revision, replaced: previous.is_some() && !append })
+    Ok(Stored { revision, created: previous.is_none(), replaced: previous.is_some() && !append })
+}
+
+pub(super) fn check_stored_size(connection: &Connection, key: &str) -> Result<()> {
+    check_size(integer(connection, "SELECT octet_length(kv_get(?1))", [key])?.unwrap_or(0) as usize)
 }
 
 fn check_size(bytes: usize) -> Result<()> {
@@ -71,44 +76,90 @@ pub struct Entry {
     pub value: Value,
     pub revision: i64,
     pub updated_at: Time,
+    pub updated_by: Option<String>,
     pub expires_at: Option<Time>,
+    /// Of the whole value, if only some lines were read.
+    pub total_lines: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lines {
+    /// The first line is 1.
+    pub from: usize,
+    pub count: usize,
 }
 
 pub async fn get(call: &Call<'_>, key: String) -> Result<Option<Entry>> {
+    get_lines(call, key, None).await
+}
+
+/// As [`get`], with only these lines of a text. Each keeps its line break.
+pub async fn get_lines(call: &Call<'_>, key: String, lines: Option<Lines>) -> Result<Option<Entry>> {
+    if lines.is_some_and(|lines| lines.count == 0) {
+        fail!(Invalid, "lines must be at least 1; leave it out to read to the end");
+    }
     if call.rations_large_values() {
         let key = key.clone();
-        match call.look_up(move |connection| read(connection, &key, limits::SMALL_VALUE_BYTES)).await {
+        match call.look_up(move |connection| read(connection, &key, lines, limits::SMALL_VALUE_BYTES)).await {
             Err(failure) if failure.kind == Kind::TooLarge => call.make_room_for_large_value().await?,
             outcome => return outcome,
         }
     }
-    call.look_up(move |connection| read(connection, &key, limits::VALUE_BYTES)).await
+    call.look_up(move |connection| read(connection, &key, lines, limits::VALUE_BYTES)).await
 }
 
-fn read(connection: &Connection, key: &str, most_bytes: usize) -> Result<Option<Entry>> {
-    let mut select =
-        connection.prepare_cached("SELECT value, revision, updated_at, expires_at FROM kv WHERE key = ?1")?;
+fn read(
+    connection: &Connection,
+    key: &str,
+    lines: Option<Lines>,
+    most_bytes: usize,
+) -> Result<Option<Entry>> {
+    let mut select = connection.prepare_cached(
+        "SELECT value, revision, updated_at, updated_by, expires_at FROM kv WHERE key = ?1",
+    )?;
     let mut rows = select.query([key])?;
     let Some(row) = rows.next()? else {
         // The function says what is wrong with a key that could never be stored.
         integer(connection, "SELECT kv_get(?1) IS NULL", [key])?;
         return Ok(None);
     };
+    let (value, total_lines) = match (row.get_ref(0)?, lines) {
+        (whole, None) => (whole, None),
+        (ValueRef::Text(text), Some(lines)) => (ValueRef::Text(lines.of(text)), Some(lines_in(text).count())),
+        (ValueRef::Blob(_), Some(_)) => {
+            fail!(Invalid, "the value is a blob, which has no lines; read it whole")
+        }
+        (number, Some(_)) => (number, Some(1)),
+    };
     // Other programs can store values that are too large to send.
-    let bytes = row.get_ref(0)?.as_bytes().map_or(0, <[u8]>::len);
+    let bytes = value.as_bytes().map_or(0, <[u8]>::len);
     if bytes > most_bytes {
         fail!(
             TooLarge,
-            "the value has {bytes} bytes, and the limit is 1 MiB; read it in parts with kv_query: \
+            "the value has {bytes} bytes, and the limit is 1 MiB; read it in parts, by lines or with kv_query: \
              SELECT substr(value, 1, 20000) FROM kv WHERE key = ?"
         );
     }
     Ok(Some(Entry {
-        value: row.get(0)?,
+        value: Value::column_result(value).map_err(rusqlite::Error::from)?,
         revision: row.get(1)?,
         updated_at: row.get(2)?,
-        expires_at: row.get(3)?,
+        updated_by: row.get(3)?,
+        expires_at: row.get(4)?,
+        total_lines,
     }))
+}
+
+impl Lines {
+    fn of(self, text: &[u8]) -> &[u8] {
+        let mut lengths = lines_in(text).map(<[u8]>::len);
+        let start: usize = lengths.by_ref().take(self.from.saturating_sub(1)).sum();
+        &text[start..start + lengths.take(self.count).sum::<usize>()]
+    }
+}
+
+fn lines_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n')
 }
 
 pub struct Delete {
@@ -136,6 +187,15 @@ fn remove(connection: &Connection, request: &Delete) -> Result<bool> {
     };
     let purged = *purge && integer(connection, "SELECT kv_purge(?1)", [key])? == Some(1);
     Ok(deleted == 1 || purged)
+}
+
+/// For a write that has no conditional form of its own. Call it in that write's transaction.
+pub(super) fn check_revision(connection: &Connection, key: &str, expected: Option<i64>) -> Result<()> {
+    let current = revision_of(connection, key)?;
+    if expected.is_some_and(|revision| revision != current.unwrap_or(0)) {
+        return Err(conflict(expected, current));
+    }
+    Ok(())
 }
 
 fn revision_of(connection: &Connection, key: &str) -> Result<Option<i64>> {

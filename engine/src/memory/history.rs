@@ -1,4 +1,4 @@
-//! Earlier versions, and undoing a change.
+//! Earlier versions.
 
 use rusqlite::{Connection, params};
 use schemars::JsonSchema;
@@ -26,6 +26,8 @@ pub struct Version {
     pub value: Cell,
     pub revision: i64,
     pub updated_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_by: Option<String>,
     pub ended_at: Time,
     pub ended_by: String,
 }
@@ -43,7 +45,7 @@ pub async fn history(call: &Call<'_>, key: Option<String>, page: PageRequest) ->
 fn read(connection: &Connection, key: Option<&str>, before: i64, paging: &Paging) -> Result<Versions> {
     let source = if key.is_some() { "kv_history(?1)" } else { "kv_history" };
     let mut select = connection.prepare_cached(&format!(
-        "SELECT key, value, revision, updated_at, ended_at, ended_by, rowid FROM {source} WHERE rowid < ?2"
+        "SELECT key, value, revision, updated_at, ended_at, ended_by, rowid, updated_by FROM {source} WHERE rowid < ?2"
     ))?;
     let (versions, next_cursor) = paging.fill(select.query(params![key, before])?, |row| {
         let rowid: i64 = row.get(6)?;
@@ -52,24 +54,12 @@ fn read(connection: &Connection, key: Option<&str>, before: i64, paging: &Paging
             value: Cell::Null,
             revision: row.get(2)?,
             updated_at: row.get(3)?,
+            updated_by: row.get(7)?,
             ended_at: row.get(4)?,
             ended_by: row.get(5)?,
         };
-        // A value is cut only as far as it must be to fit on a page of its own.
-        let mut room = paging.budget;
-        room.spend(&version);
-        room.spend_bytes(paging.cursors.length(&rowid));
-        version.value = Cell::within(row.get_ref(1)?, room.left());
+        version.value = Cell::within(row.get_ref(1)?, paging.room_beside(&version, &rowid));
         Ok((version, rowid))
     })?;
     Ok(Versions { versions, next_cursor })
-}
-
-/// Writes an earlier version again, by default the latest. Returns the new revision.
-pub async fn restore(call: &Call<'_>, key: String, revision: Option<i64>) -> Result<i64> {
-    let restore = move |connection: &Connection| {
-        let mut select = connection.prepare_cached("SELECT kv_restore(?1, ?2)")?;
-        Ok(select.query_one(params![key, revision], |row| row.get(0))?)
-    };
-    call.write(restore).await
 }

@@ -8,20 +8,32 @@ macro_rules! in_key_range {
     };
 }
 
+mod changes;
+mod edit;
 mod entries;
+mod folders;
 mod history;
 mod listing;
+mod moment;
 mod paging;
+mod restore;
 mod search;
+mod similar;
 mod time;
 mod value;
 mod whole_store;
 
-pub use entries::{Delete, Entry, Set, Stored, delete, get, set};
-pub use history::{Versions, history, restore};
+pub use changes::{Changes, Follow, changes};
+pub use edit::{Edit, edit};
+pub use entries::{Delete, Entry, Lines, Set, Stored, delete, get, get_lines, set};
+pub use folders::{delete_all, move_keys};
+pub use history::{Versions, history};
 pub(crate) use listing::for_each_under;
-pub use listing::{Listed, first_keys, list, list_recent};
+pub use listing::{List, Listed, first_keys, list};
+pub use moment::Moment;
+pub use restore::{Restore, Restored, restore};
 pub use search::{Found, search};
+pub use similar::similar_keys;
 pub use time::Time;
 pub use value::Value;
 pub use whole_store::{Digest, as_json, digest};
@@ -34,4 +46,20 @@ use crate::failure::Result;
 fn integer(connection: &Connection, sql: &str, parameters: impl Params) -> Result<Option<i64>> {
     let mut statement = connection.prepare_cached(sql)?;
     Ok(statement.query_one(parameters, |row| row.get(0)).optional()?.flatten())
+}
+
+/// The text in each of a statement's first rows.
+fn texts(connection: &Connection, sql: &str, parameters: impl Params, count: usize) -> Result<Vec<String>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let rows = statement.query_map(parameters, |row| row.get(0))?;
+    Ok(rows.take(count).collect::<rusqlite::Result<_>>()?)
+}
+
+fn last_revision(connection: &Connection) -> Result<i64> {
+    Ok(integer(connection, "SELECT kv_revision()", [])?.unwrap_or_default())
+}
+
+/// Any write would do this, but what follows needs to know the revision that it starts from.
+fn migrate(connection: &Connection) -> Result<()> {
+    integer(connection, "SELECT kv_config('format', 2)", []).map(drop)
 }

@@ -15,6 +15,14 @@ pub struct Paging {
 }
 
 impl Paging {
+    /// The bytes that an item may grow by. So a value is cut only as far as it must be to fit on a page of its own.
+    pub fn room_beside(&self, item: &impl Serialize, position: &impl Serialize) -> usize {
+        let mut room = self.budget;
+        room.spend(item);
+        room.spend_bytes(self.cursors.length(position));
+        room.left()
+    }
+
     /// `read` gives a row's item and its position. Returns the items, and a cursor if rows remain.
     pub fn fill<Item: Serialize, Position: Serialize>(
         &self,

@@ -31,7 +31,7 @@ pub fn open(path: &Path, options: &StoreOptions, extensions: &Extensions) -> Res
     } else {
         open_for_reading(path, extensions)?
     };
-    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_prepared_statement_cache_capacity(64);
     // Refuses a newer format, or a table that hides `kv`, now rather than at the first call.
     settings::format(&connection)?;
     Ok((connection, reader_uri))

@@ -62,6 +62,7 @@ enum Type {
     Number,
     Boolean,
     Names,
+    RevisionOrTime,
     ArrayOrObject,
 }
 
@@ -74,6 +75,7 @@ impl Type {
             Some("number") => Self::Number,
             Some("boolean") => Self::Boolean,
             Some("array") => Self::Names,
+            None if schema["anyOf"][0]["type"] == "integer" => Self::RevisionOrTime,
             _ => Self::ArrayOrObject,
         }
     }
@@ -85,6 +87,7 @@ impl Type {
             Self::Number => "a number",
             Self::Boolean => "true or false",
             Self::Names => "an array of names",
+            Self::RevisionOrTime => "a revision or a time",
             Self::ArrayOrObject => "an array or an object",
         }
     }
@@ -92,7 +95,7 @@ impl Type {
     /// `None` if the value cannot be read as this type.
     fn convert(self, value: &Value) -> Option<Value> {
         match (self, value) {
-            (Self::Text | Self::TextOrJson, Value::String(_))
+            (Self::Text | Self::TextOrJson | Self::RevisionOrTime, Value::String(_))
             | (Self::Boolean, Value::Bool(_))
             | (Self::Number, Value::Number(_))
             | (Self::ArrayOrObject, Value::Array(_) | Value::Object(_)) => Some(value.clone()),
@@ -100,6 +103,9 @@ impl Type {
 
             (Self::Text, Value::Number(_)) | (Self::TextOrJson, _) => Some(value.to_string().into()),
             (Self::WholeNumber, Value::Number(_)) => whole_number(value).map(Into::into),
+            (Self::RevisionOrTime, Value::Number(_)) => {
+                whole_number(value).map(|whole| whole.to_string().into())
+            }
             (Self::Boolean, Value::Number(_)) if *value == 0 || *value == 1 => Some((*value == 1).into()),
             (Self::Boolean, Value::String(text)) => {
                 text.trim().to_lowercase().parse::<bool>().ok().map(Into::into)

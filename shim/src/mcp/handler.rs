@@ -63,6 +63,19 @@ impl Handler {
         Call::new(&self.server.engine, sender)
     }
 
+    /// The API key's name, else the client's.
+    fn author(&self, caller: Option<&Caller>, context: &Context) -> Option<String> {
+        if let Some(caller) = caller {
+            return Some(caller.name().to_owned());
+        }
+        let client = match self.server.transport {
+            Transport::Stdio { .. } => context.client_info(),
+            // With no session, there is no handshake to ask, and rmcp would give its own name.
+            Transport::Http(_) => context.meta.client_info(),
+        };
+        client.map(|client| client.name)
+    }
+
     /// The call can be cancelled by a second HTTP request for as long as the result is held.
     fn make_cancellable(&self, caller: &Option<Arc<Caller>>, context: &Context) -> Option<Arc<Running>> {
         match self.server.transport {
@@ -88,11 +101,12 @@ fn left_by_routes<T: Send + Sync + 'static>(context: &Context) -> Option<Arc<T>>
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
+        let engine = &self.server.engine;
         let capabilities =
             ServerCapabilities::builder().enable_completions().enable_prompts().enable_resources();
         ServerConfig::new(capabilities.enable_tools().build())
             .with_server_info(Implementation::new("sqlite-kv", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions(self.server.engine.features()))
+            .with_instructions(instructions(engine.features(), &engine.options.databases))
     }
 
     async fn list_tools(
@@ -115,7 +129,10 @@ impl ServerHandler for Handler {
         let admitted = self.admit(&context);
         let caller = admitted.clone().unwrap_or_default();
         let _cancellable = self.make_cancellable(&caller, &context);
-        let call = self.call(caller.as_deref(), &context);
+        let mut call = self.call(caller.as_deref(), &context);
+        if tool.writes() {
+            call = call.signed_by(self.author(caller.as_deref(), &context).as_deref());
+        }
         let work = async {
             admitted?;
             if tool.writes() && !self.server.may_write(caller.as_deref()) {

@@ -1,13 +1,13 @@
-//! `kv_set`, `kv_get` and `kv_delete`. Their SQL is in the engine's `memory/entries.rs`.
+//! `kv_set`, `kv_get` and `kv_edit`. Their SQL is in the engine's `memory/entries.rs` and `memory/edit.rs`.
 
-use engine::memory::{self, Time};
+use engine::memory::{self, Lines, Time};
 use engine::text::shortened;
-use engine::{Call, Cell, Features, Result, limits};
+use engine::{Call, Cell, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Definition, Effect, Tool};
+use super::{Effect, Tool};
 
 /// Remember a value under a key, replacing what was there.
 #[derive(Deserialize, JsonSchema)]
@@ -29,6 +29,7 @@ pub struct Set {
 pub struct Stored {
     status: String,
     revision: i64,
+    created: bool,
     replaced: bool,
 }
 
@@ -41,15 +42,18 @@ impl Tool for Set {
         let Self { key, value, ttl_seconds, if_revision, append } = self;
         let status = format!("stored {}", json!(shortened(&key, limits::PREVIEW_CHARS)));
         let stored = memory::set(call, memory::Set { key, value, ttl_seconds, if_revision, append }).await?;
-        Ok(Stored { status, revision: stored.revision, replaced: stored.replaced })
+        Ok(Stored { status, revision: stored.revision, created: stored.created, replaced: stored.replaced })
     }
 }
 
-/// Read the whole value of a key.
+/// Read the value of a key, whole or by lines.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Get {
     key: String,
+    /// The first is 1
+    from_line: Option<usize>,
+    lines: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,7 +64,13 @@ pub struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    updated_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_lines: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    similar: Vec<String>,
 }
 
 impl Tool for Get {
@@ -69,51 +79,58 @@ impl Tool for Get {
     type Output = Entry;
 
     async fn run(self, call: &Call<'_>) -> Result<Entry> {
-        let Some(entry) = memory::get(call, self.key).await? else {
-            let value = Cell::Text(String::new());
-            return Ok(Entry { found: false, value, revision: 0, updated_at: None, expires_at: None });
+        let lines = match (self.from_line, self.lines) {
+            (None, None) => None,
+            (from, count) => Some(Lines { from: from.unwrap_or(1), count: count.unwrap_or(usize::MAX) }),
+        };
+        let Some(entry) = memory::get_lines(call, self.key.clone(), lines).await? else {
+            return Ok(Entry {
+                found: false,
+                value: Cell::Text(String::new()),
+                revision: 0,
+                updated_at: None,
+                updated_by: None,
+                expires_at: None,
+                total_lines: None,
+                // The miss is the answer, even if the hint cannot be had.
+                similar: memory::similar_keys(call, self.key).await.unwrap_or_default(),
+            });
         };
         Ok(Entry {
             found: true,
             value: entry.value.to_cell(),
             revision: entry.revision,
             updated_at: Some(entry.updated_at),
+            updated_by: entry.updated_by,
             expires_at: entry.expires_at,
+            total_lines: entry.total_lines,
+            similar: Vec::new(),
         })
     }
 }
 
-/// Delete a key. kv_restore can bring it back, unless it is purged.
+/// Replace the one occurrence of old in a value with new, without sending the rest.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Delete {
+pub struct Edit {
     key: String,
-    /// Delete only if the key is still at this revision
+    old: String,
+    new: String,
     if_revision: Option<i64>,
-    /// Also erase its history, for good, as for a secret
-    #[serde(default)]
-    purge: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Deleted {
-    deleted: bool,
+pub struct Edited {
+    revision: i64,
 }
 
-impl Tool for Delete {
-    const NAME: &str = "kv_delete";
-    const EFFECT: Effect = Effect::Removes;
-    type Output = Deleted;
+impl Tool for Edit {
+    const NAME: &str = "kv_edit";
+    const EFFECT: Effect = Effect::Writes;
+    type Output = Edited;
 
-    fn listed(mut definition: Definition, features: Features) -> Option<Definition> {
-        if !features.history {
-            definition.description = Some("Delete a key, for good.".into());
-        }
-        Some(definition)
-    }
-
-    async fn run(self, call: &Call<'_>) -> Result<Deleted> {
-        let Self { key, if_revision, purge } = self;
-        Ok(Deleted { deleted: memory::delete(call, memory::Delete { key, if_revision, purge }).await? })
+    async fn run(self, call: &Call<'_>) -> Result<Edited> {
+        let Self { key, old, new, if_revision } = self;
+        Ok(Edited { revision: memory::edit(call, memory::Edit { key, old, new, if_revision }).await? })
     }
 }

@@ -1,10 +1,11 @@
-//! `kv_history` and `kv_restore`. Their SQL is in the engine's `memory/history.rs`.
+//! `kv_history`, `kv_restore` and `kv_changes`. Their SQL is in the engine's `memory/`, in files of those names.
 
-use engine::memory::{self, Versions};
-use engine::{Call, Features, PageRequest, Result};
+use engine::memory::{self, Follow, Moment, Restored, Versions};
+use engine::{Call, Features, PageRequest, Result, fail};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::target::Target;
 use super::{Definition, Effect, Tool};
 
 /// List replaced and deleted versions, newest first.
@@ -31,18 +32,20 @@ impl Tool for History {
     }
 }
 
-/// Undo a change or a delete, by writing an earlier version again.
+/// Undo the last change to a key; each call goes further back. With as_of (a revision, a time, or such as
+/// "10 minutes ago"), put a key or a folder back as it was then, removing keys made since.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Restore {
-    key: String,
-    /// From kv_history; by default the latest there
+    key: Option<String>,
+    /// Write this version from kv_history instead
     revision: Option<i64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Restored {
-    revision: i64,
+    if_revision: Option<i64>,
+    /// A folder, or "" for the whole store
+    prefix: Option<String>,
+    as_of: Option<Moment>,
+    #[serde(default)]
+    dry_run: bool,
 }
 
 impl Tool for Restore {
@@ -55,6 +58,50 @@ impl Tool for Restore {
     }
 
     async fn run(self, call: &Call<'_>) -> Result<Restored> {
-        Ok(Restored { revision: memory::restore(call, self.key, self.revision).await? })
+        let Self { key, revision, if_revision, prefix, as_of, dry_run } = self;
+        let request = match (Target::of(Self::NAME, key, prefix)?, as_of) {
+            (Target::Key(key), None) => memory::Restore::Version { key, revision, if_revision },
+            (Target::Prefix(_), None) => {
+                fail!(
+                    Invalid,
+                    "a prefix needs as_of: the revision or the time to go back to, as kv_changes gives them"
+                )
+            }
+            _ if revision.is_some() => fail!(Invalid, "give revision or as_of, not both"),
+            (Target::Key(key), Some(as_of)) => memory::Restore::Key { key, as_of, if_revision },
+            _ if if_revision.is_some() => {
+                fail!(Invalid, "if_revision is for one key; leave it out with a prefix")
+            }
+            (Target::Prefix(name), Some(as_of)) => memory::Restore::Folder { name, as_of },
+        };
+        memory::restore(call, request, dry_run).await
+    }
+}
+
+/// List who changed which keys since a revision or a time, oldest first. Pass the result's revision as the next
+/// since.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Changes {
+    since: Option<Moment>,
+    #[serde(default)]
+    prefix: String,
+    /// If there is none yet, wait for one; up to 50
+    wait_seconds: Option<f64>,
+    limit: Option<usize>,
+}
+
+impl Tool for Changes {
+    const NAME: &str = "kv_changes";
+    const EFFECT: Effect = Effect::Reads;
+    type Output = memory::Changes;
+
+    fn listed(definition: Definition, features: Features) -> Option<Definition> {
+        features.history.then_some(definition)
+    }
+
+    async fn run(self, call: &Call<'_>) -> Result<memory::Changes> {
+        let Self { since, prefix, wait_seconds, limit } = self;
+        memory::changes(call, Follow { since, prefix, wait_seconds, limit }).await
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Definition, Effect, Tool};
 
-/// List keys in order, or the latest changes.
+/// List keys in order, with their folders if not all fit.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
@@ -17,6 +17,9 @@ pub struct List {
     /// Newest first, with times and previews
     #[serde(default)]
     recent: bool,
+    /// With their values
+    #[serde(default)]
+    values: bool,
     limit: Option<usize>,
     cursor: Option<String>,
 }
@@ -27,12 +30,8 @@ impl Tool for List {
     type Output = Listed;
 
     async fn run(self, call: &Call<'_>) -> Result<Listed> {
-        let page = PageRequest { limit: self.limit, cursor: self.cursor };
-        if self.recent {
-            memory::list_recent(call, self.prefix, page).await
-        } else {
-            memory::list(call, self.prefix, page).await
-        }
+        let Self { prefix, recent, values, limit, cursor } = self;
+        memory::list(call, memory::List { prefix, recent, values, page: PageRequest { limit, cursor } }).await
     }
 }
 

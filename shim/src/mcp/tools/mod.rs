@@ -2,9 +2,11 @@
 
 mod databases;
 mod entries;
+mod folders;
 mod history;
 mod listing;
 mod queries;
+mod target;
 
 use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
@@ -22,11 +24,14 @@ static TOOLS: LazyLock<Vec<Registered>> = LazyLock::new(|| {
     vec![
         register::<entries::Set>(),
         register::<entries::Get>(),
-        register::<entries::Delete>(),
+        register::<entries::Edit>(),
+        register::<folders::Move>(),
+        register::<folders::Delete>(),
         register::<listing::List>(),
         register::<listing::Search>(),
         register::<history::History>(),
         register::<history::Restore>(),
+        register::<history::Changes>(),
         register::<queries::QueryStore>(),
         register::<databases::GetSchema>(),
         register::<queries::QueryDatabase>(),

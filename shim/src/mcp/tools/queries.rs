@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effect, Tool};
 
-/// Run one read-only SQLite SELECT on the store: table kv(key, value, revision, updated_at, expires_at).
+/// Run one read-only SQLite SELECT on the store: table kv(key, value, revision, updated_at, updated_by, expires_at).
 /// Times are Unix seconds. JSON functions work on values. params fills ? or :name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

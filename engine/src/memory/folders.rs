@@ -1,0 +1,154 @@
+//! Many keys at once: counting them by folder, moving them and deleting them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use analysis::budget::Budget;
+use rusqlite::Connection;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::listing::keys_under;
+use super::{integer, texts};
+use crate::call::Call;
+use crate::failure::Result;
+use crate::{fail, lesson_names};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Folder {
+    pub prefix: String,
+    pub count: usize,
+}
+
+/// The folders directly under a prefix, in order. Keys in none of them are counted under the prefix itself, and
+/// so are those of the smallest folders if not all fit. `None` if not even that fits.
+pub(super) fn folders_under(
+    connection: &Connection,
+    prefix: &str,
+    mut budget: Budget,
+) -> Result<Option<Vec<Folder>>> {
+    let (total, largest) = count_by_folder(connection, prefix, budget.left())?;
+    let mut rest = Folder { prefix: prefix.to_owned(), count: total };
+    if !budget.take(&rest) {
+        return Ok(None);
+    }
+    let mut folders = Vec::new();
+    for (Reverse(count), prefix) in largest.into_sorted_vec() {
+        let folder = Folder { prefix, count };
+        if budget.take(&folder) {
+            rest.count -= count;
+            folders.push(folder);
+        }
+    }
+    if rest.count > 0 {
+        folders.push(rest);
+    }
+    folders.sort_by(|a, b| a.prefix.cmp(&b.prefix));
+    Ok(Some(folders))
+}
+
+/// The smallest folder is on top.
+type Largest = BinaryHeap<(Reverse<usize>, String)>;
+
+/// How many keys there are, and the largest folders, of which it keeps no more than could fit in `bytes`.
+fn count_by_folder(connection: &Connection, prefix: &str, bytes: usize) -> Result<(usize, Largest)> {
+    let most = bytes / r#"{"prefix":"/","count":1}"#.len();
+    let (mut total, mut largest) = (0, Largest::new());
+    let mut keep = |(name, count): (String, usize)| {
+        largest.push((Reverse(count), name));
+        if largest.len() > most {
+            largest.pop();
+        }
+    };
+    let mut select =
+        connection.prepare_cached(concat!("SELECT key FROM kv WHERE ", in_key_range!(), " ORDER BY key"))?;
+    let mut rows = select.query([prefix, prefix])?;
+    // A folder's keys come together.
+    let mut current: Option<(String, usize)> = None;
+    while let Some(row) = rows.next()? {
+        total += 1;
+        let key = row.get_ref(0)?.as_str().map_err(rusqlite::Error::from)?;
+        let Some(slash) = key[prefix.len()..].find('/') else { continue };
+        let folder = &key[..=prefix.len() + slash];
+        match &mut current {
+            Some((name, count)) if name == folder => *count += 1,
+            _ => current.replace((folder.to_owned(), 1)).into_iter().for_each(&mut keep),
+        }
+    }
+    current.into_iter().for_each(keep);
+    Ok((total, largest))
+}
+
+/// Moves a key or a folder. Returns how many keys that was.
+pub async fn move_keys(call: &Call<'_>, from: String, to: String) -> Result<i64> {
+    if from == to {
+        fail!(Invalid, "from and to are the same; give the new name in to");
+    }
+    let databases = Arc::clone(&call.engine.options.databases);
+    call.write(move |connection| {
+        lesson_names::before_writing(connection, &databases, &to)?;
+        match integer(connection, "SELECT kv_move(?1, ?2)", [&from, &to])? {
+            Some(moved @ 1..) => Ok(moved),
+            _ => fail!(NotFound, "nothing was moved, because there is no {from:?}; kv_list gives the keys"),
+        }
+    })
+    .await
+}
+
+/// Deletes every key that starts with the prefix, and with `purge` erases their history too. Returns how many.
+pub async fn delete_all(call: &Call<'_>, prefix: String, purge: bool) -> Result<usize> {
+    if prefix.is_empty() {
+        fail!(
+            Invalid,
+            "prefix must not be empty, as that would delete everything; give a folder, such as notes/"
+        );
+    }
+    let count = call
+        .write(move |connection| {
+            check_is_meant(connection, &prefix)?;
+            if purge {
+                return purge_all(connection, &prefix);
+            }
+            Ok(connection
+                .prepare_cached(concat!("DELETE FROM kv WHERE ", in_key_range!()))?
+                .execute([&prefix, &prefix])?)
+        })
+        .await?;
+    if purge {
+        call.engine.store.erase().await;
+    }
+    Ok(count)
+}
+
+/// Someone who deletes `work` may well mean `work/`, and not `workshop` too.
+fn check_is_meant(connection: &Connection, prefix: &str) -> Result<()> {
+    let folder = format!("{prefix}/");
+    if prefix.ends_with('/') || keys_under(connection, &folder, 1)?.is_empty() {
+        return Ok(());
+    }
+    let others =
+        concat!("SELECT key FROM kv WHERE ", in_key_range!(), " AND substr(key, 1, length(?3)) <> ?3");
+    if let [other] = &texts(connection, others, [prefix, prefix, &folder], 1)?[..] {
+        fail!(
+            Invalid,
+            "nothing was deleted: {prefix:?} covers {other:?} as well as the folder {folder:?}; \
+             give that folder, and delete any others by themselves"
+        );
+    }
+    Ok(())
+}
+
+fn purge_all(connection: &Connection, prefix: &str) -> Result<usize> {
+    let mut keys = keys_under(connection, prefix, usize::MAX)?;
+    if integer(connection, "SELECT kv_config('history_days') > 0", [])? == Some(1) {
+        let earlier = concat!("SELECT DISTINCT key FROM kv_history WHERE ", in_key_range!());
+        keys.extend(texts(connection, earlier, [prefix, prefix], usize::MAX)?);
+        keys.sort();
+        keys.dedup();
+    }
+    for key in &keys {
+        integer(connection, "SELECT kv_purge(?1)", [key])?;
+    }
+    Ok(keys.len())
+}

@@ -1,0 +1,101 @@
+//! Undoing a change, and putting a key or a folder back as it was.
+
+use analysis::budget::Budget;
+use analysis::text::{plain, shortened};
+use rusqlite::{Connection, OptionalExtension, params};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::entries::check_revision;
+use super::{Moment, integer, last_revision, migrate, texts};
+use crate::call::Call;
+use crate::failure::Result;
+use crate::limits;
+
+pub enum Restore {
+    /// Writes the version at `revision` again. With none, undoes the last change that is not already undone.
+    Version {
+        key: String,
+        revision: Option<i64>,
+        if_revision: Option<i64>,
+    },
+    Key {
+        key: String,
+        as_of: Moment,
+        if_revision: Option<i64>,
+    },
+    /// The empty name is the whole store.
+    Folder {
+        name: String,
+        as_of: Moment,
+    },
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Restored {
+    pub revision: i64,
+    pub count: usize,
+    pub restored: Vec<RestoredKey>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RestoredKey {
+    pub key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
+}
+
+/// Gives as many of the keys that changed as fit. A dry run gives the same, and changes nothing.
+pub async fn restore(call: &Call<'_>, request: Restore, dry_run: bool) -> Result<Restored> {
+    let budget = call.budget();
+    call.write(move |connection| {
+        if !dry_run {
+            return apply(connection, &request, budget);
+        }
+        // If it fails, the whole call is rolled back.
+        connection.execute_batch("SAVEPOINT dry_run")?;
+        let restored = apply(connection, &request, budget)?;
+        connection.execute_batch("ROLLBACK TO dry_run; RELEASE dry_run")?;
+        Ok(Restored { revision: last_revision(connection)?, ..restored })
+    })
+    .await
+}
+
+fn apply(connection: &Connection, request: &Restore, budget: Budget) -> Result<Restored> {
+    migrate(connection)?;
+    let before = last_revision(connection)?;
+    let rewind = |name: &str, as_of: &Moment| {
+        integer(connection, "SELECT kv_rewind(?1, ?2)", params![name, as_of.revision(connection)?])
+    };
+    match request {
+        Restore::Version { key, revision, if_revision } => {
+            check_revision(connection, key, *if_revision)?;
+            integer(connection, "SELECT kv_restore(?1, ?2)", params![key, revision])?
+        }
+        Restore::Key { key, as_of, if_revision } => {
+            check_revision(connection, key, *if_revision)?;
+            rewind(key, as_of)?
+        }
+        Restore::Folder { name, as_of } if name.is_empty() || name.ends_with('/') => rewind(name, as_of)?,
+        Restore::Folder { name, as_of } => rewind(&format!("{name}/"), as_of)?,
+    };
+    changed_since(connection, before, budget)
+}
+
+fn changed_since(connection: &Connection, before: i64, mut budget: Budget) -> Result<Restored> {
+    let keys = texts(connection, "SELECT key FROM kv_changes(?1)", [before], usize::MAX)?;
+    let mut restored =
+        Restored { revision: last_revision(connection)?, count: keys.len(), restored: Vec::new() };
+    budget.spend(&restored);
+    let mut select = connection.prepare_cached("SELECT value FROM kv WHERE key = ?1")?;
+    for key in keys {
+        let preview =
+            select.query_one([&key], |row| Ok(shortened(&plain(row.get_ref(0)?), limits::PREVIEW_CHARS)));
+        let changed = RestoredKey { preview: preview.optional()?, key };
+        if !budget.take(&changed) {
+            break;
+        }
+        restored.restored.push(changed);
+    }
+    Ok(restored)
+}
