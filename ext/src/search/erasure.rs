@@ -4,6 +4,8 @@
 //! words go when all the segments are merged into one. That rewrites the index, so it is recorded as owed, in
 //! the table of `sql/erasure.sql`, and done in steps. What is deleted during a merge is owed another.
 
+use super::indexing::remove_words;
+use super::passage::Passage;
 use super::segments::Structure;
 use super::{execute, flush, query};
 use crate::error::Result;
@@ -95,7 +97,7 @@ fn start_merge(storage: &Storage) -> Result<()> {
     if Structure::read(storage)?.segment_count() < 2 {
         // FTS5 merges no segment alone. No entry has the id 0.
         execute(storage, "INSERT INTO main.kv_words(rowid, key) VALUES (0, 'kv')", &[])?;
-        super::unindex(storage, 0)?;
+        remove_words(storage, Passage::head(0))?;
         flush(storage)?;
     }
     // A merge of no pages makes FTS5 forget its copy of the structure.
@@ -114,7 +116,7 @@ fn command(storage: &Storage, name: &str, argument: i64) -> Result<()> {
 }
 
 fn state(storage: &Storage) -> Result<State> {
-    let row = query(storage, "SELECT due_at, is_merging FROM main.kv_erasure")?;
+    let row = query(storage, "SELECT due_at, is_merging FROM main.kv_erasure", &[])?;
     Ok(State { due_at: row.column(0).optional_real(), is_merging: row.column(1).integer() != 0 })
 }
 

@@ -1,43 +1,49 @@
-//! Full-text search over keys and text values, in the index of `sql/search.sql`.
+//! Search over keys and text values, in the index of `sql/search.sql`.
+//!
+//! A write goes through `indexing`, which cuts a value into passages and those into `tokens`. A search goes from
+//! `query`, which finds its terms, through `by_words`, which looks up their `forms`, to `rank`.
 
+mod by_words;
 mod damage;
 pub mod erasure;
+mod forms;
+mod indexing;
+mod limits;
+mod lookup;
+mod passage;
 mod query;
+mod range;
 mod rank;
 mod segments;
 mod snippet;
+mod tokens;
 mod words;
 
 pub use damage::explain_write;
+pub use indexing::{index, unindex};
 pub use query::Query;
-pub use rank::{KeyRange, Ranking, rank};
-pub use snippet::snippet;
+pub use range::KeyRange;
+pub use rank::{Match, Ranking, rank};
 
 use crate::error::Result;
 use crate::ffi::Datum;
 use crate::storage::{Rows, Storage};
 use crate::store::Writer;
 
-/// The columns that [`index_rows`] reads.
-macro_rules! select_text {
-    ($condition:literal) => {
-        concat!("SELECT id, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
-    };
-}
-
 pub fn turn_on(writer: &mut Writer) -> Result<()> {
     if !writer.tables().words {
         writer.create_tables(include_str!("../../../sql/search.sql"))?;
     }
-    add_erasure_table(writer)?;
-    index_rows(writer.storage, writer.query(select_text!(""), &[])?)
+    add_plain_tables(writer)?;
+    indexing::index_all(writer.storage)
 }
 
 /// Empties the index. A sound one stays in the schema, because SQLite cannot drop a table while a statement runs.
 pub fn turn_off(writer: &mut Writer) -> Result<()> {
-    add_erasure_table(writer)?;
+    add_plain_tables(writer)?;
     let storage = writer.storage;
     let emptied = storage.atomically(|| {
+        execute(storage, "DELETE FROM main.kv_passages", &[])?;
         execute(storage, "DELETE FROM main.kv_words_content", &[])?;
         erasure::rebuild(storage)
     });
@@ -47,37 +53,21 @@ pub fn turn_off(writer: &mut Writer) -> Result<()> {
     }
 }
 
-fn add_erasure_table(writer: &mut Writer) -> Result<()> {
-    if writer.tables().erasure {
-        return Ok(());
+/// Adds the tables that a store of format 1 may lack.
+fn add_plain_tables(writer: &mut Writer) -> Result<()> {
+    if !writer.tables().erasure {
+        erasure::create_table(writer.storage)?;
+        writer.reload_ledger()?;
     }
-    erasure::create_table(writer.storage)?;
-    writer.reload_ledger()
-}
-
-pub fn index(storage: &Storage, id: i64) -> Result<()> {
-    index_rows(storage, storage.statements.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
-}
-
-/// FTS5 only marks the words as deleted. [`erasure`] takes them out of the file.
-pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
-    execute(storage, "DELETE FROM main.kv_words WHERE rowid = ?1", &[id.into()])
+    if !writer.query("SELECT 1 FROM main.sqlite_master WHERE name = 'kv_passages'", &[])?.on_row() {
+        writer.create_tables(include_str!("../../../sql/passages.sql"))?;
+    }
+    Ok(())
 }
 
 /// Makes FTS5 write the words that it holds in memory, as it does whenever a savepoint begins.
 pub fn flush(storage: &Storage) -> Result<()> {
     storage.atomically(|| Ok(()))
-}
-
-fn index_rows(storage: &Storage, mut rows: Rows) -> Result<()> {
-    while rows.on_row() {
-        let key = words::index_text(&rows.column(1).text()?);
-        let value = words::index_text(&rows.column(2).text()?);
-        let row = [rows.column(0).into(), key.into(), value.into()];
-        execute(storage, "INSERT INTO main.kv_words(rowid, key, value) VALUES (?1, ?2, ?3)", &row)?;
-        rows.advance()?;
-    }
-    Ok(())
 }
 
 /// Runs a statement that writes only to the tables of the index.
@@ -86,6 +76,11 @@ fn execute(storage: &Storage, sql: &str, parameters: &[Datum]) -> Result<()> {
 }
 
 /// Starts a query that reads only the tables of the index.
-fn query(storage: &Storage, sql: &str) -> Result<Rows> {
-    storage.statements.query(sql, &[]).map_err(|error| damage::explain(storage, error))
+fn query(storage: &Storage, sql: &str, parameters: &[Datum]) -> Result<Rows> {
+    storage.statements.query(sql, parameters).map_err(|error| damage::explain(storage, error))
+}
+
+/// Goes on with such a query.
+fn advance(storage: &Storage, rows: &mut Rows) -> Result<bool> {
+    rows.advance().map_err(|error| damage::explain(storage, error))
 }

@@ -1,7 +1,9 @@
 //! Turns plain text into the terms to look for. Nothing in the text is syntax.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::forms::{self, Form, Forms};
+use super::tokens::{as_identifier, identifiers};
 use super::words::{Script, Word, words};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -17,49 +19,107 @@ const STOP_WORDS: &[&str] = &[
 ];
 
 pub struct Query {
-    /// Each is one stem, or a run of stems with spaces between them.
-    terms: BTreeSet<String>,
+    pub terms: Vec<Term>,
+}
+
+/// A word of the query, a run of characters that stands for one, or a whole identifier.
+pub struct Term {
+    pub kind: Kind,
+    pub exact: Forms,
+    /// The same thing, written another way.
+    pub spellings: Forms,
+}
+
+pub enum Kind {
+    /// A word as it was typed.
+    Word(String),
+    Characters,
+    /// Its pieces are terms too.
+    Identifier {
+        pieces: usize,
+    },
 }
 
 impl Query {
-    /// Stop words count only in a query that has nothing else.
     pub fn new(text: &str) -> Result<Self> {
         let words: Vec<Word> = words(text).collect();
-        let (mut subjects, mut stop_words) = (BTreeSet::new(), BTreeSet::new());
-        let mut previous_end = None;
-        for run in words.chunk_by(|a, b| a.script == b.script && a.span.end == b.span.start) {
-            let first = &run[0];
-            let is_stop_word = match first.script {
-                Script::Spaced => is_english_stop_word(&text[first.span.clone()]),
-                // Hiragana straight after another word is an ending or a particle.
-                Script::Hiragana => previous_end == Some(first.span.start),
-                _ => false,
-            };
-            previous_end = run.last().map(|last| last.span.end);
-            let terms = if is_stop_word { &mut stop_words } else { &mut subjects };
-            for term in run.windows(term_length(first.script).min(run.len())) {
-                terms.insert(term.iter().map(|word| word.stem.as_str()).collect::<Vec<_>>().join(" "));
-            }
-        }
-        let terms = if subjects.is_empty() { stop_words } else { subjects };
-        if terms.len() > limits::SEARCH_TERMS {
+        let places = places_of_terms(text, &words);
+        if places.len() > limits::SEARCH_TERMS {
             return Err(Error::invalid(format!(
                 "a search may have {} different words, and this one has {}; keep the important ones",
                 limits::SEARCH_TERMS,
-                terms.len()
+                places.len()
             )));
         }
+        let mut terms: Vec<Term> =
+            places.into_iter().map(|(stems, place)| word_term(text, &words, stems, place)).collect();
+        let identifiers: BTreeSet<&str> = identifiers(text).into_iter().map(|span| &text[span]).collect();
+        terms.extend(identifiers.into_iter().take(limits::SEARCH_TERMS).map(identifier_term));
         Ok(Self { terms })
     }
+}
 
-    /// The terms as FTS5 phrases.
-    pub fn phrases(&self) -> impl Iterator<Item = String> {
-        self.terms.iter().map(|term| format!("\"{term}\""))
+/// The stems of each term, with the place in `words` where it first starts. Stop words count only in a query
+/// that has nothing else.
+fn places_of_terms(text: &str, words: &[Word]) -> BTreeMap<String, usize> {
+    let (mut subjects, mut stop_words) = (BTreeMap::new(), BTreeMap::new());
+    let (mut previous_end, mut place) = (None, 0);
+    for run in words.chunk_by(|a, b| a.script == b.script && a.span.end == b.span.start) {
+        let first = &run[0];
+        let is_stop_word = match first.script {
+            Script::Spaced => is_english_stop_word(&text[first.span.clone()]),
+            // Hiragana straight after another word is an ending or a particle.
+            Script::Hiragana => previous_end == Some(first.span.start),
+            _ => false,
+        };
+        previous_end = run.last().map(|last| last.span.end);
+        let terms = if is_stop_word { &mut stop_words } else { &mut subjects };
+        for (offset, term) in run.windows(term_length(first.script).min(run.len())).enumerate() {
+            terms.entry(phrase(term)).or_insert(place + offset);
+        }
+        place += run.len();
     }
+    if subjects.is_empty() { stop_words } else { subjects }
+}
 
-    pub fn stems(&self) -> BTreeSet<&str> {
-        self.terms.iter().flat_map(|term| term.split(' ')).collect()
+fn word_term(text: &str, words: &[Word], stems: String, place: usize) -> Term {
+    let exact = Forms::from([Form::Phrase(stems)]);
+    if words[place].script != Script::Spaced {
+        return Term { kind: Kind::Characters, exact, spellings: Forms::new() };
     }
+    let typed = |word: &Word| &text[word.span.clone()];
+    let mut spellings = forms::spellings(typed(&words[place]));
+    let with_neighbours = &words[place.saturating_sub(1)..words.len().min(place + 2)];
+    for pair in with_neighbours.windows(2) {
+        let (first, second) = (typed(&pair[0]), typed(&pair[1]));
+        // "set up" is setup, but "a round" is not around, nor "1 2" twelve.
+        let is_joinable = |word: &str| word.len() > 1 && word.chars().all(char::is_alphabetic);
+        if is_joinable(first) && is_joinable(second) && !is_english_stop_word(first) {
+            spellings.insert(forms::joined(first, second));
+        }
+    }
+    Term { kind: Kind::Word(typed(&words[place]).to_owned()), exact, spellings }
+}
+
+/// Its words in a row also find it inside a longer identifier, and with other punctuation.
+fn identifier_term(identifier: &str) -> Term {
+    let pieces: Vec<Word> = words(identifier).collect();
+    let exact = as_identifier(identifier).into_iter().map(Form::Phrase).collect();
+    let mut spellings = Forms::new();
+    if pieces.len() > 1 {
+        spellings.insert(Form::Phrase(phrase(&pieces)));
+    }
+    // A version is written with and without a v.
+    let number = identifier.trim_start_matches(['v', 'V']);
+    if number.starts_with(|first: char| first.is_ascii_digit()) {
+        spellings
+            .extend([number, &format!("v{number}")].into_iter().filter_map(as_identifier).map(Form::Phrase));
+    }
+    Term { kind: Kind::Identifier { pieces: pieces.len() }, exact, spellings }
+}
+
+fn phrase(words: &[Word]) -> String {
+    words.iter().map(|word| word.stem.as_str()).collect::<Vec<_>>().join(" ")
 }
 
 /// A word in capitals is not one, since it is more likely a name: IT, US, WHO.

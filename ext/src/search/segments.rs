@@ -35,7 +35,7 @@ struct Segment {
 
 impl Structure {
     pub fn read(storage: &Storage) -> Result<Self> {
-        let record = query(storage, "SELECT block FROM main.kv_words_data WHERE id = 10")?;
+        let record = query(storage, "SELECT block FROM main.kv_words_data WHERE id = 10", &[])?;
         Self::decode(record.column(0).bytes()?)
             .ok_or_else(|| damage::report("its list of segments is unreadable"))
     }
@@ -105,6 +105,13 @@ impl Structure {
         }
         record
     }
+}
+
+/// How many rows the index has, which is the first number of FTS5's record of averages.
+pub fn indexed_passages(storage: &Storage) -> Result<usize> {
+    let record = query(storage, "SELECT block FROM main.kv_words_data WHERE id = 1", &[])?;
+    // The record is empty until the first row is written.
+    Ok(read_varint(&mut record.column(0).bytes()?).unwrap_or(0) as usize)
 }
 
 /// Seven bits a byte, highest first. The top bit says that more follow. No number here needs SQLite's ninth byte.

@@ -1,60 +1,96 @@
 //! The part of a value that shows best why it matched.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Range;
 
-use super::Query;
-use super::words::words;
+use super::forms::{Form, Forms};
+use super::tokens::tokens;
 use crate::limits::SNIPPET_CHARS;
 
 /// Characters shown before the first matching word.
 const LEAD_IN: usize = SNIPPET_CHARS / 5;
 
 /// A short value comes back whole. In a long one, `…` marks where text is left out.
-pub fn snippet(text: &str, query: &Query) -> String {
+///
+/// `passage` is where to look for the `terms`. Without one, that is the whole text.
+pub fn snippet(text: &str, passage: Option<Range<usize>>, terms: &[Forms]) -> String {
     if text.chars().nth(SNIPPET_CHARS).is_none() {
         return text.to_owned();
     }
-    let start = lead_in_start(text, densest_passage(text, query));
+    // The value may have been written since it was ranked.
+    let passage = passage.filter(|span| text.get(span.clone()).is_some()).unwrap_or(0..text.len());
+    let start = match densest_stretch(&text[passage.clone()], terms) {
+        Some(stretch) => lead_in_start(text, passage.start + stretch),
+        None => passage.start,
+    };
     let shown: String = text[start..].chars().take(SNIPPET_CHARS).collect();
     let before = if start > 0 { "…" } else { "" };
     let after = if start + shown.len() < text.len() { "…" } else { "" };
     format!("{before}{shown}{after}")
 }
 
-/// Where a snippet starts: a little before the passage, and at the start of a word if there is one.
-fn lead_in_start(text: &str, passage: usize) -> usize {
-    let start = match text[..passage].char_indices().nth_back(LEAD_IN - 1) {
+/// Where a snippet starts: a little before the stretch, and at the start of a word if there is one.
+fn lead_in_start(text: &str, stretch: usize) -> usize {
+    let start = match text[..stretch].char_indices().nth_back(LEAD_IN - 1) {
         None | Some((0, _)) => return 0,
         Some((start, _)) => start,
     };
-    match text[start..passage].find(' ') {
+    match text[start..stretch].find(' ') {
         Some(space) => start + space + 1,
         None => start,
     }
 }
 
-/// The start of the passage that has the most different words of the query. The earliest wins a tie.
-fn densest_passage(text: &str, query: &Query) -> usize {
-    let wanted = query.stems();
+/// The start of the stretch that has the most different terms. The earliest wins a tie.
+fn densest_stretch(text: &str, terms: &[Forms]) -> Option<usize> {
     let mut window = VecDeque::new();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    let (mut best_start, mut best_count) = (0, 0);
-    for word in words(text) {
-        let Some(&stem) = wanted.get(word.stem.as_str()) else { continue };
-        while let Some((_, dropped)) =
-            window.pop_front_if(|(start, _)| word.span.end - *start > SNIPPET_CHARS - LEAD_IN)
-        {
+    let mut counts: HashMap<usize, usize> = HashMap::new();
+    let (mut best_start, mut best_count) = (None, 0);
+    for (span, term) in occurrences(text, terms) {
+        let is_too_far = |(start, _): &mut (usize, usize)| span.end - *start > SNIPPET_CHARS - LEAD_IN;
+        while let Some((_, dropped)) = window.pop_front_if(is_too_far) {
             counts.entry(dropped).and_modify(|count| *count -= 1);
             counts.retain(|_, count| *count > 0);
         }
-        window.push_back((word.span.start, stem));
-        *counts.entry(stem).or_default() += 1;
+        window.push_back((span.start, term));
+        *counts.entry(term).or_default() += 1;
         if counts.len() > best_count {
-            (best_start, best_count) = (window[0].0, counts.len());
-        }
-        if best_count == wanted.len() {
-            break;
+            (best_start, best_count) = (Some(window[0].0), counts.len());
         }
     }
     best_start
+}
+
+/// Each place where the text has a form of a term, with the term's number, in order.
+fn occurrences(text: &str, terms: &[Forms]) -> Vec<(Range<usize>, usize)> {
+    let tokens = tokens(text);
+    let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (place, token) in tokens.iter().enumerate() {
+        places.entry(&token.text).or_default().push(place);
+    }
+    let is_at = |phrase: &str, place: usize| {
+        phrase
+            .split(' ')
+            .zip(place..)
+            .all(|(word, at)| tokens.get(at).is_some_and(|token| token.text == word))
+    };
+    let mut found = Vec::new();
+    for (term, forms) in terms.iter().enumerate() {
+        for form in forms {
+            let matching: Vec<&usize> = match form {
+                Form::Phrase(phrase) => {
+                    let first = phrase.split(' ').next().unwrap_or_default();
+                    places.get(first).into_iter().flatten().filter(|&&place| is_at(phrase, place)).collect()
+                }
+                Form::Start(start) => {
+                    let longer =
+                        places.range(start.as_str()..).take_while(|(token, _)| token.starts_with(start));
+                    longer.flat_map(|(_, places)| places).collect()
+                }
+            };
+            found.extend(matching.into_iter().map(|&place| (tokens[place].span.clone(), term)));
+        }
+    }
+    found.sort_by_key(|(span, _)| span.start);
+    found
 }

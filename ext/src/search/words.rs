@@ -29,7 +29,6 @@ pub struct Word {
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = Word> {
-    let stemmer = Stemmer::create(Algorithm::English);
     let mut characters = text.char_indices().peekable();
     let split = std::iter::from_fn(move || {
         let (start, script) = characters.find_map(|(at, character)| Some((at, script_of(character)?)))?;
@@ -37,24 +36,18 @@ pub fn words(text: &str) -> impl Iterator<Item = Word> {
             |next| extends_previous(next) || (script == Script::Spaced && script_of(next) == Some(script));
         while characters.next_if(|&(_, next)| continues(next)).is_some() {}
         let span = start..characters.peek().map_or(text.len(), |&(at, _)| at);
-        let stem = stemmer.stem(&fold(&text[span.clone()])).into_owned();
-        Some(Word { span, script, stem })
+        Some(Word { stem: stem(&text[span.clone()]), span, script })
     });
     split.filter(|word| !word.stem.is_empty())
 }
 
-/// The text as the index stores it.
-pub fn index_text(text: &str) -> String {
-    let mut stems = String::with_capacity(text.len());
-    for word in words(text) {
-        stems += &word.stem;
-        stems.push(' ');
-    }
-    stems
+/// One word as the index holds it.
+pub fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(&fold(word)).into_owned()
 }
 
 /// `None` for a character that separates words.
-fn script_of(character: char) -> Option<Script> {
+pub fn script_of(character: char) -> Option<Script> {
     if !character.is_alphanumeric() {
         return None;
     }
@@ -69,11 +62,12 @@ fn script_of(character: char) -> Option<Script> {
 }
 
 /// Accents, the tail of a decomposed Hangul syllable, and half-width voicing marks.
-fn extends_previous(character: char) -> bool {
+pub fn extends_previous(character: char) -> bool {
     is_combining_mark(character) || matches!(character, '\u{1160}'..='\u{11FF}' | '\u{FF9E}' | '\u{FF9F}')
 }
 
-fn fold(word: &str) -> String {
+/// A word without its case and its accents.
+pub fn fold(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase();
     }

@@ -14,7 +14,7 @@ use super::plan::Plan;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::ffi::{Comparison, Cursor, Datum, Planner, Reader, Table, Value, ValueType};
-use crate::search::{self, KeyRange, Query, Ranking};
+use crate::search::{self, KeyRange, Match, Query, Ranking};
 use crate::storage::Storage;
 use crate::store::{self, Entry};
 
@@ -90,22 +90,21 @@ impl Reader for SearchReader {
         let keys = KeyRange { terms: &filter.terms, parameters: &filter.parameters };
         let mut ranking = search::rank(&self.storage, &query, keys)?;
         let Some(current) = next_alive(&self.storage, &mut ranking)? else { return Ok(None) };
-        Ok(Some(Matches { storage: Rc::clone(&self.storage), words, query, ranking, current }.boxed()))
+        Ok(Some(Matches { storage: Rc::clone(&self.storage), words, ranking, current }.boxed()))
     }
 }
 
 struct Matches {
     storage: Rc<Storage>,
     words: String,
-    query: Query,
     ranking: Ranking,
-    current: (Entry, f64),
+    current: (Entry, Match),
 }
 
-fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry, f64)>> {
-    for (id, score) in ranking {
-        if let Some(entry) = store::get_by_id(storage, id)? {
-            return Ok(Some((entry, score)));
+fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry, Match)>> {
+    while let Some(found) = ranking.pop_best() {
+        if let Some(entry) = store::get_by_id(storage, found.entry())? {
+            return Ok(Some((entry, found)));
         }
     }
     Ok(None)
@@ -119,13 +118,13 @@ impl Cursor for Matches {
     }
 
     fn column(&self, index: i32) -> Result<Datum<'_>> {
-        let (entry, score) = &self.current;
+        let (entry, found) = &self.current;
         Ok(match index {
             KEY => entry.key().into(),
             VALUE => entry.value().into(),
             SNIPPET if entry.value().kind() == ValueType::Blob => "".into(),
-            SNIPPET => search::snippet(&entry.value().text()?, &self.query).into(),
-            SCORE => (*score).into(),
+            SNIPPET => self.ranking.snippet(&self.storage, *found, &entry.value().text()?)?.into(),
+            SCORE => found.score.into(),
             _ => self.words.as_str().into(),
         })
     }

@@ -1,0 +1,212 @@
+//! Scores the entries that have words of a query.
+//!
+//! The terms are looked up one by one, because BM25 alone can put one rare word above two common ones.
+
+use super::forms::{self, Forms};
+use super::limits;
+use super::lookup::{Found, Lookup};
+use super::passage::Passage;
+use super::query::{Kind, Query, Term};
+use crate::error::Result;
+
+/// What one entry has of a query.
+pub struct WordMatch {
+    /// Its best passage. That is the head only if no passage of a long value matches.
+    pub passage: Passage,
+    /// How many of the query's words it has, anywhere.
+    pub words: u16,
+    /// The share of the query that its key and its best passage have, with rare words weighing most.
+    /// It is about 1 for all of it.
+    pub share: f32,
+}
+
+pub struct WordMatches {
+    /// In order of entry.
+    pub entries: Vec<WordMatch>,
+    /// For each term, the forms that were looked for.
+    pub forms: Vec<Forms>,
+}
+
+/// How sure it is that a text means the word of the query.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Closeness {
+    Guess,
+    Spelling,
+    Exact,
+}
+
+impl Closeness {
+    /// The ranges do not overlap, so that a loose match is below every exact one.
+    fn weight(self, strength: f32) -> f32 {
+        let (least, most) = match self {
+            Self::Guess => (0.2, 0.35),
+            Self::Spelling => (0.35, 0.5),
+            Self::Exact => (0.5, 1.0),
+        };
+        least + (most - least) * strength
+    }
+}
+
+/// What one passage has of one term, or of all the terms so far. An entry's counts are on one of its passages.
+#[derive(Clone, Copy)]
+struct Tally {
+    passage: Passage,
+    weight: f32,
+    /// Words that it has as typed or in another spelling.
+    sure: u16,
+    /// Words that no entry has, for which it has a guess.
+    guessed: u16,
+    /// Words that other entries have, for which it has only a guess.
+    related: u16,
+}
+
+/// What the store has of one term.
+struct TermMatches {
+    found: Vec<(Closeness, Found)>,
+    forms: Forms,
+}
+
+pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
+    let (mut tallies, mut forms, mut whole_weight) = (Vec::new(), Vec::new(), 0.0);
+    let mut corrections_left = limits::CORRECTED_WORDS;
+    for term in &query.terms {
+        let matches = look_up(lookup, term, &mut corrections_left)?;
+        let passages = matches.found.first().map_or(0, |(_, found)| found.passages);
+        whole_weight += importance(term, passages, lookup);
+        add(&mut tallies, tally(term, matches.found, lookup));
+        forms.push(matches.forms);
+    }
+    let words = query.terms.iter().filter(|term| is_counted(term)).count();
+    let entries =
+        tallies.chunk_by(same_entry).filter_map(|entry| sum_up(entry, words, whole_weight)).collect();
+    Ok(WordMatches { entries, forms })
+}
+
+/// Looks for the closest forms first, and keeps those that some entry has.
+fn look_up(lookup: &Lookup, term: &Term, corrections_left: &mut usize) -> Result<TermMatches> {
+    let mut matches = TermMatches { found: Vec::new(), forms: Forms::new() };
+    matches.add(lookup, Closeness::Exact, term.exact.clone())?;
+    matches.add(lookup, Closeness::Spelling, term.spellings.clone())?;
+    let Kind::Word(word) = &term.kind else { return Ok(matches) };
+    if matches.found.is_empty() && *corrections_left > 0 {
+        *corrections_left -= 1;
+        matches.add(lookup, Closeness::Guess, forms::corrections(word))?;
+    }
+    // Guesses would be lost among the matches of a common word, and cost more than those do.
+    if !matches.found.iter().any(|(_, found)| found.is_common()) {
+        matches.add(lookup, Closeness::Guess, forms::relatives(word))?;
+    }
+    Ok(matches)
+}
+
+impl TermMatches {
+    fn add(&mut self, lookup: &Lookup, closeness: Closeness, mut forms: Forms) -> Result<()> {
+        let found = lookup.find(&forms)?;
+        if found.passages > 0 {
+            self.found.push((closeness, found));
+            self.forms.append(&mut forms);
+        }
+        Ok(())
+    }
+}
+
+/// BM25's inverse document frequency, for a term that so many passages have.
+fn importance(term: &Term, passages: usize, lookup: &Lookup) -> f32 {
+    let (with, without) = (passages.max(1) as f32, lookup.passages.saturating_sub(passages) as f32);
+    let rarity = (1.0 + (without + 0.5) / (with + 0.5)).ln();
+    match term.kind {
+        // Enough to outweigh any difference that its pieces can make.
+        Kind::Identifier { pieces } => rarity * 2.0 * pieces as f32,
+        _ => rarity,
+    }
+}
+
+/// An identifier is not counted as a word, since its pieces are.
+fn is_counted(term: &Term) -> bool {
+    !matches!(term.kind, Kind::Identifier { .. })
+}
+
+/// One tally for each passage that has the term, in order.
+fn tally(term: &Term, found: Vec<(Closeness, Found)>, lookup: &Lookup) -> Vec<Tally> {
+    let Some(&(closest, _)) = found.first() else { return Vec::new() };
+    // The closest form that the store has is the best reading of the word, and weighs as an exact match would.
+    let scale = 1.0 / closest.weight(1.0);
+    let (mut tallies, mut passages) = (Vec::new(), 0);
+    for (closeness, found) in found {
+        // A rare form of a common word is worth no more than the word.
+        passages = found.passages.max(passages);
+        let importance = scale * importance(term, passages, lookup);
+        let is_guess = closeness == Closeness::Guess;
+        let count = |applies: bool| u16::from(applies && is_counted(term));
+        let sure = count(!is_guess);
+        let guessed = count(is_guess && closest == Closeness::Guess);
+        let related = count(is_guess && closest != Closeness::Guess);
+        tallies.extend(found.hits.into_iter().map(|(passage, strength)| Tally {
+            passage,
+            weight: importance * closeness.weight(strength),
+            sure,
+            guessed,
+            related,
+        }));
+    }
+    // The sort is stable, so each passage keeps its closest form.
+    tallies.sort_by_key(|tally| tally.passage);
+    tallies.dedup_by_key(|tally| tally.passage);
+    for entry in tallies.chunk_by_mut(same_entry) {
+        count_once(entry);
+    }
+    tallies
+}
+
+/// A word counts once for an entry, however many of its passages have it.
+fn count_once(entry: &mut [Tally]) {
+    let closest = entry.iter().position(|tally| tally.sure > 0).unwrap_or(0);
+    for (index, tally) in entry.iter_mut().enumerate() {
+        if index != closest {
+            (tally.sure, tally.guessed, tally.related) = (0, 0, 0);
+        }
+    }
+}
+
+fn add(tallies: &mut Vec<Tally>, mut more: Vec<Tally>) {
+    if tallies.is_empty() {
+        *tallies = more;
+        return;
+    }
+    tallies.append(&mut more);
+    // This sort merges the two ordered runs in one pass.
+    tallies.sort_by_key(|tally| tally.passage);
+    tallies.dedup_by(|next, sum| {
+        let is_same = next.passage == sum.passage;
+        if is_same {
+            sum.weight += next.weight;
+            sum.sure += next.sure;
+            sum.guessed += next.guessed;
+            sum.related += next.related;
+        }
+        is_same
+    });
+}
+
+/// `None` for an entry that has nothing but guesses, for under half of the query's words.
+fn sum_up(entry: &[Tally], query_words: usize, whole_weight: f32) -> Option<WordMatch> {
+    let total = |count: fn(&Tally) -> u16| entry.iter().map(count).sum::<u16>();
+    let (sure, guessed) = (total(|tally| tally.sure), total(|tally| tally.guessed));
+    let guesses = usize::from(guessed + total(|tally| tally.related));
+    if sure == 0 && guesses * 2 < query_words {
+        return None;
+    }
+    let (head, long_value) = entry.split_at(usize::from(entry[0].passage.is_head()));
+    // Reversed, so that the first wins a tie.
+    let best = long_value.iter().rev().max_by(|a, b| a.weight.total_cmp(&b.weight));
+    let weight: f32 = head.iter().chain(best).map(|tally| tally.weight).sum();
+    Some(WordMatch {
+        passage: best.unwrap_or(&entry[0]).passage,
+        words: sure + guessed,
+        share: weight / whole_weight,
+    })
+}
+
+fn same_entry(a: &Tally, b: &Tally) -> bool {
+    a.passage.entry() == b.passage.entry()
+}

@@ -1,0 +1,174 @@
+//! The other ways in which a text may have written a word of the query.
+//!
+//! They are made from the query, so the index holds nothing for them.
+
+use std::collections::BTreeSet;
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::tokens::{as_part, name_parts};
+use super::words::{fold, stem};
+
+/// A shorter start of a word says too little about it.
+const SHORTEST_START: usize = 4;
+
+/// The usual length of an abbreviated hash.
+const SHORTEST_HASH: usize = 7;
+
+/// Longer words are not tried with each possible typo.
+const LONGEST_MISTYPED: usize = 24;
+
+/// The article and the prepositions that are written as part of the next word. The longest come first.
+const ARABIC_PARTICLES: [&str; 10] = ["وال", "بال", "كال", "فال", "لل", "ال", "و", "ب", "ل", ""];
+const HEBREW_PARTICLES: [&str; 9] = ["וה", "מה", "ה", "ו", "ב", "ל", "מ", "ש", ""];
+
+/// Something to look for in the index.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// One token, or several in a row with spaces between them.
+    Phrase(String),
+    /// Any token that starts so.
+    Start(String),
+}
+
+pub type Forms = BTreeSet<Form>;
+
+/// An FTS5 query for any of the forms.
+pub fn expression(forms: &Forms) -> String {
+    let quoted = forms.iter().map(|form| match form {
+        Form::Phrase(tokens) => format!("\"{tokens}\""),
+        Form::Start(start) => format!("\"{start}\"*"),
+    });
+    quoted.collect::<Vec<_>>().join(" OR ")
+}
+
+/// The same word: as part of a name, in parts if it is a name, and with an umlaut spelled the other way.
+pub fn spellings(word: &str) -> Forms {
+    let mut phrases = vec![as_part(&stem(word))];
+    let parts: Vec<String> = name_parts(word).into_iter().map(stem).collect();
+    if !parts.is_empty() {
+        phrases.push(parts.join(" "));
+        phrases.push(parts.iter().map(|part| as_part(part)).collect::<Vec<_>>().join(" "));
+    }
+    let lower = word.to_lowercase();
+    let spelled_out = [("ä", "ae"), ("ö", "oe"), ("ü", "ue"), ("ø", "oe"), ("å", "aa")];
+    let respelled = spelled_out.iter().fold(lower.clone(), |word, (letter, pair)| word.replace(letter, pair));
+    if respelled != lower {
+        phrases.push(stem(&respelled));
+    }
+    phrases.into_iter().map(Form::Phrase).collect()
+}
+
+/// Two words written as one.
+pub fn joined(first: &str, second: &str) -> Form {
+    Form::Phrase(stem(&format!("{first}{second}")))
+}
+
+/// Words that start as this one does: longer, shorter, or with another ending.
+pub fn relatives(word: &str) -> Forms {
+    let stem = stem(word);
+    let letters = stem.chars().count();
+    if stem.chars().all(|letter| letter.is_ascii_hexdigit()) && letters >= SHORTEST_HASH {
+        let shorter = (SHORTEST_HASH..letters.min(64)).map(|length| Form::Phrase(start(&stem, length)));
+        return shorter.chain([Form::Start(stem.clone())]).collect();
+    }
+    if stem.contains(char::is_numeric) {
+        // 8080 is no form of 80801, nor item12 of item1.
+        return Forms::new();
+    }
+    let mut forms: Forms = roots(word, &stem).into_iter().map(Form::Start).collect();
+    // Four letters are the short form of a long word, as auth is. Of a shorter one they are half: pass, passport.
+    let shortest =
+        if word.chars().count() > 2 * SHORTEST_START { SHORTEST_START } else { SHORTEST_START + 1 };
+    forms.extend((shortest..letters.min(LONGEST_MISTYPED)).map(|length| Form::Phrase(start(&stem, length))));
+    forms
+}
+
+/// What the inflected forms of a word start with.
+fn roots(word: &str, stem: &str) -> Vec<String> {
+    let long_enough = |root: &String| root.chars().count() >= 3;
+    match stem.chars().next() {
+        Some('\u{0400}'..='\u{04FF}') => {
+            let root = fold(&Stemmer::create(Algorithm::Russian).stem(&word.to_lowercase()));
+            [root, without_ending(stem)].into_iter().filter(long_enough).collect()
+        }
+        Some('\u{0590}'..='\u{05FF}') => with_particles(stem, &HEBREW_PARTICLES),
+        Some('\u{0600}'..='\u{06FF}') => with_particles(stem, &ARABIC_PARTICLES),
+        _ if stem.chars().count() >= SHORTEST_START => vec![without_ending(stem)],
+        _ => Vec::new(),
+    }
+}
+
+/// In most languages an ending is a small share of the word: one letter of six, two of nine, three of twelve.
+fn without_ending(stem: &str) -> String {
+    let letters = stem.chars().count();
+    let ending = match letters {
+        5 if stem.ends_with(['a', 'i', 'o']) || !stem.is_ascii() => 1,
+        _ => (letters / 3).saturating_sub(1),
+    };
+    start(stem, letters - ending)
+}
+
+/// The root behind each particle. A first letter may be a particle or the word's own, so both are tried.
+fn with_particles(stem: &str, particles: &[&str]) -> Vec<String> {
+    let bare = particles.iter().filter_map(|particle| stem.strip_prefix(particle));
+    let roots = bare.filter(|bare| bare.chars().count() >= 3).map(without_ending);
+    roots.flat_map(|root| particles.iter().map(move |particle| format!("{particle}{root}"))).collect()
+}
+
+/// What may have been meant by a word that no entry has: an umlaut, two words, or a word one slip away.
+pub fn corrections(word: &str) -> Forms {
+    let folded = fold(word);
+    let letters: Vec<char> = folded.chars().collect();
+    if letters.len() > LONGEST_MISTYPED || !letters.iter().all(|letter| letter.is_alphabetic()) {
+        return Forms::new();
+    }
+    let mut phrases = Vec::new();
+    if letters.len() > SHORTEST_START {
+        phrases
+            .push(stem(&folded.replace("ae", "a").replace("oe", "o").replace("ue", "u").replace("aa", "a")));
+    }
+    for length in 3..letters.len().saturating_sub(1) {
+        let first = start(&folded, length);
+        phrases.push(format!("{} {}", stem(&first), stem(&folded[first.len()..])));
+    }
+    // A short word is one slip away from many others.
+    let stem_letters = stem(word).chars().count();
+    if stem_letters > SHORTEST_START {
+        let slips = slips(&letters, stem_letters > SHORTEST_START + 1);
+        phrases.extend(
+            slips.iter().map(|slip| stem(slip)).filter(|stem| stem.chars().count() >= SHORTEST_START),
+        );
+    }
+    phrases.into_iter().map(Form::Phrase).collect()
+}
+
+/// The word with two letters swapped, or with one dropped, added or replaced. People get the first one right.
+fn slips(letters: &[char], may_replace: bool) -> Vec<String> {
+    let alphabet: Vec<char> = match letters[0] {
+        'a'..='z' => ('a'..='z').collect(),
+        'а'..='я' => ('а'..='я').collect(),
+        _ => Vec::new(),
+    };
+    let mut slips = Vec::new();
+    for at in 1..letters.len() {
+        let (before, rest) = letters.split_at(at);
+        let mut edited =
+            |new: &[char], after: &[char]| slips.push(before.iter().chain(new).chain(after).collect());
+        edited(&[], &rest[1..]);
+        if let [first, second, after @ ..] = rest {
+            edited(&[*second, *first], after);
+        }
+        for &letter in &alphabet {
+            edited(&[letter], rest);
+            if may_replace {
+                edited(&[letter], &rest[1..]);
+            }
+        }
+    }
+    slips
+}
+
+fn start(word: &str, letters: usize) -> String {
+    word.chars().take(letters).collect()
+}

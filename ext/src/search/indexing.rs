@@ -1,0 +1,136 @@
+//! Keeps the index in line with the entries, touching only the passages that differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::passage::{self, LAST_SLOT, Passage};
+use super::tokens::index_text;
+use super::{execute, query};
+use crate::error::Result;
+use crate::storage::{Rows, Storage};
+
+/// The columns that [`index_rows`] reads.
+macro_rules! select_text {
+    ($condition:literal) => {
+        concat!("SELECT id, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
+    };
+}
+
+/// A row of `kv_passages`.
+struct Stored {
+    passage: Passage,
+    start: usize,
+}
+
+/// Call it after the entry's row is inserted or overwritten.
+pub fn index(storage: &Storage, id: i64) -> Result<()> {
+    index_rows(storage, storage.statements.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
+}
+
+pub fn index_all(storage: &Storage) -> Result<()> {
+    index_rows(storage, storage.statements.query(select_text!(""), &[])?)
+}
+
+/// Call it before the entry's row is deleted. FTS5 only marks the words as deleted, and `erasure` takes them out.
+pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
+    remove_words(storage, Passage::head(id))?;
+    index_long_value(storage, id, "", Vec::new())
+}
+
+fn index_rows(storage: &Storage, mut rows: Rows) -> Result<()> {
+    while rows.on_row() {
+        let (id, key, value) = (rows.column(0).integer(), rows.column(1).text()?, rows.column(2).text()?);
+        let (short_value, spans) =
+            if passage::is_long(&value) { ("", passage::split(&value)) } else { (&*value, Vec::new()) };
+        index_head(storage, id, &key, short_value)?;
+        index_long_value(storage, id, &value, spans)?;
+        rows.advance()?;
+    }
+    Ok(())
+}
+
+fn index_head(storage: &Storage, id: i64, key: &str, short_value: &str) -> Result<()> {
+    let (head, key, value) = (Passage::head(id), index_text(key), index_text(short_value));
+    let sql = "SELECT c0 = ?2 AND c1 = ?3 FROM main.kv_words_content WHERE id = ?1";
+    let stored = query(storage, sql, &[head.rowid().into(), key.as_str().into(), value.as_str().into()])?;
+    let (exists, is_same) = (stored.on_row(), stored.column(0).integer() != 0);
+    drop(stored);
+    if is_same {
+        return Ok(());
+    }
+    if exists {
+        remove_words(storage, head)?;
+    }
+    add_words(storage, head, &key, &value)
+}
+
+/// Makes `spans` of `value` the entry's passages. One whose text the entry already had keeps its slot.
+fn index_long_value(storage: &Storage, id: i64, value: &str, spans: Vec<Range<usize>>) -> Result<()> {
+    let mut unmatched = stored_by_hash(storage, id)?;
+    let (mut kept, mut added) = (BTreeSet::new(), Vec::new());
+    for span in spans {
+        let Some(stored) = unmatched.get_mut(&hash(&value[span.clone()])).and_then(Vec::pop) else {
+            added.push(span);
+            continue;
+        };
+        if stored.start != span.start {
+            let sql = "UPDATE OR FAIL main.kv_passages SET start = ?2 WHERE passage = ?1";
+            execute(storage, sql, &[stored.passage.0.into(), (span.start as i64).into()])?;
+        }
+        kept.insert(stored.passage);
+    }
+    // FTS5 writes a segment whenever a rowid is lower than the one before.
+    let removed: BTreeSet<Passage> = unmatched.into_values().flatten().map(|stored| stored.passage).collect();
+    for passage in removed {
+        remove_words(storage, passage)?;
+        execute(storage, "DELETE FROM main.kv_passages WHERE passage = ?1", &[passage.0.into()])?;
+    }
+    let free = (1..=LAST_SLOT).map(|slot| Passage::new(id, slot)).filter(|passage| !kept.contains(passage));
+    for (span, passage) in added.into_iter().zip(free) {
+        let text = &value[span.clone()];
+        let row = [passage.0, span.start as i64, span.len() as i64, hash(text)].map(Into::into);
+        execute(storage, "INSERT OR FAIL INTO main.kv_passages VALUES (?1, ?2, ?3, ?4)", &row)?;
+        add_words(storage, passage, "", &index_text(text))?;
+    }
+    Ok(())
+}
+
+/// Of passages with the same text, the first in the value comes last.
+fn stored_by_hash(storage: &Storage, id: i64) -> Result<BTreeMap<i64, Vec<Stored>>> {
+    let sql = "SELECT passage, start, hash FROM main.kv_passages WHERE passage BETWEEN ?1 AND ?2";
+    let mut rows = query(storage, sql, &[Passage::head(id).0.into(), Passage::last(id).0.into()])?;
+    let mut by_hash: BTreeMap<i64, Vec<Stored>> = BTreeMap::new();
+    while rows.on_row() {
+        let stored =
+            Stored { passage: Passage(rows.column(0).integer()), start: rows.column(1).integer() as usize };
+        by_hash.entry(rows.column(2).integer()).or_default().push(stored);
+        super::advance(storage, &mut rows)?;
+    }
+    for same_text in by_hash.values_mut() {
+        same_text.sort_by_key(|stored| std::cmp::Reverse(stored.start));
+    }
+    Ok(by_hash)
+}
+
+/// Where a passage of a long value lies in it. `None` for a head, and for a slot that is not in use.
+pub fn span_of(storage: &Storage, passage: Passage) -> Result<Option<Range<usize>>> {
+    if passage.is_head() {
+        return Ok(None);
+    }
+    let sql = "SELECT start, start + length FROM main.kv_passages WHERE passage = ?1";
+    let row = query(storage, sql, &[passage.0.into()])?;
+    Ok(row.on_row().then(|| row.column(0).integer() as usize..row.column(1).integer() as usize))
+}
+
+fn add_words(storage: &Storage, passage: Passage, key: &str, value: &str) -> Result<()> {
+    let sql = "INSERT INTO main.kv_words(rowid, key, value) VALUES (?1, ?2, ?3)";
+    execute(storage, sql, &[passage.rowid().into(), key.into(), value.into()])
+}
+
+pub fn remove_words(storage: &Storage, passage: Passage) -> Result<()> {
+    execute(storage, "DELETE FROM main.kv_words WHERE rowid = ?1", &[passage.rowid().into()])
+}
+
+pub fn hash(text: &str) -> i64 {
+    xxhash_rust::xxh64::xxh64(text.as_bytes(), 0).cast_signed()
+}

@@ -1,0 +1,154 @@
+//! Finds the passages that have a form of a word.
+//!
+//! BM25 costs twenty times what finding a passage does. So it is worked out only for a word that few passages
+//! have. Among those with a common word, all that counts is whether the key has it.
+
+use std::ops::RangeInclusive;
+
+use super::forms::{Form, Forms, expression};
+use super::limits::COMMON_WORD_PASSAGES;
+use super::passage::Passage;
+use super::segments::indexed_passages;
+use super::{advance, query};
+use crate::error::Result;
+use crate::storage::{Rows, Storage};
+
+/// FTS5 passes over about this many rows in the time that it takes to start a search.
+const ROWS_PER_SEEK: usize = 100;
+
+/// The strength of a common word that is only in the value. A word counts twice in the key.
+const IN_VALUE: f32 = 0.5;
+
+#[derive(Default)]
+pub struct Found {
+    /// How many passages of the whole store have it. For a common word, an estimate.
+    pub passages: usize,
+    /// The passages in the range, each with a strength: 1 for the best in the store, and above 0.
+    pub hits: Vec<(Passage, f32)>,
+}
+
+impl Found {
+    pub fn is_common(&self) -> bool {
+        self.passages >= COMMON_WORD_PASSAGES
+    }
+}
+
+pub struct Lookup<'a> {
+    storage: &'a Storage,
+    /// The entries that are wanted, in order. `None` for all.
+    ids: Option<&'a [i64]>,
+    /// How many passages the index has.
+    pub passages: usize,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(storage: &'a Storage, ids: Option<&'a [i64]>) -> Result<Self> {
+        Ok(Self { storage, ids, passages: indexed_passages(storage)? })
+    }
+
+    pub fn find(&self, forms: &Forms) -> Result<Found> {
+        if forms.is_empty() {
+            return Ok(Found::default());
+        }
+        let expression = expression(forms);
+        let sql = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM main.kv_words WHERE kv_words MATCH ?1 LIMIT ?2)";
+        let first =
+            query(self.storage, sql, &[expression.as_str().into(), (COMMON_WORD_PASSAGES as i64).into()])?;
+        let (passages, last) =
+            (first.column(0).integer() as usize, Passage::from_rowid(first.column(1).integer()));
+        drop(first);
+        let mut hits = match passages {
+            0 => Vec::new(),
+            1 => vec![(last, 1.0)],
+            COMMON_WORD_PASSAGES => {
+                // For the start of a word, FTS5 gathers every match whenever a search begins.
+                let may_seek = forms.iter().all(|form| matches!(form, Form::Phrase(_)));
+                let hits = self.common_hits(&expression, may_seek)?;
+                return Ok(Found { passages: self.estimate_passages(last)?, hits });
+            }
+            _ => self.ranked_hits(&expression)?,
+        };
+        if let Some(ids) = self.ids {
+            hits.retain(|(passage, _)| ids.binary_search(&passage.entry()).is_ok());
+        }
+        Ok(Found { passages, hits })
+    }
+
+    fn ranked_hits(&self, expression: &str) -> Result<Vec<(Passage, f32)>> {
+        // A word counts twice in the key. FTS5 gives better matches lower numbers.
+        let sql = "SELECT rowid, -bm25(kv_words, 2.0, 1.0) FROM main.kv_words WHERE kv_words MATCH ?1";
+        let mut rows = query(self.storage, sql, &[expression.into()])?;
+        let mut hits = Vec::new();
+        while rows.on_row() {
+            hits.push((Passage::from_rowid(rows.column(0).integer()), rows.column(1).real() as f32));
+            advance(self.storage, &mut rows)?;
+        }
+        let best = hits.iter().map(|&(_, bm25)| bm25).fold(f32::MIN_POSITIVE, f32::max);
+        Ok(hits.into_iter().map(|(passage, bm25)| (passage, bm25 / best)).collect())
+    }
+
+    fn common_hits(&self, expression: &str, may_seek: bool) -> Result<Vec<(Passage, f32)>> {
+        let in_key = self.rowids(&format!("key: ({expression})"), may_seek)?;
+        let hit = |rowid: i64| {
+            (Passage::from_rowid(rowid), if in_key.binary_search(&rowid).is_ok() { 1.0 } else { IN_VALUE })
+        };
+        Ok(self.rowids(expression, may_seek)?.into_iter().map(hit).collect())
+    }
+
+    /// The matching rows of the wanted entries, in order.
+    fn rowids(&self, expression: &str, may_seek: bool) -> Result<Vec<i64>> {
+        let Some(ids) = self.ids else {
+            return self.rowids_within(expression, may_seek, [0..=i64::MAX].into_iter());
+        };
+        let heads = ids.iter().map(|&id| id..=id);
+        self.rowids_within(
+            expression,
+            may_seek,
+            heads.chain(ids.iter().map(|&id| Passage::long_value_rowids(id))),
+        )
+    }
+
+    /// Steps to a stretch of rows that is near, and seeks one that is not.
+    fn rowids_within(
+        &self,
+        expression: &str,
+        may_seek: bool,
+        stretches: impl Iterator<Item = RangeInclusive<i64>>,
+    ) -> Result<Vec<i64>> {
+        let seek = |from: i64| -> Result<Rows> {
+            let sql = "SELECT rowid FROM main.kv_words WHERE kv_words MATCH ?1 AND rowid >= ?2";
+            query(self.storage, sql, &[expression.into(), from.into()])
+        };
+        let mut stretches = stretches.peekable();
+        let Some(first) = stretches.peek() else { return Ok(Vec::new()) };
+        let (mut rows, mut rowids) = (seek(*first.start())?, Vec::new());
+        for stretch in stretches {
+            let mut passed = 0;
+            while rows.on_row() {
+                let rowid = rows.column(0).integer();
+                if rowid > *stretch.end() {
+                    break;
+                } else if rowid >= *stretch.start() {
+                    rowids.push(rowid);
+                } else if may_seek && passed == ROWS_PER_SEEK {
+                    drop(rows);
+                    rows = seek(*stretch.start())?;
+                    continue;
+                } else {
+                    passed += 1;
+                }
+                advance(self.storage, &mut rows)?;
+            }
+        }
+        Ok(rowids)
+    }
+
+    /// Takes a common word to be as frequent in the whole store as it is in the entries up to `last`.
+    fn estimate_passages(&self, last: Passage) -> Result<usize> {
+        let sql = "SELECT (SELECT min(id) FROM main.kv_data), (SELECT max(id) FROM main.kv_data)";
+        let ids = self.storage.statements.query(sql, &[])?;
+        let (oldest, newest) = (ids.column(0).integer(), ids.column(1).integer());
+        let share_seen = (last.entry() - oldest + 1) as f64 / (newest - oldest + 1) as f64;
+        Ok(((COMMON_WORD_PASSAGES as f64 / share_seen) as usize).max(COMMON_WORD_PASSAGES))
+    }
+}

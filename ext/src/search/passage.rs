@@ -1,0 +1,112 @@
+//! The unit that is indexed, ranked and embedded, and how a long value is cut into such units.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::limits::{PASSAGE_BYTES, SHORTEST_PASSAGE_BYTES};
+
+const SLOT_BITS: u32 = 20;
+pub const LAST_SLOT: i64 = (1 << SLOT_BITS) - 1;
+
+/// Above every id, so that the rows of long values never meet the heads in `kv_words`.
+const LONG_VALUE_ROWS: i64 = 1 << 48;
+
+/// An entry's id, and a slot within the entry. Slot 0 is its head: the key, with the value if that is short.
+/// The passages of a long value have the other slots, in no order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Passage(pub i64);
+
+impl Passage {
+    pub fn new(entry: i64, slot: i64) -> Self {
+        Self(entry << SLOT_BITS | slot)
+    }
+
+    pub fn head(entry: i64) -> Self {
+        Self::new(entry, 0)
+    }
+
+    pub fn last(entry: i64) -> Self {
+        Self::new(entry, LAST_SLOT)
+    }
+
+    pub fn entry(self) -> i64 {
+        self.0 >> SLOT_BITS
+    }
+
+    pub fn is_head(self) -> bool {
+        self.0 & LAST_SLOT == 0
+    }
+
+    /// Its row in `kv_words`. A head has its entry's id, as in format 1, because FTS5 stores small numbers best.
+    pub fn rowid(self) -> i64 {
+        if self.is_head() { self.entry() } else { LONG_VALUE_ROWS + self.0 }
+    }
+
+    pub fn from_rowid(rowid: i64) -> Self {
+        if rowid < LONG_VALUE_ROWS { Self::head(rowid) } else { Self(rowid - LONG_VALUE_ROWS) }
+    }
+
+    /// The rows of `kv_words` that an entry's long value may have.
+    pub fn long_value_rowids(entry: i64) -> RangeInclusive<i64> {
+        Self::new(entry, 1).rowid()..=Self::last(entry).rowid()
+    }
+}
+
+pub fn is_long(value: &str) -> bool {
+    value.len() > PASSAGE_BYTES
+}
+
+/// Cuts a long value into passages.
+///
+/// The text near a cut decides it, and not its distance from the start. So an append changes only the last
+/// passage, and soon after an edit the cuts fall where they did before.
+pub fn split(value: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut start) = (Vec::new(), 0);
+    while is_long(&value[start..]) && (spans.len() as i64) < LAST_SLOT - 1 {
+        let end = start + first_cut(&value[start..]);
+        spans.push(start..end);
+        start = end;
+    }
+    spans.push(start..value.len());
+    spans
+}
+
+/// Where a passage can end, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Break {
+    Character,
+    Punctuation,
+    Space,
+    Sentence,
+    Line,
+    Paragraph,
+}
+
+fn first_cut(text: &str) -> usize {
+    let mut best = (Break::Character, 0, 0);
+    for at in SHORTEST_PASSAGE_BYTES..=PASSAGE_BYTES {
+        let before = &text.as_bytes()[..at];
+        let kind = break_after(before);
+        if kind >= best.0 && text.is_char_boundary(at) {
+            best = best.max((kind, tie_breaker(before), at));
+        }
+    }
+    best.2
+}
+
+fn break_after(text: &[u8]) -> Break {
+    match text {
+        [.., b'a'..=b'z'] => Break::Character,
+        [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] => Break::Paragraph,
+        [.., b'\n'] => Break::Line,
+        [.., b'.' | b'!' | b'?', b' '] => Break::Sentence,
+        [.., b' ' | b'\t'] => Break::Space,
+        [.., b',' | b';'] => Break::Punctuation,
+        _ if text.ends_with("。".as_bytes()) => Break::Sentence,
+        _ => Break::Character,
+    }
+}
+
+/// An arbitrary number that depends only on the last few bytes.
+fn tie_breaker(text: &[u8]) -> u64 {
+    xxhash_rust::xxh64::xxh64(&text[text.len() - 24..], 0)
+}
