@@ -4,6 +4,7 @@ SELECT
   total(name = 'kv' COLLATE NOCASE),
   total(name = 'kv_meta' COLLATE NOCASE),
   total(name = 'kv_erasure' AND is_ours),
+  total(name = 'kv_search_passages' AND is_ours),
   total(name = 'kv_timeline' AND is_ours),
   total(name = 'kv_versions' AND is_ours),
   total(name = 'kv_words' AND is_ours)

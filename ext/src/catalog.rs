@@ -7,16 +7,20 @@ use crate::ffi::{Connection, Statement};
 use crate::sql_text::{self, Role, TableName};
 
 /// The virtual tables that give the store's contents.
-pub const PUBLIC_TABLES: [&str; 4] = ["kv", "kv_changes", "kv_history", "kv_search"];
+pub const PUBLIC_TABLES: [&str; 5] = ["kv", "kv_changes", "kv_history", "kv_search", "kv_unembedded"];
 
 /// The tables that hold keys, values or words, and the others that the scripts in `sql/` add beside `kv_meta`.
-pub const STORAGE_TABLES: [&str; 14] = [
+pub const STORAGE_TABLES: [&str; 18] = [
     "kv_data",
     "kv_erasure",
     "kv_horizon",
     "kv_meta_settings",
     "kv_provenance",
     "kv_purges",
+    "kv_search_model",
+    "kv_search_passages",
+    "kv_search_pending",
+    "kv_search_vectors",
     "kv_timeline",
     "kv_versions",
     "kv_words",

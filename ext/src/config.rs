@@ -1,12 +1,11 @@
 //! `kv_config` and `kv_configured`: the settings stored in the file.
 
 use crate::error::{Error, Result};
-use crate::ffi::{Datum, Value};
+use crate::ffi::{Datum, Value, ValueType};
+use crate::search::vectors;
 use crate::storage::{FORMAT_VERSION, Storage};
 use crate::store::{self, Writer};
 use crate::{arguments, history, migrations, search, tidy};
-
-const SETTINGS: [&str; 2] = ["history_days", "search"];
 
 pub fn read(storage: &Storage, name: &str) -> Result<Datum<'static>> {
     let ledger = storage.read_ledger()?.unwrap_or_default();
@@ -15,6 +14,7 @@ pub fn read(storage: &Storage, name: &str) -> Result<Datum<'static>> {
         "history_days" if settings.history_days.fract() == 0.0 => Ok((settings.history_days as i64).into()),
         "history_days" => Ok(settings.history_days.into()),
         "search" => Ok(settings.search.into()),
+        "vector_model" => Ok(vectors::model(storage)?.into()),
         "format" => Ok(ledger.format.into()),
         "tidy_due" => Ok(tidy::is_due(storage)?.into()),
         _ => Err(unknown(name)),
@@ -23,8 +23,10 @@ pub fn read(storage: &Storage, name: &str) -> Result<Datum<'static>> {
 
 /// Whether anyone has ever set the setting in this file.
 pub fn is_configured(storage: &Storage, name: &str) -> Result<bool> {
-    if !SETTINGS.contains(&name) {
-        return Err(unknown(name));
+    match name {
+        "history_days" | "search" => {}
+        "vector_model" => return Ok(!vectors::model(storage)?.is_empty()),
+        _ => return Err(unknown(name)),
     }
     let Some(ledger) = storage.read_ledger()? else { return Ok(false) };
     if ledger.format == 1 {
@@ -41,8 +43,19 @@ pub fn set(storage: &Storage, name: &str, value: Value) -> Result<()> {
         ("history_days", _) => {
             Err(Error::invalid("history_days must be a number of days, from 0 (off) to 1000000"))
         }
-        ("search", Some(on @ (0.0 | 1.0))) => change(&|writer| set_search(writer, on == 1.0)),
+        ("search", Some(1.0)) => change(&|writer| set_search(writer, true)),
+        ("search", Some(0.0)) => storage.atomically(|| {
+            migrations::skip_search(storage)?;
+            change(&|writer| set_search(writer, false))
+        }),
         ("search", _) => Err(Error::invalid("search must be 0 or 1")),
+        ("vector_model", _) if value.kind() == ValueType::Text => {
+            let model = arguments::text(name, value)?;
+            change(&|writer| vectors::set_model(writer, model))
+        }
+        ("vector_model", _) => {
+            Err(Error::invalid("vector_model must be the name of a model, or '' for none"))
+        }
         // Any write migrates the store.
         ("format", Some(format)) if format == FORMAT_VERSION as f64 => change(&|_| Ok(())),
         ("format", _) => {
@@ -85,5 +98,7 @@ fn save(writer: &mut Writer, name: &str, value: Datum) -> Result<()> {
 }
 
 fn unknown(name: &str) -> Error {
-    Error::invalid(format!("there is no setting {name:?}; the settings are {}", SETTINGS.join(" and ")))
+    Error::invalid(format!(
+        "there is no setting {name:?}; the settings are history_days, search and vector_model"
+    ))
 }

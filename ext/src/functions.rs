@@ -9,6 +9,7 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::ffi::{Datum, Reach, Value};
 use crate::history::{self, Ending};
+use crate::search::{Vector, vectors};
 use crate::storage::Storage;
 use crate::store::{self, Removal, Write, edits, folders};
 use crate::{arguments, config, tidy};
@@ -37,6 +38,7 @@ const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, Reach, Body)] = &[
     (c"kv_purge", 1..=1, WRITES, purge),
     (c"kv_sweep", 0..=0, WRITES, sweep),
     (c"kv_tidy", 0..=0, WRITES, tidy),
+    (c"kv_embed", 3..=3, WRITES, embed),
     (c"kv_configured", 1..=1, READS, is_configured),
     (c"kv_config", 1..=1, READS, configure),
     (c"kv_config", 2..=2, WRITES, configure),
@@ -197,6 +199,12 @@ fn sweep<'a>(storage: &Storage, _values: &[Value<'a>]) -> Result<Datum<'a>> {
 /// `kv_tidy()`
 fn tidy<'a>(storage: &Storage, _values: &[Value<'a>]) -> Result<Datum<'a>> {
     tidy::step(storage).map(Datum::from)
+}
+
+/// `kv_embed(passage, text, vector)`
+fn embed<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let (passage, text) = (arguments::integer("passage", values[0])?, arguments::text("text", values[1])?);
+    vectors::embed(storage, passage, text, &Vector::from_argument(values[2])?).map(Datum::from)
 }
 
 /// `kv_configured(name)`

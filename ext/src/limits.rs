@@ -41,3 +41,23 @@ pub const SEARCH_TERMS: usize = 1000;
 pub const SEARCH_RANGE_KEYS: i64 = 20_000;
 
 pub const SNIPPET_CHARS: usize = 200;
+
+/// A longer value is indexed in passages, each of at most this many bytes. A small model reads about as much.
+pub const PASSAGE_BYTES: usize = 800;
+
+/// Only the last passage of a value may be shorter.
+pub const SHORTEST_PASSAGE_BYTES: usize = 300;
+
+/// A word that this many passages have is ranked without BM25.
+pub const COMMON_WORD_PASSAGES: usize = 2000;
+
+/// Unknown words of one search that are tried with each possible typo.
+pub const CORRECTED_WORDS: usize = 8;
+
+pub const VECTOR_DIMENSIONS: usize = 8192;
+
+/// Entries that one search finds by meaning alone, with none of its words.
+pub const MATCHES_BY_MEANING: usize = 1000;
+
+/// Matches of a search with a vector that are only on a nearby subject.
+pub const WEAK_MATCHES: usize = 3;

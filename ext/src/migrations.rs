@@ -7,7 +7,7 @@
 use crate::error::Result;
 use crate::history::{self, Ending};
 use crate::search;
-use crate::storage::{FORMAT_VERSION, OptionalTables};
+use crate::storage::{FORMAT_VERSION, OptionalTables, Storage};
 use crate::store::Writer;
 
 /// The first takes format 1 to format 2, and so on. Only ever add to the end.
@@ -19,6 +19,14 @@ pub fn run(writer: &mut Writer) -> Result<()> {
     }
     let (storage, steps) = (writer.storage, &MIGRATIONS[writer.format() as usize - 1..]);
     storage.with_secure_delete(|| storage.atomically(|| steps.iter().try_for_each(|step| step(writer))))
+}
+
+/// For a write that is about to turn search off. Its migration then leaves the index alone, which may be damaged.
+pub fn skip_search(storage: &Storage) -> Result<()> {
+    if storage.read_ledger()?.is_some_and(|ledger| ledger.format == 1) {
+        storage.statements.execute("UPDATE main.kv_meta SET search = 0", &[])?;
+    }
+    Ok(())
 }
 
 /// Format 1 records no choice, but a setting's table stays once it has been on.
@@ -45,8 +53,7 @@ fn to_format_2(writer: &mut Writer) -> Result<()> {
         move_history(writer)?;
     }
     if settings.search {
-        search::turn_off(writer)?;
-        search::turn_on(writer)?;
+        search::index_again(writer)?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::ffi::SQLITE_CORRUPT_VTAB;
 
 use crate::support::Folder;
-use crate::support::host::{Host, SEARCH_TABLES, damage_page, with_notes};
+use crate::support::host::{AS_RELEASED, Host, SEARCH_TABLES, damage_page, with_notes};
 
 const USES: [&str; 7] = [
     "SELECT kv_set('note/1', 'new words')",
@@ -21,7 +21,10 @@ fn the_error_names_a_cure_that_works() {
     for (table, page) in SEARCH_TABLES.iter().flat_map(|table| ["min", "max"].map(|page| (table, page))) {
         let folder = Folder::new();
         let path = folder.join("a.db");
-        Host::open(&path).run(&format!("{} SELECT kv_set('expired', 1, 1e-6)", with_notes(300)));
+        Host::open(&path).run(&format!(
+            "{} SELECT kv_config('vector_model', 'test'); SELECT kv_set('expired', 1, 1e-6)",
+            with_notes(300)
+        ));
         damage_page(&path, table, page);
         let (host, other) = (Host::open(&path), Host::open(&path));
         host.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true).unwrap();
@@ -89,4 +92,26 @@ fn damage_to_the_entries_is_not_blamed_on_the_index() {
     damage_page(&folder.join("a.db"), "kv_data", "min");
     let error = Host::open(folder.join("a.db")).error("SELECT * FROM kv_search('note')");
     assert_eq!(error, "kv_search: database disk image is malformed");
+}
+
+#[test]
+fn a_damaged_index_of_format_1_stops_no_migration_for_good() {
+    let writes = ["SELECT kv_set('new', 'note')", "INSERT INTO kv VALUES ('new', 'note')"];
+    let tables = SEARCH_TABLES.iter().filter(|table| table.starts_with("kv_words"));
+    for (table, write) in tables.flat_map(|table| writes.map(|write| (table, write))) {
+        let folder = Folder::new();
+        let path = folder.join("a.db");
+        Host::open(&path).run(&format!("{} {AS_RELEASED}", with_notes(30)));
+        damage_page(&path, table, "min");
+        let host = Host::open(&path);
+        if let Err(error) = host.attempt(write) {
+            let error = error.to_string();
+            host.run(
+                error.split_once("transaction: ").unwrap_or_else(|| panic!("{table}: {write}: {error}")).1,
+            );
+            host.run(write);
+        }
+        let state = "SELECT kv_config('format'), count(*) FROM kv_search('note'); PRAGMA integrity_check";
+        assert_eq!(host.run(state), "2|31; ok", "{table}: {write}");
+    }
 }

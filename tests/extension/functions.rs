@@ -10,7 +10,7 @@ fn the_public_functions_are_these() {
     assert_eq!(
         Host::memory().run(sql),
         "kv_append/2 direct; kv_append/3 direct; kv_author/1 direct; kv_cas/3 direct; kv_cas/4 direct; kv_config/1; \
-         kv_config/2 direct; kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_edit/3 direct; \
+         kv_config/2 direct; kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_edit/3 direct; kv_embed/3 direct; \
          kv_expire/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; kv_incr/3 direct; kv_move/2 direct; \
          kv_pop/1 direct; kv_purge/1 direct; kv_readonly/0 direct; kv_restore/1 direct; kv_restore/2 direct; \
          kv_revision/0; kv_revision/1; kv_rewind/2 direct; kv_set/2 direct; kv_set/3 direct; kv_sweep/0 direct; \
@@ -118,7 +118,7 @@ fn bad_arguments_are_named_and_change_nothing() {
         ("kv_incr('top')", "overflows"),
         ("kv_incr('n', 0.5)", "the increment must be an integer"),
         ("kv_append('text', x'00')", "is not a blob"),
-        ("kv_config('serch', 1)", "the settings are history_days and search"),
+        ("kv_config('serch', 1)", "the settings are history_days, search and vector_model"),
         ("kv_config('history_days', -1)", "history_days must be a number of days"),
     ] {
         assert_has(&host.error(&format!("SELECT {call}")), message);

@@ -131,7 +131,15 @@ fn tables_that_only_share_our_names_are_never_written() {
 
 #[test]
 fn nor_are_tables_that_share_the_names_of_optional_ones() {
-    for name in ["kv_erasure", "kv_horizon", "kv_purges", "kv_timeline", "kv_words"] {
+    for name in [
+        "kv_erasure",
+        "kv_horizon",
+        "kv_purges",
+        "kv_search_passages",
+        "kv_search_vectors",
+        "kv_timeline",
+        "kv_words",
+    ] {
         let host = Host::memory();
         host.run(&format!("CREATE TABLE {name}(key, value); INSERT INTO {name} VALUES ('mine', 1)"));
         assert_has(&host.error("SELECT kv_config('history_days', 1), kv_config('search', 1)"), "rename it");

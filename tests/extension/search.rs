@@ -63,12 +63,14 @@ fn more_of_the_words_beat_one_rare_word() {
     assert_eq!(host.run("SELECT DISTINCT CAST(score AS INTEGER) FROM kv_search('zebra red green')"), "2; 1");
 }
 
-/// Notes `n/0001` and so on, which all have the words "common" and "usual".
+/// Notes `n/0001` and so on, which all have the words "common" and "usual". Some have one in the key too, and
+/// some are long.
 fn many_notes(count: u32) -> Host {
     let host = Host::remembering();
     host.run(&format!(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
-         INSERT INTO kv SELECT printf('n/%04d', i), printf('common usual %.*c w%d', i % 7 * 2, '-', i % 5) FROM n"
+         INSERT INTO kv SELECT printf('n/%04d%s', i, iif(i % 9, '', '/common')),
+           printf('%.*c common usual %.*c w%d', iif(i % 50, 1, 900), ' ', i % 7 * 2, '-', i % 5) FROM n"
     ));
     host
 }
@@ -83,33 +85,46 @@ fn count_steps(host: &mut Host, limit: usize) -> Arc<AtomicUsize> {
 
 #[test]
 fn a_range_of_keys_changes_neither_scores_nor_order() {
-    let host = many_notes(300);
+    // Enough that "common" is ranked as a common word, and "w3" is not.
+    let host = many_notes(2500);
     for range in [
         "key >= 'n/01' AND key < 'n/01' || x'ffffffff'",
         "key >= '' AND key < '' || x'ffffffff'",
         "key GLOB 'n/002*'",
         "key > 'n/0290'",
         "key BETWEEN 'n/0007' AND 'n/0007'",
+        "key GLOB 'n/24*'",
         "key GLOB 'none*'",
         "key < NULL",
     ] {
-        let search =
-            |range: &str| host.run(&format!("SELECT key, score FROM kv_search('common w3') WHERE {range}"));
+        let search = |range: &str| {
+            host.run(&format!("SELECT key, score FROM kv_search('common w3 usua') WHERE {range}"))
+        };
         assert_eq!(search(range), search(&range.replace("key", "+key")), "{range}");
     }
 }
 
 #[test]
-fn a_search_within_a_few_keys_ranks_only_those() {
-    let mut host = many_notes(3000);
-    let mut steps_within = |prefix: &str| {
+fn a_search_within_a_few_keys_costs_no_more_in_a_larger_store() {
+    let steps_among = |count: u32| {
+        let mut host = many_notes(count);
+        // The folder has the oldest entry and the newest.
+        host.run("SELECT kv_set('n/0001/new', 'common')");
         let steps = count_steps(&mut host, usize::MAX);
-        let range = format!("key >= '{prefix}' AND key < '{prefix}' || x'ffffffff'");
-        assert_ne!(host.run(&format!("SELECT key FROM kv_search('common usual') WHERE {range} LIMIT 1")), "");
+        assert_eq!(host.run("SELECT count(*) FROM kv_search('common usual') WHERE key GLOB 'n/0001*'"), "2");
         steps.load(Ordering::Relaxed)
     };
-    let (all, few) = (steps_within(""), steps_within("n/150"));
-    assert!(few * 50 < all, "{few} steps against {all}");
+    let (small, large) = (steps_among(3000), steps_among(9000));
+    assert!(large < small * 11 / 10, "{large} steps against {small}");
+}
+
+#[test]
+fn of_the_entries_with_a_common_word_those_with_it_in_the_key_come_first() {
+    let host = many_notes(2500);
+    assert_eq!(host.run("SELECT count(*) FROM kv_search('common')"), "2500");
+    let first = "SELECT key FROM kv_search('common') LIMIT 2500 / 9";
+    assert_eq!(host.run(&format!("SELECT min(key GLOB '*common') FROM ({first})")), "1");
+    assert_eq!(host.run("SELECT key FROM kv_search('common usual 0042') LIMIT 1"), "n/0042");
 }
 
 #[test]

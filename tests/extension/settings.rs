@@ -14,7 +14,10 @@ fn a_setting_is_configured_once_anyone_has_set_it_even_to_off() {
     assert_eq!(host.run(CONFIGURED), "0|1");
     other.run("SELECT kv_config('history_days', 1), kv_config('history_days', 0)");
     assert_eq!(host.run(CONFIGURED), "1|1");
-    assert_has(&host.error("SELECT kv_configured('format')"), "the settings are history_days and search");
+    assert_has(
+        &host.error("SELECT kv_configured('format')"),
+        "the settings are history_days, search and vector_model",
+    );
 }
 
 #[test]

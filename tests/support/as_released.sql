@@ -20,4 +20,8 @@ DROP TABLE kv_horizon;
 DROP TABLE kv_meta_settings;
 DROP TABLE kv_provenance;
 DROP TABLE kv_purges;
+DROP TABLE kv_search_model;
+DROP TABLE kv_search_passages;
+DROP TABLE kv_search_pending;
+DROP TABLE kv_search_vectors;
 DROP TABLE kv_timeline;

@@ -129,13 +129,17 @@ pub fn with_notes(count: u32) -> String {
     )
 }
 
-pub const SEARCH_TABLES: [&str; 6] = [
+pub const SEARCH_TABLES: [&str; 10] = [
     "kv_words_content",
     "kv_words_data",
     "kv_words_idx",
     "kv_words_docsize",
     "kv_words_config",
     "kv_erasure",
+    "kv_search_model",
+    "kv_search_passages",
+    "kv_search_pending",
+    "kv_search_vectors",
 ];
 
 /// Overwrites the table's page that has the `min` or `max` number.

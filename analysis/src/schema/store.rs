@@ -2,7 +2,7 @@
 
 use super::{Kind, Table};
 
-const TABLES: [&str; 4] = ["kv", "kv_changes", "kv_history", "kv_search"];
+const TABLES: [&str; 5] = ["kv", "kv_changes", "kv_history", "kv_search", "kv_unembedded"];
 const TIME_COLUMNS: [&str; 4] = ["updated_at", "expires_at", "ended_at", "at"];
 
 impl Table {

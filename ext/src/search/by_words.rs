@@ -3,11 +3,14 @@
 //! The terms are looked up one by one, because BM25 alone can put one rare word above two common ones.
 
 use super::forms::{self, Forms};
-use super::limits;
 use super::lookup::{Found, Lookup};
 use super::passage::Passage;
 use super::query::{Kind, Query, Term};
 use crate::error::Result;
+use crate::limits;
+
+/// What is left of the weight of a word in a passage, if the key has it too.
+const REPEATED: f32 = 0.1;
 
 /// What one entry has of a query.
 pub struct WordMatch {
@@ -18,6 +21,8 @@ pub struct WordMatch {
     /// The share of the query that its key and its best passage have, with rare words weighing most.
     /// It is about 1 for all of it.
     pub share: f32,
+    /// Between them, its key and its best passage have every term, with no guess.
+    pub is_complete: bool,
 }
 
 pub struct WordMatches {
@@ -47,17 +52,26 @@ impl Closeness {
     }
 }
 
-/// What one passage has of one term, or of all the terms so far. An entry's counts are on one of its passages.
+/// What one passage has of one term, or of all the terms so far. An entry's counts of words are on one of its passages.
 #[derive(Clone, Copy)]
 struct Tally {
     passage: Passage,
     weight: f32,
-    /// Words that it has as typed or in another spelling.
+    /// Terms that this passage has in the closest form that the store has, unless that is a guess.
+    terms: u16,
+    /// Words that the entry has as typed or in another spelling.
     sure: u16,
     /// Words that no entry has, for which it has a guess.
     guessed: u16,
     /// Words that other entries have, for which it has only a guess.
     related: u16,
+}
+
+/// What there is to match in a query.
+struct Whole {
+    terms: usize,
+    words: usize,
+    weight: f32,
 }
 
 /// What the store has of one term.
@@ -77,8 +91,8 @@ pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
         forms.push(matches.forms);
     }
     let words = query.terms.iter().filter(|term| is_counted(term)).count();
-    let entries =
-        tallies.chunk_by(same_entry).filter_map(|entry| sum_up(entry, words, whole_weight)).collect();
+    let whole = Whole { terms: query.terms.len(), words, weight: whole_weight };
+    let entries = tallies.chunk_by(same_entry).filter_map(|entry| sum_up(entry, &whole)).collect();
     Ok(WordMatches { entries, forms })
 }
 
@@ -144,6 +158,7 @@ fn tally(term: &Term, found: Vec<(Closeness, Found)>, lookup: &Lookup) -> Vec<Ta
         tallies.extend(found.hits.into_iter().map(|(passage, strength)| Tally {
             passage,
             weight: importance * closeness.weight(strength),
+            terms: u16::from(!is_guess && closeness == closest),
             sure,
             guessed,
             related,
@@ -166,6 +181,15 @@ fn count_once(entry: &mut [Tally]) {
             (tally.sure, tally.guessed, tally.related) = (0, 0, 0);
         }
     }
+    // The tallies of the key and of the best passage will be added up.
+    if let [head, long_value @ ..] = entry
+        && head.passage.is_head()
+    {
+        for tally in long_value {
+            tally.weight = (tally.weight - head.weight).max(tally.weight * REPEATED);
+            tally.terms = tally.terms.saturating_sub(head.terms);
+        }
+    }
 }
 
 fn add(tallies: &mut Vec<Tally>, mut more: Vec<Tally>) {
@@ -180,6 +204,7 @@ fn add(tallies: &mut Vec<Tally>, mut more: Vec<Tally>) {
         let is_same = next.passage == sum.passage;
         if is_same {
             sum.weight += next.weight;
+            sum.terms += next.terms;
             sum.sure += next.sure;
             sum.guessed += next.guessed;
             sum.related += next.related;
@@ -189,21 +214,23 @@ fn add(tallies: &mut Vec<Tally>, mut more: Vec<Tally>) {
 }
 
 /// `None` for an entry that has nothing but guesses, for under half of the query's words.
-fn sum_up(entry: &[Tally], query_words: usize, whole_weight: f32) -> Option<WordMatch> {
+fn sum_up(entry: &[Tally], whole: &Whole) -> Option<WordMatch> {
     let total = |count: fn(&Tally) -> u16| entry.iter().map(count).sum::<u16>();
     let (sure, guessed) = (total(|tally| tally.sure), total(|tally| tally.guessed));
     let guesses = usize::from(guessed + total(|tally| tally.related));
-    if sure == 0 && guesses * 2 < query_words {
+    if sure == 0 && guesses * 2 < whole.words {
         return None;
     }
     let (head, long_value) = entry.split_at(usize::from(entry[0].passage.is_head()));
     // Reversed, so that the first wins a tie.
     let best = long_value.iter().rev().max_by(|a, b| a.weight.total_cmp(&b.weight));
     let weight: f32 = head.iter().chain(best).map(|tally| tally.weight).sum();
+    let terms: u16 = head.iter().chain(best).map(|tally| tally.terms).sum();
     Some(WordMatch {
         passage: best.unwrap_or(&entry[0]).passage,
         words: sure + guessed,
-        share: weight / whole_weight,
+        share: weight / whole.weight,
+        is_complete: usize::from(terms) == whole.terms,
     })
 }
 

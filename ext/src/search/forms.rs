@@ -12,8 +12,9 @@ use super::words::{fold, stem};
 /// A shorter start of a word says too little about it.
 const SHORTEST_START: usize = 4;
 
-/// The usual length of an abbreviated hash.
+/// The usual length of an abbreviated hash, and that of a whole SHA-256.
 const SHORTEST_HASH: usize = 7;
+const LONGEST_HASH: usize = 64;
 
 /// Longer words are not tried with each possible typo.
 const LONGEST_MISTYPED: usize = 24;
@@ -66,22 +67,44 @@ pub fn joined(first: &str, second: &str) -> Form {
 
 /// Words that start as this one does: longer, shorter, or with another ending.
 pub fn relatives(word: &str) -> Forms {
+    if word.contains(char::is_numeric) {
+        return relatives_of_code(&fold(word));
+    }
     let stem = stem(word);
     let letters = stem.chars().count();
-    if stem.chars().all(|letter| letter.is_ascii_hexdigit()) && letters >= SHORTEST_HASH {
-        let shorter = (SHORTEST_HASH..letters.min(64)).map(|length| Form::Phrase(start(&stem, length)));
-        return shorter.chain([Form::Start(stem.clone())]).collect();
-    }
-    if stem.contains(char::is_numeric) {
-        // 8080 is no form of 80801, nor item12 of item1.
-        return Forms::new();
-    }
     let mut forms: Forms = roots(word, &stem).into_iter().map(Form::Start).collect();
     // Four letters are the short form of a long word, as auth is. Of a shorter one they are half: pass, passport.
     let shortest =
         if word.chars().count() > 2 * SHORTEST_START { SHORTEST_START } else { SHORTEST_START + 1 };
     forms.extend((shortest..letters.min(LONGEST_MISTYPED)).map(|length| Form::Phrase(start(&stem, length))));
     forms
+}
+
+/// Digits make a word exact: 8080 is no form of 80801, nor item12 of item1. But a hash is often cut short,
+/// and oauth2 is still OAuth.
+fn relatives_of_code(code: &str) -> Forms {
+    let mut forms = Forms::new();
+    if code.len() >= SHORTEST_HASH {
+        forms.insert(Form::Start(stem(code)));
+    }
+    if code.chars().all(|digit| digit.is_ascii_hexdigit()) {
+        let lengths = SHORTEST_HASH..code.len().min(LONGEST_HASH);
+        forms.extend(lengths.map(|length| Form::Phrase(stem(&code[..length]))));
+    }
+    let name = code.trim_end_matches(char::is_numeric);
+    if name.chars().count() >= SHORTEST_START && name.chars().all(char::is_alphabetic) {
+        forms.insert(Form::Phrase(stem(name)));
+    }
+    forms
+}
+
+/// A version, or its first number, with a v before it if it has none, and otherwise without.
+pub fn other_way_to_write_version(version: &str) -> Option<String> {
+    let number = version.strip_prefix(['v', 'V']).unwrap_or(version);
+    if !number.starts_with(|first: char| first.is_ascii_digit()) {
+        return None;
+    }
+    Some(if number == version { format!("v{number}") } else { number.to_owned() })
 }
 
 /// What the inflected forms of a word start with.

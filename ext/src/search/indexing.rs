@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::passage::{self, LAST_SLOT, Passage};
+use super::passage::{self, LAST_SLOT, Passage, hash};
 use super::tokens::index_text;
+use super::vectors::Upkeep;
 use super::{execute, query};
 use crate::error::Result;
 use crate::storage::{Rows, Storage};
@@ -16,7 +17,7 @@ macro_rules! select_text {
     };
 }
 
-/// A row of `kv_passages`.
+/// A row of `kv_search_passages`.
 struct Stored {
     passage: Passage,
     start: usize,
@@ -33,17 +34,25 @@ pub fn index_all(storage: &Storage) -> Result<()> {
 
 /// Call it before the entry's row is deleted. FTS5 only marks the words as deleted, and `erasure` takes them out.
 pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
+    let vectors = Upkeep::new(storage)?;
     remove_words(storage, Passage::head(id))?;
-    index_long_value(storage, id, "", Vec::new())
+    vectors.removed(Passage::head(id))?;
+    remove_passages(storage, &vectors, stored_by_hash(storage, id)?)
 }
 
 fn index_rows(storage: &Storage, mut rows: Rows) -> Result<()> {
+    let vectors = Upkeep::new(storage)?;
     while rows.on_row() {
         let (id, key, value) = (rows.column(0).integer(), rows.column(1).text()?, rows.column(2).text()?);
-        let (short_value, spans) =
-            if passage::is_long(&value) { ("", passage::split(&value)) } else { (&*value, Vec::new()) };
-        index_head(storage, id, &key, short_value)?;
-        index_long_value(storage, id, &value, spans)?;
+        if passage::is_long(&value) {
+            index_head(storage, id, &key, "")?;
+            vectors.removed(Passage::head(id))?;
+            index_long_value(storage, &vectors, id, &key, &value)?;
+        } else {
+            index_head(storage, id, &key, &value)?;
+            vectors.written(Passage::head(id), &key, &value)?;
+            remove_passages(storage, &vectors, stored_by_hash(storage, id)?)?;
+        }
         rows.advance()?;
     }
     Ok(())
@@ -64,40 +73,47 @@ fn index_head(storage: &Storage, id: i64, key: &str, short_value: &str) -> Resul
     add_words(storage, head, &key, &value)
 }
 
-/// Makes `spans` of `value` the entry's passages. One whose text the entry already had keeps its slot.
-fn index_long_value(storage: &Storage, id: i64, value: &str, spans: Vec<Range<usize>>) -> Result<()> {
+/// A passage whose text the entry already had keeps its slot.
+fn index_long_value(storage: &Storage, vectors: &Upkeep, id: i64, key: &str, value: &str) -> Result<()> {
     let mut unmatched = stored_by_hash(storage, id)?;
     let (mut kept, mut added) = (BTreeSet::new(), Vec::new());
-    for span in spans {
+    for span in passage::split(value) {
         let Some(stored) = unmatched.get_mut(&hash(&value[span.clone()])).and_then(Vec::pop) else {
             added.push(span);
             continue;
         };
         if stored.start != span.start {
-            let sql = "UPDATE OR FAIL main.kv_passages SET start = ?2 WHERE passage = ?1";
+            let sql = "UPDATE OR FAIL main.kv_search_passages SET start = ?2 WHERE passage = ?1";
             execute(storage, sql, &[stored.passage.0.into(), (span.start as i64).into()])?;
         }
         kept.insert(stored.passage);
     }
-    // FTS5 writes a segment whenever a rowid is lower than the one before.
-    let removed: BTreeSet<Passage> = unmatched.into_values().flatten().map(|stored| stored.passage).collect();
-    for passage in removed {
-        remove_words(storage, passage)?;
-        execute(storage, "DELETE FROM main.kv_passages WHERE passage = ?1", &[passage.0.into()])?;
-    }
+    remove_passages(storage, vectors, unmatched)?;
     let free = (1..=LAST_SLOT).map(|slot| Passage::new(id, slot)).filter(|passage| !kept.contains(passage));
     for (span, passage) in added.into_iter().zip(free) {
         let text = &value[span.clone()];
         let row = [passage.0, span.start as i64, span.len() as i64, hash(text)].map(Into::into);
-        execute(storage, "INSERT OR FAIL INTO main.kv_passages VALUES (?1, ?2, ?3, ?4)", &row)?;
+        execute(storage, "INSERT OR FAIL INTO main.kv_search_passages VALUES (?1, ?2, ?3, ?4)", &row)?;
         add_words(storage, passage, "", &index_text(text))?;
+        vectors.written(passage, key, text)?;
+    }
+    Ok(())
+}
+
+fn remove_passages(storage: &Storage, vectors: &Upkeep, stored: BTreeMap<i64, Vec<Stored>>) -> Result<()> {
+    // FTS5 writes a segment whenever a rowid is lower than the one before.
+    let removed: BTreeSet<Passage> = stored.into_values().flatten().map(|stored| stored.passage).collect();
+    for passage in removed {
+        remove_words(storage, passage)?;
+        vectors.removed(passage)?;
+        execute(storage, "DELETE FROM main.kv_search_passages WHERE passage = ?1", &[passage.0.into()])?;
     }
     Ok(())
 }
 
 /// Of passages with the same text, the first in the value comes last.
 fn stored_by_hash(storage: &Storage, id: i64) -> Result<BTreeMap<i64, Vec<Stored>>> {
-    let sql = "SELECT passage, start, hash FROM main.kv_passages WHERE passage BETWEEN ?1 AND ?2";
+    let sql = "SELECT passage, start, hash FROM main.kv_search_passages WHERE passage BETWEEN ?1 AND ?2";
     let mut rows = query(storage, sql, &[Passage::head(id).0.into(), Passage::last(id).0.into()])?;
     let mut by_hash: BTreeMap<i64, Vec<Stored>> = BTreeMap::new();
     while rows.on_row() {
@@ -117,7 +133,7 @@ pub fn span_of(storage: &Storage, passage: Passage) -> Result<Option<Range<usize
     if passage.is_head() {
         return Ok(None);
     }
-    let sql = "SELECT start, start + length FROM main.kv_passages WHERE passage = ?1";
+    let sql = "SELECT start, start + length FROM main.kv_search_passages WHERE passage = ?1";
     let row = query(storage, sql, &[passage.0.into()])?;
     Ok(row.on_row().then(|| row.column(0).integer() as usize..row.column(1).integer() as usize))
 }
@@ -129,8 +145,4 @@ fn add_words(storage: &Storage, passage: Passage, key: &str, value: &str) -> Res
 
 pub fn remove_words(storage: &Storage, passage: Passage) -> Result<()> {
     execute(storage, "DELETE FROM main.kv_words WHERE rowid = ?1", &[passage.rowid().into()])
-}
-
-pub fn hash(text: &str) -> i64 {
-    xxhash_rust::xxh64::xxh64(text.as_bytes(), 0).cast_signed()
 }

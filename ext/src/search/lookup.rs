@@ -3,18 +3,16 @@
 //! BM25 costs twenty times what finding a passage does. So it is worked out only for a word that few passages
 //! have. Among those with a common word, all that counts is whether the key has it.
 
-use std::ops::RangeInclusive;
-
 use super::forms::{Form, Forms, expression};
-use super::limits::COMMON_WORD_PASSAGES;
 use super::passage::Passage;
 use super::segments::indexed_passages;
-use super::{advance, query};
+use super::{advance, damage, query};
 use crate::error::Result;
+use crate::limits::COMMON_WORD_PASSAGES;
 use crate::storage::{Rows, Storage};
 
 /// FTS5 passes over about this many rows in the time that it takes to start a search.
-const ROWS_PER_SEEK: usize = 100;
+const ROWS_PER_SEEK: i64 = 200;
 
 /// The strength of a common word that is only in the value. A word counts twice in the key.
 const IN_VALUE: f32 = 0.5;
@@ -61,9 +59,7 @@ impl<'a> Lookup<'a> {
             0 => Vec::new(),
             1 => vec![(last, 1.0)],
             COMMON_WORD_PASSAGES => {
-                // For the start of a word, FTS5 gathers every match whenever a search begins.
-                let may_seek = forms.iter().all(|form| matches!(form, Form::Phrase(_)));
-                let hits = self.common_hits(&expression, may_seek)?;
+                let hits = self.common_hits(forms)?;
                 return Ok(Found { passages: self.estimate_passages(last)?, hits });
             }
             _ => self.ranked_hits(&expression)?,
@@ -87,60 +83,64 @@ impl<'a> Lookup<'a> {
         Ok(hits.into_iter().map(|(passage, bm25)| (passage, bm25 / best)).collect())
     }
 
-    fn common_hits(&self, expression: &str, may_seek: bool) -> Result<Vec<(Passage, f32)>> {
-        let in_key = self.rowids(&format!("key: ({expression})"), may_seek)?;
-        let hit = |rowid: i64| {
-            (Passage::from_rowid(rowid), if in_key.binary_search(&rowid).is_ok() { 1.0 } else { IN_VALUE })
+    fn common_hits(&self, forms: &Forms) -> Result<Vec<(Passage, f32)>> {
+        let hit = |rowid, is_in_key| (Passage::from_rowid(rowid), if is_in_key { 1.0 } else { IN_VALUE });
+        if let Some(ids) = self.ids {
+            // To filter by column, FTS5 would go through the matches of the whole store.
+            let rowids = self.rowids_of(ids, forms)?.into_iter();
+            return rowids.map(|rowid| Ok(hit(rowid, self.key_has(rowid, forms)?))).collect();
+        }
+        let all = |expression: &str| {
+            self.rows_from(0, expression)?.integers().map_err(|error| damage::explain(self.storage, error))
         };
-        Ok(self.rowids(expression, may_seek)?.into_iter().map(hit).collect())
+        let expression = expression(forms);
+        let mut in_key = all(&format!("key: ({expression})"))?.into_iter().peekable();
+        Ok(all(&expression)?
+            .into_iter()
+            .map(|rowid| hit(rowid, in_key.next_if_eq(&rowid).is_some()))
+            .collect())
     }
 
-    /// The matching rows of the wanted entries, in order.
-    fn rowids(&self, expression: &str, may_seek: bool) -> Result<Vec<i64>> {
-        let Some(ids) = self.ids else {
-            return self.rowids_within(expression, may_seek, [0..=i64::MAX].into_iter());
-        };
+    fn key_has(&self, rowid: i64, forms: &Forms) -> Result<bool> {
+        let row = query(
+            self.storage,
+            "SELECT ' ' || c0 FROM main.kv_words_content WHERE id = ?1",
+            &[rowid.into()],
+        )?;
+        let key = row.column(0).text()?;
+        Ok(forms.iter().any(|form| match form {
+            Form::Phrase(tokens) => key.contains(&format!(" {tokens} ")),
+            Form::Start(start) => key.contains(&format!(" {start}")),
+        }))
+    }
+
+    /// The matching rows of some entries. It steps to an entry that is near, and seeks one that is not.
+    fn rowids_of(&self, ids: &[i64], forms: &Forms) -> Result<Vec<i64>> {
+        let Some(&first) = ids.first() else { return Ok(Vec::new()) };
+        // For the start of a word, FTS5 gathers every match whenever a search begins.
+        let may_seek = forms.iter().all(|form| matches!(form, Form::Phrase(_)));
+        let expression = expression(forms);
+        let (mut rows, mut rowids) = (self.rows_from(first, &expression)?, Vec::new());
         let heads = ids.iter().map(|&id| id..=id);
-        self.rowids_within(
-            expression,
-            may_seek,
-            heads.chain(ids.iter().map(|&id| Passage::long_value_rowids(id))),
-        )
-    }
-
-    /// Steps to a stretch of rows that is near, and seeks one that is not.
-    fn rowids_within(
-        &self,
-        expression: &str,
-        may_seek: bool,
-        stretches: impl Iterator<Item = RangeInclusive<i64>>,
-    ) -> Result<Vec<i64>> {
-        let seek = |from: i64| -> Result<Rows> {
-            let sql = "SELECT rowid FROM main.kv_words WHERE kv_words MATCH ?1 AND rowid >= ?2";
-            query(self.storage, sql, &[expression.into(), from.into()])
-        };
-        let mut stretches = stretches.peekable();
-        let Some(first) = stretches.peek() else { return Ok(Vec::new()) };
-        let (mut rows, mut rowids) = (seek(*first.start())?, Vec::new());
-        for stretch in stretches {
-            let mut passed = 0;
-            while rows.on_row() {
+        for wanted in heads.chain(ids.iter().map(|&id| Passage::long_value_rowids(id))) {
+            if may_seek && rows.on_row() && wanted.start() - rows.column(0).integer() > ROWS_PER_SEEK {
+                drop(rows);
+                rows = self.rows_from(*wanted.start(), &expression)?;
+            }
+            while rows.on_row() && rows.column(0).integer() <= *wanted.end() {
                 let rowid = rows.column(0).integer();
-                if rowid > *stretch.end() {
-                    break;
-                } else if rowid >= *stretch.start() {
+                if wanted.contains(&rowid) {
                     rowids.push(rowid);
-                } else if may_seek && passed == ROWS_PER_SEEK {
-                    drop(rows);
-                    rows = seek(*stretch.start())?;
-                    continue;
-                } else {
-                    passed += 1;
                 }
                 advance(self.storage, &mut rows)?;
             }
         }
         Ok(rowids)
+    }
+
+    fn rows_from(&self, rowid: i64, expression: &str) -> Result<Rows> {
+        let sql = "SELECT rowid FROM main.kv_words WHERE kv_words MATCH ?1 AND rowid >= ?2";
+        query(self.storage, sql, &[expression.into(), rowid.into()])
     }
 
     /// Takes a common word to be as frequent in the whole store as it is in the entries up to `last`.

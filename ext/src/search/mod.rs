@@ -2,13 +2,14 @@
 //!
 //! A write goes through `indexing`, which cuts a value into passages and those into `tokens`. A search goes from
 //! `query`, which finds its terms, through `by_words`, which looks up their `forms`, to `rank`.
+//! If it has a vector, `by_meaning` compares that with the stored `vectors` on the way.
 
+mod by_meaning;
 mod by_words;
 mod damage;
 pub mod erasure;
 mod forms;
 mod indexing;
-mod limits;
 mod lookup;
 mod passage;
 mod query;
@@ -17,6 +18,8 @@ mod rank;
 mod segments;
 mod snippet;
 mod tokens;
+mod vector;
+pub mod vectors;
 mod words;
 
 pub use damage::explain_write;
@@ -24,8 +27,9 @@ pub use indexing::{index, unindex};
 pub use query::Query;
 pub use range::KeyRange;
 pub use rank::{Match, Ranking, rank};
+pub use vector::Vector;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ffi::Datum;
 use crate::storage::{Rows, Storage};
 use crate::store::Writer;
@@ -42,15 +46,24 @@ pub fn turn_on(writer: &mut Writer) -> Result<()> {
 pub fn turn_off(writer: &mut Writer) -> Result<()> {
     add_plain_tables(writer)?;
     let storage = writer.storage;
-    let emptied = storage.atomically(|| {
-        execute(storage, "DELETE FROM main.kv_passages", &[])?;
-        execute(storage, "DELETE FROM main.kv_words_content", &[])?;
-        erasure::rebuild(storage)
-    });
-    match emptied {
+    match storage.atomically(|| empty(storage)) {
         Err(error) if damage::is_reported_by(&error) => damage::abandon_index(storage),
         emptied => emptied,
     }
+}
+
+/// Replaces an index of an older format.
+pub fn index_again(writer: &mut Writer) -> Result<()> {
+    add_plain_tables(writer)?;
+    empty(writer.storage)?;
+    indexing::index_all(writer.storage)
+}
+
+fn empty(storage: &Storage) -> Result<()> {
+    vectors::drop_all(storage)?;
+    execute(storage, "DELETE FROM main.kv_search_passages", &[])?;
+    execute(storage, "DELETE FROM main.kv_words_content", &[])?;
+    erasure::rebuild(storage)
 }
 
 /// Adds the tables that a store of format 1 may lack.
@@ -59,10 +72,20 @@ fn add_plain_tables(writer: &mut Writer) -> Result<()> {
         erasure::create_table(writer.storage)?;
         writer.reload_ledger()?;
     }
-    if !writer.query("SELECT 1 FROM main.sqlite_master WHERE name = 'kv_passages'", &[])?.on_row() {
+    if !writer.tables().passages {
         writer.create_tables(include_str!("../../../sql/passages.sql"))?;
+        writer.create_tables(include_str!("../../../sql/vectors.sql"))?;
     }
     Ok(())
+}
+
+/// False in a store of format 1, which has neither passages nor vectors, and in one that never had search.
+fn has_passages(storage: &Storage) -> Result<bool> {
+    Ok(storage.read_ledger()?.is_some_and(|ledger| ledger.tables.passages))
+}
+
+fn is_off() -> Error {
+    Error::refused("search is off; turn it on with SELECT kv_config('search', 1)")
 }
 
 /// Makes FTS5 write the words that it holds in memory, as it does whenever a savepoint begins.

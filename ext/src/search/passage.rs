@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::limits::{PASSAGE_BYTES, SHORTEST_PASSAGE_BYTES};
+use crate::limits::{PASSAGE_BYTES, SHORTEST_PASSAGE_BYTES};
 
 const SLOT_BITS: u32 = 20;
 pub const LAST_SLOT: i64 = (1 << SLOT_BITS) - 1;
@@ -109,4 +109,9 @@ fn break_after(text: &[u8]) -> Break {
 /// An arbitrary number that depends only on the last few bytes.
 fn tie_breaker(text: &[u8]) -> u64 {
     xxhash_rust::xxh64::xxh64(&text[text.len() - 24..], 0)
+}
+
+/// Stored in the file, so it must be the same in every release.
+pub fn hash(text: &str) -> i64 {
+    xxhash_rust::xxh64::xxh64(text.as_bytes(), 0).cast_signed()
 }

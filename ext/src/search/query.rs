@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::forms::{self, Form, Forms};
 use super::tokens::{as_identifier, identifiers};
-use super::words::{Script, Word, words};
+use super::words::{Script, Word, stem, words};
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -98,6 +98,11 @@ fn word_term(text: &str, words: &[Word], stems: String, place: usize) -> Term {
             spellings.insert(forms::joined(first, second));
         }
     }
+    let span = &words[place].span;
+    let starts_version = text[span.end..].starts_with('.') && !text[..span.start].ends_with('.');
+    if starts_version && let Some(number) = forms::other_way_to_write_version(typed(&words[place])) {
+        spellings.insert(Form::Phrase(stem(&number)));
+    }
     Term { kind: Kind::Word(typed(&words[place]).to_owned()), exact, spellings }
 }
 
@@ -109,11 +114,8 @@ fn identifier_term(identifier: &str) -> Term {
     if pieces.len() > 1 {
         spellings.insert(Form::Phrase(phrase(&pieces)));
     }
-    // A version is written with and without a v.
-    let number = identifier.trim_start_matches(['v', 'V']);
-    if number.starts_with(|first: char| first.is_ascii_digit()) {
-        spellings
-            .extend([number, &format!("v{number}")].into_iter().filter_map(as_identifier).map(Form::Phrase));
+    if let Some(version) = forms::other_way_to_write_version(identifier) {
+        spellings.extend(as_identifier(&version).map(Form::Phrase));
     }
     Term { kind: Kind::Identifier { pieces: pieces.len() }, exact, spellings }
 }

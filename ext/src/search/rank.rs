@@ -7,17 +7,21 @@ use super::by_words::{self, WordMatch};
 use super::forms::Forms;
 use super::indexing::span_of;
 use super::lookup::Lookup;
-use super::passage::Passage;
+use super::passage::{self, Passage};
 use super::snippet::snippet;
-use super::{KeyRange, Query};
-use crate::error::{Error, Result};
+use super::{KeyRange, Query, Vector, by_meaning, has_passages, is_off, vectors};
+use crate::error::Result;
 use crate::limits;
 use crate::storage::Storage;
+use crate::store::{self, Entry};
 
 /// The matches that are still to come. It is a heap, because most callers take only the first few.
 pub struct Ranking {
     matches: BinaryHeap<Match>,
+    weak_matches_left: usize,
+    /// For each term of the query, the forms that the store has.
     forms: Vec<Forms>,
+    has_passages: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -25,37 +29,65 @@ pub struct Match {
     /// The entry's best passage.
     pub(super) passage: Passage,
     pub score: f64,
+    /// It is only on a nearby subject, as some entry is for any query.
+    pub(super) is_weak: bool,
 }
 
-pub fn rank(storage: &Storage, query: &Query, keys: KeyRange) -> Result<Ranking> {
+pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: KeyRange) -> Result<Ranking> {
     if !storage.settings()?.search {
-        return Err(Error::refused("search is off; turn it on with SELECT kv_config('search', 1)"));
+        return Err(is_off());
     }
-    let ids = keys.ids(storage, limits::SEARCH_RANGE_KEYS)?;
-    let found = by_words::find(&Lookup::new(storage, ids.as_deref())?, query)?;
-    Ok(Ranking { matches: found.entries.into_iter().map(by_words_alone).collect(), forms: found.forms })
+    let has_passages = has_passages(storage)?;
+    let vector = match vector {
+        Some(vector) if has_passages && vectors::check_dimensions(storage, vector)? => Some(vector),
+        _ => None,
+    };
+    // Matches by meaning are limited in number, so none from outside the range may take a place.
+    let ids = keys.ids(storage, if vector.is_some() { i64::MAX } else { limits::SEARCH_RANGE_KEYS })?;
+    let words = by_words::find(&Lookup::new(storage, ids.as_deref())?, query)?;
+    let matches = match vector {
+        Some(vector) => by_meaning::mix(storage, vector, &words.entries, ids.as_deref())?,
+        None => words.entries.into_iter().map(by_words_alone).collect(),
+    };
+    Ok(Ranking {
+        matches: matches.into(),
+        weak_matches_left: limits::WEAK_MATCHES,
+        forms: words.forms,
+        has_passages,
+    })
 }
 
 /// The whole part of the score is the number of words, and the fraction grows with their weight.
 fn by_words_alone(found: WordMatch) -> Match {
     let share = f64::from(found.share);
-    Match { passage: found.passage, score: f64::from(found.words) + share / (1.0 + share) }
+    Match { passage: found.passage, score: f64::from(found.words) + share / (1.0 + share), is_weak: false }
 }
 
 impl Ranking {
-    pub fn pop_best(&mut self) -> Option<Match> {
-        self.matches.pop()
+    /// The best match that is left and has not expired.
+    pub fn next_entry(&mut self, storage: &Storage) -> Result<Option<(Entry, Match)>> {
+        while let Some(found) = self.matches.pop() {
+            let Some(entry) = store::get_by_id(storage, found.passage.entry())? else { continue };
+            if found.is_weak {
+                self.weak_matches_left -= 1;
+                if self.weak_matches_left == 0 {
+                    self.matches.retain(|found| !found.is_weak);
+                }
+            }
+            return Ok(Some((entry, found)));
+        }
+        Ok(None)
     }
 
     /// The part of the entry's value that shows best why it matched.
     pub fn snippet(&self, storage: &Storage, found: Match, value: &str) -> Result<String> {
-        Ok(snippet(value, span_of(storage, found.passage)?, &self.forms))
-    }
-}
-
-impl Match {
-    pub fn entry(self) -> i64 {
-        self.passage.entry()
+        let passage = match span_of(storage, found.passage)? {
+            Some(span) => span,
+            // Only the key matched.
+            None if self.has_passages && passage::is_long(value) => 0..0,
+            None => 0..value.len(),
+        };
+        Ok(snippet(value, passage, &self.forms))
     }
 }
 

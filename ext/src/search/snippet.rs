@@ -12,13 +12,13 @@ const LEAD_IN: usize = SNIPPET_CHARS / 5;
 
 /// A short value comes back whole. In a long one, `…` marks where text is left out.
 ///
-/// `passage` is where to look for the `terms`. Without one, that is the whole text.
-pub fn snippet(text: &str, passage: Option<Range<usize>>, terms: &[Forms]) -> String {
+/// `passage` is where to look for the `terms`.
+pub fn snippet(text: &str, passage: Range<usize>, terms: &[Forms]) -> String {
     if text.chars().nth(SNIPPET_CHARS).is_none() {
         return text.to_owned();
     }
     // The value may have been written since it was ranked.
-    let passage = passage.filter(|span| text.get(span.clone()).is_some()).unwrap_or(0..text.len());
+    let passage = if text.get(passage.clone()).is_some() { passage } else { 0..text.len() };
     let start = match densest_stretch(&text[passage.clone()], terms) {
         Some(stretch) => lead_in_start(text, passage.start + stretch),
         None => passage.start,

@@ -19,6 +19,8 @@ pub struct Layout {
 #[derive(Clone, Copy, Default)]
 pub struct OptionalTables {
     pub erasure: bool,
+    /// `kv_search_passages`, and the tables of vectors that come with it.
+    pub passages: bool,
     pub timeline: bool,
     /// The history of format 1.
     pub versions: bool,
@@ -28,7 +30,7 @@ pub struct OptionalTables {
 /// `None` if `main` holds no store. It refuses one that this library must not touch.
 pub fn inspect(connection: Connection) -> Result<Option<Layout>> {
     let counts = first_row(connection, include_str!("../../../sql/inspect.sql"))?;
-    let [hidden, has_meta, erasure, timeline, versions, words] = counts.map(|count| count > 0);
+    let [hidden, has_meta, erasure, passages, timeline, versions, words] = counts.map(|count| count > 0);
     if hidden {
         return Err(Error::refused(
             "this database has its own table or view named kv, which hides the extension's; \
@@ -42,7 +44,7 @@ pub fn inspect(connection: Connection) -> Result<Option<Layout>> {
     }
     let [format] = first_row(connection, "SELECT format FROM main.kv_meta").map_err(name_taken)?;
     check_version(format)?;
-    Ok(Some(Layout { format, tables: OptionalTables { erasure, timeline, versions, words } }))
+    Ok(Some(Layout { format, tables: OptionalTables { erasure, passages, timeline, versions, words } }))
 }
 
 pub fn check_version(found: i64) -> Result<()> {

@@ -149,9 +149,6 @@ impl<'a> Writer<'a> {
                 return self.add_row(write).map(drop);
             }
             self.retire(old.id, ending)?;
-            if self.settings().search {
-                search::unindex(self.storage, old.id)?;
-            }
         }
         self.raise_floor(self.ledger.last_revision + 1)?;
         // The row is known to be valid, so OR FAIL only spares SQLite a statement journal.

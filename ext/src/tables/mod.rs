@@ -13,6 +13,7 @@ mod plan;
 mod rows;
 mod scan;
 mod search;
+mod unembedded;
 
 use std::rc::Rc;
 
@@ -31,6 +32,10 @@ pub fn define(storage: &Rc<Storage>) -> Result<()> {
         .define_table(history::HistoryTable { storage: Rc::clone(storage), caller: Rc::clone(&caller) })?;
     connection
         .define_table(changes::ChangesTable { storage: Rc::clone(storage), caller: Rc::clone(&caller) })?;
+    connection.define_table(unembedded::UnembeddedTable {
+        storage: Rc::clone(storage),
+        caller: Rc::clone(&caller),
+    })?;
     connection.define_table(search::SearchTable { storage: Rc::clone(storage), caller })?;
     connection.define_table(atomic::AtomicTable(Rc::clone(storage)))
 }

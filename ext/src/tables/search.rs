@@ -1,8 +1,9 @@
-//! `kv_search(words)`: the entries that share words with plain text, best first.
+//! `kv_search(words [, vector])`: the entries that share words or meaning with plain text, best first.
 //!
 //! ```sql
 //! SELECT key, snippet FROM kv_search('when do we deploy?') LIMIT 5;
 //! SELECT key FROM kv_search('deploy') WHERE key GLOB 'ops/*';  -- ranks only those keys
+//! SELECT key FROM kv_search('going live', my_model('going live'));
 //! ```
 
 use std::ffi::CStr;
@@ -14,16 +15,20 @@ use super::plan::Plan;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::ffi::{Comparison, Cursor, Datum, Planner, Reader, Table, Value, ValueType};
-use crate::search::{self, KeyRange, Match, Query, Ranking};
+use crate::search::{self, KeyRange, Match, Query, Ranking, Vector};
 use crate::storage::Storage;
-use crate::store::{self, Entry};
+use crate::store::Entry;
 
 const KEY: i32 = 0;
 const VALUE: i32 = 1;
 const SNIPPET: i32 = 2;
 const SCORE: i32 = 3;
-/// The hidden column that receives the function's argument.
+/// The hidden columns that receive the function's arguments.
 const WORDS: i32 = 4;
+const VECTOR: i32 = 5;
+
+/// A bit of the plan's number that [`Plan`] does not use.
+const HAS_VECTOR: i32 = 1 << 30;
 
 pub struct SearchTable {
     pub storage: Rc<Storage>,
@@ -36,20 +41,24 @@ impl Table for SearchTable {
     }
 
     fn declaration(&self) -> &'static CStr {
-        c"CREATE TABLE kv_search(key TEXT, value, snippet TEXT, score REAL, words HIDDEN)"
+        c"CREATE TABLE kv_search(key TEXT, value, snippet TEXT, score REAL, words HIDDEN, vector HIDDEN)"
     }
 
-    /// The plan's arguments are the words, and then the bounds of the key.
+    /// The plan's arguments are the words, the vector if there is one, and then the bounds of the key.
     fn plan(&self, planner: &mut Planner) -> Result<bool> {
         let Some(words) = planner.argument(WORDS) else {
             // Without its words the scan fails, so any other plan must look cheaper.
             planner.choose(0, 1 << 30, false);
             return Ok(true);
         };
-        if !words.usable {
+        let vector = planner.argument(VECTOR);
+        if !words.usable || vector.is_some_and(|vector| !vector.usable) {
             return Ok(false);
         }
         planner.consume(words);
+        if let Some(vector) = vector {
+            planner.consume(vector);
+        }
         let mut plan = Plan::empty();
         for (condition, comparison) in [
             (Plan::KEY_FROM, Comparison::Above),
@@ -62,7 +71,7 @@ impl Table for SearchTable {
             }
         }
         // Bounds do not lower the estimate, or a join would search again for each of its rows.
-        planner.choose(plan.bits(), 100, false);
+        planner.choose(plan.bits() | if vector.is_some() { HAS_VECTOR } else { 0 }, 100, false);
         Ok(true)
     }
 
@@ -79,40 +88,36 @@ struct SearchReader {
 
 impl Reader for SearchReader {
     fn scan(&self, plan: i32, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
-        let [words, bounds @ ..] = arguments else {
+        let [words, rest @ ..] = arguments else {
             return Err(Error::refused("give the words to look for: kv_search('some words')"));
         };
         let words = words.text()?.into_owned();
         let query = Query::new(&words)?;
+        let (given, bounds) = rest.split_at(usize::from(plan & HAS_VECTOR != 0));
+        let given = given.first().copied().filter(|vector| !vector.is_null());
+        let vector = given.map(Vector::from_argument).transpose()?;
         let Some(filter) = Filter::new(Plan::from_bits_truncate(plan), bounds, &self.affinity)? else {
             return Ok(None);
         };
         let keys = KeyRange { terms: &filter.terms, parameters: &filter.parameters };
-        let mut ranking = search::rank(&self.storage, &query, keys)?;
-        let Some(current) = next_alive(&self.storage, &mut ranking)? else { return Ok(None) };
-        Ok(Some(Matches { storage: Rc::clone(&self.storage), words, ranking, current }.boxed()))
+        let mut ranking = search::rank(&self.storage, &query, vector.as_ref(), keys)?;
+        let Some(current) = ranking.next_entry(&self.storage)? else { return Ok(None) };
+        let vector = given.map_or(Ok(Datum::Null), Value::copy)?;
+        Ok(Some(Matches { storage: Rc::clone(&self.storage), words, vector, ranking, current }.boxed()))
     }
 }
 
 struct Matches {
     storage: Rc<Storage>,
     words: String,
+    vector: Datum<'static>,
     ranking: Ranking,
     current: (Entry, Match),
 }
 
-fn next_alive(storage: &Storage, ranking: &mut Ranking) -> Result<Option<(Entry, Match)>> {
-    while let Some(found) = ranking.pop_best() {
-        if let Some(entry) = store::get_by_id(storage, found.entry())? {
-            return Ok(Some((entry, found)));
-        }
-    }
-    Ok(None)
-}
-
 impl Cursor for Matches {
     fn advance(&mut self) -> Result<bool> {
-        let Some(next) = next_alive(&self.storage, &mut self.ranking)? else { return Ok(false) };
+        let Some(next) = self.ranking.next_entry(&self.storage)? else { return Ok(false) };
         self.current = next;
         Ok(true)
     }
@@ -125,7 +130,8 @@ impl Cursor for Matches {
             SNIPPET if entry.value().kind() == ValueType::Blob => "".into(),
             SNIPPET => self.ranking.snippet(&self.storage, *found, &entry.value().text()?)?.into(),
             SCORE => found.score.into(),
-            _ => self.words.as_str().into(),
+            WORDS => self.words.as_str().into(),
+            _ => self.vector.borrowed(),
         })
     }
 
