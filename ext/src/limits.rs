@@ -51,6 +51,9 @@ pub const SHORTEST_PASSAGE_BYTES: usize = 300;
 /// A word that this many passages have is ranked without BM25.
 pub const COMMON_WORD_PASSAGES: usize = 2000;
 
+/// Of an identifier in a search, the words that are looked for in a row.
+pub const IDENTIFIER_WORDS: usize = 32;
+
 /// Unknown words of one search that are tried with each possible typo.
 pub const CORRECTED_WORDS: usize = 8;
 

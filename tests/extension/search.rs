@@ -159,7 +159,8 @@ fn no_input_is_syntax() {
     host.run("SELECT kv_set('a', printf('%.300c', 'é') || ' NEAR 猫 x' || printf('%.300c', '猫'))");
     let pieces = [
         "\"", "'", "*", "^", "(", ")", ":", "-", "+", "{", " ", "NEAR", "AND", "OR", "x", "\0", "猫",
-        "\u{301}", "＂", "½", "🦀",
+        "\u{301}", "＂", "½", "🦀", ".", "/", "v1", "getURL", "§", "ŀ", "ال", "ה", "мир", "ﷺ", "ü",
+        "abcdef1",
     ];
     let mut random = Rng::with_seed(1);
     let found = (0..2000).filter(|_| {

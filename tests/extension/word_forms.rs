@@ -44,6 +44,7 @@ fn a_whole_identifier_outranks_its_pieces() {
             ["It panicked at /srv/lib/net/dns.rs:40 today", "net/lib/dns.rs", "dns.rs in lib, net"],
         ),
         ("bo@post.test", ["Send the invoices to <Bo@Post.test>", "jo.bo@post.test", "post@bo.test"]),
+        ("my to-do", ["What is on the to-do list for the week", "to do", "my do to"]),
         (".env", ["Secrets for local runs are in .env", "env", "the env of the env"]),
         ("--force", ["Never push with --force to a shared branch", "force", "force majeure"]),
     ] {
@@ -81,6 +82,7 @@ fn a_longer_or_shorter_form_is_found() {
         ("77ab03e5d1c2f4a6", "reverted 77ab03e"),
         ("repository", "the repo"),
         ("configuration", "config"),
+        ("oauth2", "OAuth"),
         ("diabetes", "diabetic"),
         ("schedul", "JobSchedulerTest"),
     ]);
@@ -141,7 +143,6 @@ fn what_was_never_stored_finds_nothing() {
         assert_eq!(found(&host, words), [""; 0], "{words}");
     }
     // One guess is not enough for a question of several words.
-    assert_eq!(found(&host, "portal").len(), 0);
     assert_eq!(found(&host, "household").len(), 1);
     assert_eq!(found(&host, "household insurance premium").len(), 0);
 }

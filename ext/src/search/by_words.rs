@@ -218,7 +218,7 @@ fn sum_up(entry: &[Tally], whole: &Whole) -> Option<WordMatch> {
     let total = |count: fn(&Tally) -> u16| entry.iter().map(count).sum::<u16>();
     let (sure, guessed) = (total(|tally| tally.sure), total(|tally| tally.guessed));
     let guesses = usize::from(guessed + total(|tally| tally.related));
-    if sure == 0 && guesses * 2 < whole.words {
+    if sure == 0 && total(|tally| tally.terms) == 0 && guesses * 2 < whole.words {
         return None;
     }
     let (head, long_value) = entry.split_at(usize::from(entry[0].passage.is_head()));

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use rust_stemmers::{Algorithm, Stemmer};
-
 use super::tokens::{as_part, name_parts};
 use super::words::{fold, stem};
 
 /// A shorter start of a word says too little about it.
 const SHORTEST_START: usize = 4;
+
+/// In Cyrillic, Arabic and Hebrew, three letters are often the whole root.
+const SHORTEST_ROOT: usize = 3;
 
 /// The usual length of an abbreviated hash, and that of a whole SHA-256.
 const SHORTEST_HASH: usize = 7;
@@ -18,6 +19,13 @@ const LONGEST_HASH: usize = 64;
 
 /// Longer words are not tried with each possible typo.
 const LONGEST_MISTYPED: usize = 24;
+
+/// The usual endings of nouns and adjectives in Russian and Ukrainian, as they are folded. The longest come first.
+#[rustfmt::skip]
+const CYRILLIC_ENDINGS: [&str; 38] = [
+    "ами", "ями", "ого", "его", "ому", "ему", "ыми", "ими", "ам", "ах", "ая", "ев", "еи", "ем", "ие", "ии", "их", "ов",
+    "ое", "ои", "ом", "ую", "ые", "ыи", "ых", "ям", "ях", "а", "е", "и", "і", "о", "у", "ы", "ь", "ю", "я", "",
+];
 
 /// The article and the prepositions that are written as part of the next word. The longest come first.
 const ARABIC_PARTICLES: [&str; 10] = ["وال", "بال", "كال", "فال", "لل", "ال", "و", "ب", "ل", ""];
@@ -72,7 +80,7 @@ pub fn relatives(word: &str) -> Forms {
     }
     let stem = stem(word);
     let letters = stem.chars().count();
-    let mut forms: Forms = roots(word, &stem).into_iter().map(Form::Start).collect();
+    let mut forms: Forms = roots(&stem).into_iter().map(Form::Start).collect();
     // Four letters are the short form of a long word, as auth is. Of a shorter one they are half: pass, passport.
     let shortest =
         if word.chars().count() > 2 * SHORTEST_START { SHORTEST_START } else { SHORTEST_START + 1 };
@@ -108,12 +116,11 @@ pub fn other_way_to_write_version(version: &str) -> Option<String> {
 }
 
 /// What the inflected forms of a word start with.
-fn roots(word: &str, stem: &str) -> Vec<String> {
-    let long_enough = |root: &String| root.chars().count() >= 3;
+fn roots(stem: &str) -> Vec<String> {
     match stem.chars().next() {
         Some('\u{0400}'..='\u{04FF}') => {
-            let root = fold(&Stemmer::create(Algorithm::Russian).stem(&word.to_lowercase()));
-            [root, without_ending(stem)].into_iter().filter(long_enough).collect()
+            let mut roots = CYRILLIC_ENDINGS.iter().filter_map(|ending| stem.strip_suffix(ending));
+            roots.find(|root| root.chars().count() >= SHORTEST_ROOT).map(without_ending).into_iter().collect()
         }
         Some('\u{0590}'..='\u{05FF}') => with_particles(stem, &HEBREW_PARTICLES),
         Some('\u{0600}'..='\u{06FF}') => with_particles(stem, &ARABIC_PARTICLES),
@@ -135,7 +142,7 @@ fn without_ending(stem: &str) -> String {
 /// The root behind each particle. A first letter may be a particle or the word's own, so both are tried.
 fn with_particles(stem: &str, particles: &[&str]) -> Vec<String> {
     let bare = particles.iter().filter_map(|particle| stem.strip_prefix(particle));
-    let roots = bare.filter(|bare| bare.chars().count() >= 3).map(without_ending);
+    let roots = bare.filter(|bare| bare.chars().count() >= SHORTEST_ROOT).map(without_ending);
     roots.flat_map(|root| particles.iter().map(move |particle| format!("{particle}{root}"))).collect()
 }
 

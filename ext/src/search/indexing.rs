@@ -8,9 +8,9 @@ use super::tokens::index_text;
 use super::vectors::Upkeep;
 use super::{execute, query};
 use crate::error::Result;
-use crate::storage::{Rows, Storage};
+use crate::storage::Storage;
 
-/// The columns that [`index_rows`] reads.
+/// An entry's id, its key, and its value if that is text.
 macro_rules! select_text {
     ($condition:literal) => {
         concat!("SELECT id, key, iif(typeof(value) = 'text', value, '') FROM main.kv_data", $condition)
@@ -25,11 +25,37 @@ struct Stored {
 
 /// Call it after the entry's row is inserted or overwritten.
 pub fn index(storage: &Storage, id: i64) -> Result<()> {
-    index_rows(storage, storage.statements.query(select_text!(" WHERE id = ?1"), &[id.into()])?)
+    let vectors = Upkeep::new(storage)?;
+    let row = storage.statements.query(select_text!(" WHERE id = ?1"), &[id.into()])?;
+    let (key, value) = (row.column(1).text()?, row.column(2).text()?);
+    if passage::is_long(&value) {
+        index_head(storage, id, &key, "")?;
+        vectors.removed(Passage::head(id))?;
+        index_long_value(storage, &vectors, id, &key, &value)
+    } else {
+        index_head(storage, id, &key, &value)?;
+        vectors.written(Passage::head(id), &key, &value)?;
+        remove_passages(storage, &vectors, stored_by_hash(storage, id)?)
+    }
 }
 
+/// Fills an empty index. Long values come last, because FTS5 writes a segment whenever a rowid is lower than
+/// the one before.
 pub fn index_all(storage: &Storage) -> Result<()> {
-    index_rows(storage, storage.statements.query(select_text!(""), &[])?)
+    let mut rows = storage.statements.query(select_text!(""), &[])?;
+    let mut with_long_value = Vec::new();
+    while rows.on_row() {
+        let (id, key, value) = (rows.column(0).integer(), rows.column(1).text()?, rows.column(2).text()?);
+        let short_value = if passage::is_long(&value) {
+            with_long_value.push(id);
+            ""
+        } else {
+            &value
+        };
+        add_words(storage, Passage::head(id), &index_text(&key), &index_text(short_value))?;
+        rows.advance()?;
+    }
+    with_long_value.into_iter().try_for_each(|id| index(storage, id))
 }
 
 /// Call it before the entry's row is deleted. FTS5 only marks the words as deleted, and `erasure` takes them out.
@@ -38,24 +64,6 @@ pub fn unindex(storage: &Storage, id: i64) -> Result<()> {
     remove_words(storage, Passage::head(id))?;
     vectors.removed(Passage::head(id))?;
     remove_passages(storage, &vectors, stored_by_hash(storage, id)?)
-}
-
-fn index_rows(storage: &Storage, mut rows: Rows) -> Result<()> {
-    let vectors = Upkeep::new(storage)?;
-    while rows.on_row() {
-        let (id, key, value) = (rows.column(0).integer(), rows.column(1).text()?, rows.column(2).text()?);
-        if passage::is_long(&value) {
-            index_head(storage, id, &key, "")?;
-            vectors.removed(Passage::head(id))?;
-            index_long_value(storage, &vectors, id, &key, &value)?;
-        } else {
-            index_head(storage, id, &key, &value)?;
-            vectors.written(Passage::head(id), &key, &value)?;
-            remove_passages(storage, &vectors, stored_by_hash(storage, id)?)?;
-        }
-        rows.advance()?;
-    }
-    Ok(())
 }
 
 fn index_head(storage: &Storage, id: i64, key: &str, short_value: &str) -> Result<()> {
@@ -101,7 +109,7 @@ fn index_long_value(storage: &Storage, vectors: &Upkeep, id: i64, key: &str, val
 }
 
 fn remove_passages(storage: &Storage, vectors: &Upkeep, stored: BTreeMap<i64, Vec<Stored>>) -> Result<()> {
-    // FTS5 writes a segment whenever a rowid is lower than the one before.
+    // In order, which FTS5 takes fastest.
     let removed: BTreeSet<Passage> = stored.into_values().flatten().map(|stored| stored.passage).collect();
     for passage in removed {
         remove_words(storage, passage)?;

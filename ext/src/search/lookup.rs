@@ -91,7 +91,10 @@ impl<'a> Lookup<'a> {
             return rowids.map(|rowid| Ok(hit(rowid, self.key_has(rowid, forms)?))).collect();
         }
         let all = |expression: &str| {
-            self.rows_from(0, expression)?.integers().map_err(|error| damage::explain(self.storage, error))
+            let sql = "SELECT rowid FROM main.kv_words WHERE kv_words MATCH ?1";
+            query(self.storage, sql, &[expression.into()])?
+                .integers()
+                .map_err(|error| damage::explain(self.storage, error))
         };
         let expression = expression(forms);
         let mut in_key = all(&format!("key: ({expression})"))?.into_iter().peekable();

@@ -108,7 +108,7 @@ fn word_term(text: &str, words: &[Word], stems: String, place: usize) -> Term {
 
 /// Its words in a row also find it inside a longer identifier, and with other punctuation.
 fn identifier_term(identifier: &str) -> Term {
-    let pieces: Vec<Word> = words(identifier).collect();
+    let pieces: Vec<Word> = words(identifier).take(limits::IDENTIFIER_WORDS).collect();
     let exact = as_identifier(identifier).into_iter().map(Form::Phrase).collect();
     let mut spellings = Forms::new();
     if pieces.len() > 1 {

@@ -45,10 +45,12 @@ pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: Key
     // Matches by meaning are limited in number, so none from outside the range may take a place.
     let ids = keys.ids(storage, if vector.is_some() { i64::MAX } else { limits::SEARCH_RANGE_KEYS })?;
     let words = by_words::find(&Lookup::new(storage, ids.as_deref())?, query)?;
-    let matches = match vector {
+    let mut matches: Vec<Match> = match vector {
         Some(vector) => by_meaning::mix(storage, vector, &words.entries, ids.as_deref())?,
         None => words.entries.into_iter().map(by_words_alone).collect(),
     };
+    // Many have the same score, and with the newest first, those are already in the order of a heap.
+    matches.reverse();
     Ok(Ranking {
         matches: matches.into(),
         weak_matches_left: limits::WEAK_MATCHES,

@@ -95,10 +95,16 @@ impl Probe {
     const ONE: f32 = 16_384.0;
 
     pub fn cosine(&self, stored: StoredVector) -> f32 {
-        let products =
-            self.0.iter().zip(stored.bytes).map(|(&a, b)| i32::from(a) * i32::from(b.cast_signed()));
-        products.sum::<i32>() as f32 * stored.scale / Self::ONE
+        // The compiler makes faster code for blocks of a known length.
+        let ((blocks, rest), (stored_blocks, stored_rest)) =
+            (self.0.as_chunks::<32>(), stored.bytes.as_chunks::<32>());
+        let in_blocks: i32 = blocks.iter().zip(stored_blocks).map(|(a, b)| dot_product(a, b)).sum();
+        (in_blocks + dot_product(rest, stored_rest)) as f32 * stored.scale / Self::ONE
     }
+}
+
+fn dot_product(numbers: &[i16], bytes: &[u8]) -> i32 {
+    numbers.iter().zip(bytes).map(|(&number, byte)| i32::from(number) * i32::from(byte.cast_signed())).sum()
 }
 
 fn from_float32(bytes: &[u8]) -> Option<Vec<f32>> {

@@ -3,6 +3,7 @@
 //! A word loses its case, its accents and its English ending. In a script that is written without spaces,
 //! each character is a word, and a query looks for runs of them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -43,7 +44,11 @@ pub fn words(text: &str) -> impl Iterator<Item = Word> {
 
 /// One word as the index holds it.
 pub fn stem(word: &str) -> String {
-    Stemmer::create(Algorithm::English).stem(&fold(word)).into_owned()
+    let folded = fold(word);
+    match Stemmer::create(Algorithm::English).stem(&folded) {
+        Cow::Owned(stem) => stem,
+        Cow::Borrowed(_) => folded,
+    }
 }
 
 /// `None` for a character that separates words.
@@ -63,7 +68,9 @@ pub fn script_of(character: char) -> Option<Script> {
 
 /// Accents, the tail of a decomposed Hangul syllable, and half-width voicing marks.
 pub fn extends_previous(character: char) -> bool {
-    is_combining_mark(character) || matches!(character, '\u{1160}'..='\u{11FF}' | '\u{FF9E}' | '\u{FF9F}')
+    !character.is_ascii()
+        && (is_combining_mark(character)
+            || matches!(character, '\u{1160}'..='\u{11FF}' | '\u{FF9E}' | '\u{FF9F}'))
 }
 
 /// A word without its case and its accents.
