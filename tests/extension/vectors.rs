@@ -170,7 +170,7 @@ fn a_range_of_keys_changes_no_score_and_has_its_own_nearest() {
 #[test]
 fn the_snippet_of_a_match_by_meaning_is_the_nearest_passage() {
     let (host, filler) = (with_model(Host::memory()), prose(&mut Rng::with_seed(2), 9000));
-    set(&host, "diary", &format!("{filler}\n\nThe spare key is under the pot. {filler}"));
+    set(&host, "diary", &format!("{filler} The spare key is under the pot."));
     host.run(
         "SELECT kv_embed(passage, text, iif(text GLOB '*spare key*', '[1, 0]', '[0, 1]')) FROM kv_unembedded",
     );

@@ -136,13 +136,18 @@ impl<'a> Mixer<'a> {
 fn scored(near: Nearness, words_weight: f32) -> Option<Match> {
     let evidence = near.plain + words_weight;
     let score = f64::from(near.distinct + words_weight);
-    (evidence >= UNRELATED).then_some(Match { passage: near.passage, score, is_weak: evidence < WEAK })
+    (evidence >= UNRELATED).then_some(Match {
+        passage: near.passage,
+        score,
+        is_weak: evidence < WEAK,
+        is_by_meaning: words_weight < WORDS_WEIGHT / 2.0,
+    })
 }
 
 /// Its words stand in for the cosine too.
 fn without_vector(words: &WordMatch) -> Match {
     let score = weight_of(words) + WORDS_WEIGHT * share_of(words);
-    Match { passage: words.passage, score: score.into(), is_weak: false }
+    Match { passage: words.passage, score: score.into(), is_weak: false, is_by_meaning: false }
 }
 
 /// A passage that has the whole query comes first, because a model cannot tell one identifier from another.

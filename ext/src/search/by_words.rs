@@ -2,10 +2,11 @@
 //!
 //! The terms are looked up one by one, because BM25 alone can put one rare word above two common ones.
 
-use super::forms::{self, Forms};
+use super::forms::Forms;
 use super::lookup::{Found, Lookup};
 use super::passage::Passage;
 use super::query::{Kind, Query, Term};
+use super::term_matches::{Closeness, look_up};
 use crate::error::Result;
 use crate::limits;
 
@@ -32,26 +33,6 @@ pub struct WordMatches {
     pub forms: Vec<Forms>,
 }
 
-/// How sure it is that a text means the word of the query.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Closeness {
-    Guess,
-    Spelling,
-    Exact,
-}
-
-impl Closeness {
-    /// The ranges do not overlap, so that a loose match is below every exact one.
-    fn weight(self, strength: f32) -> f32 {
-        let (least, most) = match self {
-            Self::Guess => (0.2, 0.35),
-            Self::Spelling => (0.35, 0.5),
-            Self::Exact => (0.5, 1.0),
-        };
-        least + (most - least) * strength
-    }
-}
-
 /// What one passage has of one term, or of all the terms so far. An entry's counts of words are on one of its passages.
 #[derive(Clone, Copy)]
 struct Tally {
@@ -74,12 +55,6 @@ struct Whole {
     weight: f32,
 }
 
-/// What the store has of one term.
-struct TermMatches {
-    found: Vec<(Closeness, Found)>,
-    forms: Forms,
-}
-
 pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
     let (mut tallies, mut forms, mut whole_weight) = (Vec::new(), Vec::new(), 0.0);
     let mut corrections_left = limits::CORRECTED_WORDS;
@@ -94,34 +69,6 @@ pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
     let whole = Whole { terms: query.terms.len(), words, weight: whole_weight };
     let entries = tallies.chunk_by(same_entry).filter_map(|entry| sum_up(entry, &whole)).collect();
     Ok(WordMatches { entries, forms })
-}
-
-/// Looks for the closest forms first, and keeps those that some entry has.
-fn look_up(lookup: &Lookup, term: &Term, corrections_left: &mut usize) -> Result<TermMatches> {
-    let mut matches = TermMatches { found: Vec::new(), forms: Forms::new() };
-    matches.add(lookup, Closeness::Exact, term.exact.clone())?;
-    matches.add(lookup, Closeness::Spelling, term.spellings.clone())?;
-    let Kind::Word(word) = &term.kind else { return Ok(matches) };
-    if matches.found.is_empty() && *corrections_left > 0 {
-        *corrections_left -= 1;
-        matches.add(lookup, Closeness::Guess, forms::corrections(word))?;
-    }
-    // Guesses would be lost among the matches of a common word, and cost more than those do.
-    if !matches.found.iter().any(|(_, found)| found.is_common()) {
-        matches.add(lookup, Closeness::Guess, forms::relatives(word))?;
-    }
-    Ok(matches)
-}
-
-impl TermMatches {
-    fn add(&mut self, lookup: &Lookup, closeness: Closeness, mut forms: Forms) -> Result<()> {
-        let found = lookup.find(&forms)?;
-        if found.passages > 0 {
-            self.found.push((closeness, found));
-            self.forms.append(&mut forms);
-        }
-        Ok(())
-    }
 }
 
 /// BM25's inverse document frequency, for a term that so many passages have.

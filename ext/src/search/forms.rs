@@ -146,8 +146,15 @@ fn with_particles(stem: &str, particles: &[&str]) -> Vec<String> {
     roots.flat_map(|root| particles.iter().map(move |particle| format!("{particle}{root}"))).collect()
 }
 
+/// Any word with the same first few letters.
+pub fn first_letters(word: &str) -> Forms {
+    Forms::from([Form::Start(start(&fold(word), SHORTEST_START))])
+}
+
 /// What may have been meant by a word that no entry has: an umlaut, two words, or a word one slip away.
-pub fn corrections(word: &str) -> Forms {
+///
+/// Unless some entry has its [`first_letters`], the slip is among those, which leaves far fewer to try.
+pub fn corrections(word: &str, is_start_known: bool) -> Forms {
     let folded = fold(word);
     let letters: Vec<char> = folded.chars().collect();
     if letters.len() > LONGEST_MISTYPED || !letters.iter().all(|letter| letter.is_alphabetic()) {
@@ -165,7 +172,8 @@ pub fn corrections(word: &str) -> Forms {
     // A short word is one slip away from many others.
     let stem_letters = stem(word).chars().count();
     if stem_letters > SHORTEST_START {
-        let slips = slips(&letters, stem_letters > SHORTEST_START + 1);
+        let places = if is_start_known { letters.len() } else { SHORTEST_START.min(letters.len()) };
+        let slips = slips(&letters, places, stem_letters > SHORTEST_START + 1);
         phrases.extend(
             slips.iter().map(|slip| stem(slip)).filter(|stem| stem.chars().count() >= SHORTEST_START),
         );
@@ -174,14 +182,14 @@ pub fn corrections(word: &str) -> Forms {
 }
 
 /// The word with two letters swapped, or with one dropped, added or replaced. People get the first one right.
-fn slips(letters: &[char], may_replace: bool) -> Vec<String> {
+fn slips(letters: &[char], places: usize, may_replace: bool) -> Vec<String> {
     let alphabet: Vec<char> = match letters[0] {
         'a'..='z' => ('a'..='z').collect(),
         'а'..='я' => ('а'..='я').collect(),
         _ => Vec::new(),
     };
     let mut slips = Vec::new();
-    for at in 1..letters.len() {
+    for at in 1..places {
         let (before, rest) = letters.split_at(at);
         let mut edited =
             |new: &[char], after: &[char]| slips.push(before.iter().chain(new).chain(after).collect());

@@ -44,6 +44,11 @@ impl<'a> Lookup<'a> {
         Ok(Self { storage, ids, passages: indexed_passages(storage)? })
     }
 
+    /// Whether any passage of the store has one of the forms.
+    pub fn has(&self, forms: &Forms) -> Result<bool> {
+        Ok(self.rows_from(0, &expression(forms))?.on_row())
+    }
+
     pub fn find(&self, forms: &Forms) -> Result<Found> {
         if forms.is_empty() {
             return Ok(Found::default());

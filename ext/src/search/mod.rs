@@ -17,6 +17,7 @@ mod range;
 mod rank;
 mod segments;
 mod snippet;
+mod term_matches;
 mod tokens;
 mod vector;
 pub mod vectors;

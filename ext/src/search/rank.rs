@@ -8,7 +8,7 @@ use super::forms::Forms;
 use super::indexing::span_of;
 use super::lookup::Lookup;
 use super::passage::{self, Passage};
-use super::snippet::snippet;
+use super::snippet::{excerpt, snippet};
 use super::{KeyRange, Query, Vector, by_meaning, has_passages, is_off, vectors};
 use crate::error::Result;
 use crate::limits;
@@ -31,6 +31,8 @@ pub struct Match {
     pub score: f64,
     /// It is only on a nearby subject, as some entry is for any query.
     pub(super) is_weak: bool,
+    /// It has too few of the words for those to show where in the passage the match is.
+    pub(super) is_by_meaning: bool,
 }
 
 pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: KeyRange) -> Result<Ranking> {
@@ -62,7 +64,12 @@ pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: Key
 /// The whole part of the score is the number of words, and the fraction grows with their weight.
 fn by_words_alone(found: WordMatch) -> Match {
     let share = f64::from(found.share);
-    Match { passage: found.passage, score: f64::from(found.words) + share / (1.0 + share), is_weak: false }
+    Match {
+        passage: found.passage,
+        score: f64::from(found.words) + share / (1.0 + share),
+        is_weak: false,
+        is_by_meaning: false,
+    }
 }
 
 impl Ranking {
@@ -89,7 +96,9 @@ impl Ranking {
             None if self.has_passages && passage::is_long(value) => 0..0,
             None => 0..value.len(),
         };
-        Ok(snippet(value, passage, &self.forms))
+        // The value may have been written since it was ranked.
+        let passage = if value.get(passage.clone()).is_some() { passage } else { 0..0 };
+        Ok(if found.is_by_meaning { excerpt(value, passage) } else { snippet(value, passage, &self.forms) })
     }
 }
 

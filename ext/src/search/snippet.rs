@@ -10,23 +10,24 @@ use crate::limits::SNIPPET_CHARS;
 /// Characters shown before the first matching word.
 const LEAD_IN: usize = SNIPPET_CHARS / 5;
 
-/// A short value comes back whole. In a long one, `…` marks where text is left out.
-///
-/// `passage` is where to look for the `terms`.
+/// A short value whole, and of a longer one, the stretch of `passage` that has most of the `terms`.
 pub fn snippet(text: &str, passage: Range<usize>, terms: &[Forms]) -> String {
     if text.chars().nth(SNIPPET_CHARS).is_none() {
         return text.to_owned();
     }
-    // The value may have been written since it was ranked.
-    let passage = if text.get(passage.clone()).is_some() { passage } else { 0..text.len() };
     let start = match densest_stretch(&text[passage.clone()], terms) {
         Some(stretch) => lead_in_start(text, passage.start + stretch),
         None => passage.start,
     };
-    let shown: String = text[start..].chars().take(SNIPPET_CHARS).collect();
-    let before = if start > 0 { "…" } else { "" };
-    let after = if start + shown.len() < text.len() { "…" } else { "" };
-    format!("{before}{shown}{after}")
+    let shown: usize = text[start..].chars().take(SNIPPET_CHARS).map(char::len_utf8).sum();
+    excerpt(text, start..start + shown)
+}
+
+/// A part of the text, with `…` where some is left out.
+pub fn excerpt(text: &str, shown: Range<usize>) -> String {
+    let before = if shown.start > 0 { "…" } else { "" };
+    let after = if shown.end < text.len() { "…" } else { "" };
+    format!("{before}{}{after}", &text[shown])
 }
 
 /// Where a snippet starts: a little before the stretch, and at the start of a word if there is one.
