@@ -1,5 +1,6 @@
 //! Every limit of the extension.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// SQLite 3.37.0, as `sqlite3_libversion_number` gives it.
@@ -42,11 +43,14 @@ pub const SEARCH_RANGE_KEYS: i64 = 20_000;
 
 pub const SNIPPET_CHARS: usize = 200;
 
-/// A longer value is indexed in passages, each of at most this many bytes. A small model reads about as much.
-pub const PASSAGE_BYTES: usize = 800;
+/// A longer value is indexed in passages. A small model reads about this much.
+pub const SHORT_VALUE_BYTES: usize = 800;
 
-/// Only the last passage of a value may be shorter.
-pub const SHORTEST_PASSAGE_BYTES: usize = 300;
+/// The length of a passage that no paragraph ends. In a longer one, a fact of one sentence is lost to a model.
+pub const PASSAGE_BYTES: RangeInclusive<usize> = 200..=600;
+
+/// A shorter paragraph is indexed with the next.
+pub const SHORTEST_PARAGRAPH_BYTES: usize = 64;
 
 /// A word that this many passages have is ranked without BM25.
 pub const COMMON_WORD_PASSAGES: usize = 2000;

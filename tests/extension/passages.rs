@@ -12,6 +12,9 @@ pub fn prose(random: &mut Rng, bytes: usize) -> String {
     while text.len() < bytes {
         text += &format!("w{}", random.u16(..500));
         text += pick(random, &[" ", " ", " ", " ", " ", " ", " ", "é ", ", ", ". "]);
+        if random.u8(..) == 0 {
+            text += "\n\n";
+        }
     }
     text
 }

@@ -83,6 +83,17 @@ fn a_passage_keeps_its_vector_until_its_text_changes() {
 }
 
 #[test]
+fn a_paragraph_is_embedded_by_itself_with_its_heading() {
+    let host = with_model(Host::memory());
+    let long = "and so on, ".repeat(40);
+    set(&host, "log", &format!("{long}\r\n\r\n{long}done.\n# Pump\n\nIt is loud."));
+    assert_eq!(
+        host.run("SELECT text FROM kv_unembedded"),
+        format!("log: # Pump\n\nIt is loud.; log: {long}done.\n; log: {long}\r\n\r\n")
+    );
+}
+
+#[test]
 fn a_bad_vector_is_a_clear_error() {
     let host = with_model(Host::memory());
     note(&host, "pet", "a cat", 1.0);

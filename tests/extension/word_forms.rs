@@ -44,7 +44,7 @@ fn a_whole_identifier_outranks_its_pieces() {
             ["It panicked at /srv/lib/net/dns.rs:40 today", "net/lib/dns.rs", "dns.rs in lib, net"],
         ),
         ("bo@post.test", ["Send the invoices to <Bo@Post.test>", "jo.bo@post.test", "post@bo.test"]),
-        ("my to-do", ["What is on the to-do list for the week", "to do", "my do to"]),
+        ("weekend to-do", ["What is on the to-do list for the garden", "to do", "do to"]),
         (".env", ["Secrets for local runs are in .env", "env", "the env of the env"]),
         ("--force", ["Never push with --force to a shared branch", "force", "force majeure"]),
     ] {

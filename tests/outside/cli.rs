@@ -261,7 +261,7 @@ fn erasing_finishes_on_every_host_however_often_it_is_asked_for() {
 fn a_damaged_index_is_cured_on_every_host() {
     for (shell, table) in SHELLS.into_iter().flat_map(|shell| SEARCH_TABLES.map(|table| (shell, table))) {
         let folder = Folder::new();
-        clean(shell, &folder, &with_notes(30));
+        clean(shell, &folder, &format!("{} SELECT kv_config('vector_model', 'test');", with_notes(30)));
         damage_page(&folder.join("store.db"), table, "min");
         let (_, errors) =
             script(shell, &folder, "REPLACE INTO kv VALUES ('note/1', 'note');\nSELECT kv_tidy();");

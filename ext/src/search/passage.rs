@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::limits::{PASSAGE_BYTES, SHORTEST_PASSAGE_BYTES};
+use crate::limits::{PASSAGE_BYTES, SHORT_VALUE_BYTES, SHORTEST_PARAGRAPH_BYTES};
 
 const SLOT_BITS: u32 = 20;
 pub const LAST_SLOT: i64 = (1 << SLOT_BITS) - 1;
@@ -52,7 +52,7 @@ impl Passage {
 }
 
 pub fn is_long(value: &str) -> bool {
-    value.len() > PASSAGE_BYTES
+    value.len() > SHORT_VALUE_BYTES
 }
 
 /// Cuts a long value into passages.
@@ -61,8 +61,10 @@ pub fn is_long(value: &str) -> bool {
 /// passage, and soon after an edit the cuts fall where they did before.
 pub fn split(value: &str) -> Vec<Range<usize>> {
     let (mut spans, mut start) = (Vec::new(), 0);
-    while is_long(&value[start..]) && (spans.len() as i64) < LAST_SLOT - 1 {
-        let end = start + first_cut(&value[start..]);
+    while (spans.len() as i64) < LAST_SLOT - 1
+        && let Some(cut) = first_cut(&value[start..])
+    {
+        let end = start + cut;
         spans.push(start..end);
         start = end;
     }
@@ -78,25 +80,39 @@ enum Break {
     Space,
     Sentence,
     Line,
-    Paragraph,
 }
 
-fn first_cut(text: &str) -> usize {
+/// `None` if all of the text is one passage.
+fn first_cut(text: &str) -> Option<usize> {
+    // A paragraph is likely to have one subject, so it shares no passage unless it is as short as a heading.
+    let mut ends = SHORTEST_PARAGRAPH_BYTES..text.len().min(*PASSAGE_BYTES.end());
+    if let Some(end) = ends.find(|&at| starts_paragraph(text.as_bytes(), at)) {
+        return Some(end);
+    }
+    if text.len() <= *PASSAGE_BYTES.end() {
+        return None;
+    }
     let mut best = (Break::Character, 0, 0);
-    for at in SHORTEST_PASSAGE_BYTES..=PASSAGE_BYTES {
+    for at in PASSAGE_BYTES {
         let before = &text.as_bytes()[..at];
         let kind = break_after(before);
         if kind >= best.0 && text.is_char_boundary(at) {
             best = best.max((kind, tie_breaker(before), at));
         }
     }
-    best.2
+    Some(best.2)
+}
+
+/// After a blank line, or after a line that ends with a sentence, as the lines of a journal do.
+fn starts_paragraph(text: &[u8], at: usize) -> bool {
+    let Some(line) = text[..at].strip_suffix(b"\n") else { return false };
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
+    matches!(line.last(), Some(b'\n' | b'.' | b'!' | b'?')) && !matches!(text[at], b'\r' | b'\n')
 }
 
 fn break_after(text: &[u8]) -> Break {
     match text {
         [.., b'a'..=b'z'] => Break::Character,
-        [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] => Break::Paragraph,
         [.., b'\n'] => Break::Line,
         [.., b'.' | b'!' | b'?', b' '] => Break::Sentence,
         [.., b' ' | b'\t'] => Break::Space,
