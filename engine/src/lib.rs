@@ -22,9 +22,11 @@ pub mod limits;
 pub mod memory;
 mod model;
 pub mod paths;
+mod process;
 mod query;
 mod store;
 mod turns;
+mod web;
 
 pub use analysis::{budget, text};
 pub use call::{Call, Order, Progress, ReplyRoom, Sender};

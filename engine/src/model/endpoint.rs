@@ -6,15 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url, redirect};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
 use super::completion::Body;
 use super::secrets::Secrets;
 use crate::failure::{Failure, Result};
-use crate::host::is_loopback;
-use crate::{fail, failure, limits};
+use crate::{fail, failure, limits, web};
 
 /// Before each further try, unless the endpoint names its own.
 const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
@@ -78,21 +77,10 @@ impl Endpoint {
         })
     }
 
+    /// The context goes to this endpoint alone, so no redirect is followed.
     fn make_client(&self) -> Result<Client> {
-        #[allow(deprecated, reason = "the alternative, AWS-LC, would more than double the time of a build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = match self.client_builder().build() {
-            // A machine with no CA certificates can still speak plain HTTP.
-            Err(_) if self.url.scheme() == "http" => self.client_builder().tls_certs_only([]).build(),
-            client => client,
-        };
-        client.map_err(unreachable_endpoint)
-    }
-
-    /// The context goes to this endpoint alone: no redirect is followed, and no proxy is used for this machine.
-    fn client_builder(&self) -> ClientBuilder {
-        let builder = Client::builder().redirect(redirect::Policy::none());
-        if self.url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder }
+        web::client(&self.url, |builder| builder.redirect(redirect::Policy::none()))
+            .map_err(unreachable_endpoint)
     }
 }
 
@@ -145,13 +133,10 @@ fn retry_after(header: &HeaderValue) -> Option<Duration> {
     Some(date.duration_since(Timestamp::now()).try_into().unwrap_or_default())
 }
 
-/// The URL is left out, as it may hold a secret.
 fn unreachable_endpoint(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
     failure!(
         Unavailable,
         "cannot reach the model: {}; check --model-url, and that it is running",
-        cause.unwrap_or(&error)
+        web::cause(error)
     )
 }

@@ -1,18 +1,15 @@
 //! The server's side of the workers: starting, reusing and killing them.
 
-use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use analysis::checks::CHECKING_TIME;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout_at};
 
 use super::protocol::{Reply, Request};
 use crate::failure::{Context, Result};
+use crate::process::Process;
 use crate::{fail, limits};
 
 /// A worker that has run for this long may have grown, and a new one costs little in comparison.
@@ -71,8 +68,7 @@ impl Pool {
     fn take_idle(&self) -> Option<Worker> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         while let Some(mut worker) = idle.pop() {
-            let is_alive = matches!(worker.process.try_wait(), Ok(None));
-            if is_alive {
+            if worker.process.is_alive() {
                 return Some(worker);
             }
         }
@@ -81,30 +77,16 @@ impl Pool {
 }
 
 struct Worker {
-    process: Child,
-    requests: ChildStdin,
-    replies: Lines<BufReader<ChildStdout>>,
+    process: Process,
 }
 
 impl Worker {
     fn start() -> Result<Self> {
-        let mut command = Command::new(this_program()?);
-        // It needs none of the server's options, and is to see none of its secrets.
-        for (name, _) in std::env::vars_os() {
-            if name.as_encoded_bytes().starts_with(b"SQLITE_KV_") {
-                command.env_remove(name);
-            }
-        }
-        command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-        let mut process = command.spawn().context("cannot start a process for the query")?;
-        let (requests, replies) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
-        Ok(Self { process, requests, replies: BufReader::with_capacity(1 << 16, replies).lines() })
+        Ok(Self { process: Process::start("worker").context("cannot start a process for the query")? })
     }
 
     async fn send(&mut self, request: &Request) -> Result<()> {
-        let mut line = serde_json::to_vec(request)?;
-        line.push(b'\n');
-        self.requests.write_all(&line).await.context("the query's process has stopped; try again")
+        self.process.send(request).await.context("the query's process has stopped; try again")
     }
 
     async fn receive_warnings(&mut self) -> Result<Vec<String>> {
@@ -116,20 +98,14 @@ impl Worker {
     }
 
     async fn receive<Answer: DeserializeOwned>(&mut self) -> Result<Reply<Answer>> {
-        let Some(line) = self.replies.next_line().await? else {
+        let Some(reply) = self.process.receive().await? else {
             fail!(
                 Unavailable,
                 "the query's process stopped ({}), most likely at its limit of {} MiB of memory; ask for less at once",
-                self.process.wait().await?,
+                self.process.exit_status().await?,
                 limits::QUERY_MEMORY / limits::MIB
             );
         };
-        Ok(serde_json::from_str(&line)?)
+        Ok(reply)
     }
-}
-
-fn this_program() -> Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    // An upgrade may have replaced the file, and Linux can still run the old one.
-    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
 }

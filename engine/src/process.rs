@@ -1,0 +1,63 @@
+//! A worker process, as its server sees it: this same program, which speaks lines of JSON on its pipes.
+
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+
+use crate::failure::Result;
+
+/// Dropping this kills the process.
+pub struct Process {
+    child: Child,
+    requests: ChildStdin,
+    replies: Lines<BufReader<ChildStdout>>,
+}
+
+impl Process {
+    /// Starts `THIS-PROGRAM SUBCOMMAND`.
+    pub fn start(subcommand: &str) -> Result<Self> {
+        let mut command = Command::new(this_program()?);
+        // It needs none of the server's options, and is to see none of its secrets.
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"SQLITE_KV_") {
+                command.env_remove(name);
+            }
+        }
+        command.arg(subcommand).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        let mut child = command.spawn()?;
+        let (requests, replies) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        Ok(Self { child, requests, replies: BufReader::with_capacity(1 << 16, replies).lines() })
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub async fn send(&mut self, request: &impl Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(request)?;
+        line.push(b'\n');
+        Ok(self.requests.write_all(&line).await?)
+    }
+
+    /// `None` if the process has stopped.
+    pub async fn receive<Reply: DeserializeOwned>(&mut self) -> Result<Option<Reply>> {
+        match self.replies.next_line().await? {
+            Some(line) => Ok(Some(serde_json::from_str(&line)?)),
+            None => Ok(None),
+        }
+    }
+
+    pub async fn exit_status(&mut self) -> Result<ExitStatus> {
+        Ok(self.child.wait().await?)
+    }
+}
+
+fn this_program() -> Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // An upgrade may have replaced the file, and Linux can still run the old one.
+    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+}

@@ -1,0 +1,32 @@
+//! What the two HTTP clients share: the one that asks a model for SQL, and the one that downloads a model.
+
+use std::error::Error;
+
+use reqwest::{Client, ClientBuilder, Url};
+
+use crate::host::is_loopback;
+
+/// A client for `url`. It uses no proxy for this machine.
+pub fn client(url: &Url, configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Result<Client> {
+    #[allow(deprecated, reason = "the alternative, AWS-LC, would more than double the time of a build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = || {
+        let builder = configure(Client::builder());
+        if url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder }
+    };
+    match builder().build() {
+        // A machine with no CA certificates can still speak plain HTTP.
+        Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),
+        client => client,
+    }
+}
+
+/// The first cause of the error. The URL is left out, as it may hold a secret.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
+}
