@@ -10,6 +10,7 @@ mod outside {
     mod http;
     mod languages;
     mod manual;
+    mod meaning;
     mod replication;
     mod tools;
 }

@@ -137,14 +137,27 @@ impl<'a> Call<'a> {
         work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         let work = Arc::new(work);
+        self.with_snapshot(kind, |snapshot| {
+            let work = Arc::clone(&work);
+            snapshot.read(move |connection| work(connection))
+        })
+        .await
+    }
+
+    /// As [`Self::read`], for a read that has something to wait for once it has its place among the writes.
+    /// It is started again if it has to give way.
+    pub(crate) async fn with_snapshot<T, Reading: Future<Output = Result<T>>>(
+        &self,
+        kind: Work,
+        read: impl Fn(Snapshot) -> Reading,
+    ) -> Result<T> {
         let store = &self.engine.store;
         let reading = async {
             let mut grace = FIRST_GRACE;
             loop {
-                let work = Arc::clone(&work);
                 let attempt = async {
                     let (snapshot, _turn) = self.snapshot_in_turn(kind).await?;
-                    snapshot.read(move |connection| work(connection)).await
+                    read(snapshot).await
                 };
                 let gives_way = async {
                     store.must_give_way().await;

@@ -1,4 +1,4 @@
-//! What every call shares: the options, the store, the workers and the model.
+//! What every call shares: the options, the store, the workers and the models.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::extensions::Extensions;
 use crate::failure::Result;
+use crate::meaning::Embedder;
 use crate::model::{Model, ModelOptions};
 use crate::query::Pool;
 use crate::store::{Features, Store, StoreOptions};
@@ -41,6 +42,7 @@ pub struct Engine {
     pub stopping: CancellationToken,
     pub(crate) turns: Turns,
     pub(crate) pool: Pool,
+    pub(crate) embedder: Embedder,
     pub(crate) model: Option<Model>,
     pub(crate) store: Store,
     /// The store's path, and that of any DATABASE that is the same file.
@@ -64,6 +66,7 @@ impl Engine {
             stopping: CancellationToken::new(),
             turns: Turns::of_engine(),
             pool: Pool::default(),
+            embedder: Embedder::default(),
             model: options.model.clone().map(Model::new),
             store,
             store_paths,

@@ -7,6 +7,7 @@
 //!
 //! The operations are in [`memory`] and [`databases`], and each takes a [`Call`]. Beneath them, `store` runs
 //! our own SQL on the store, `query` runs callers' SQL in worker processes, and `model` asks a model for SQL.
+//! [`meaning`] runs the local model with which search finds what was meant.
 
 mod call;
 mod cell;
@@ -19,6 +20,7 @@ mod failure;
 mod host;
 mod lesson_names;
 pub mod limits;
+pub mod meaning;
 pub mod memory;
 mod model;
 pub mod paths;

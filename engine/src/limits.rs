@@ -68,3 +68,12 @@ pub const QUESTION_BYTES: usize = 10_000;
 pub const MODEL_TRIES: usize = 3;
 
 pub const MODEL_REPLY_BYTES: usize = MIB;
+
+/// How long a search waits for its vector before it goes by words alone. Loading the model takes a small part of this.
+pub const MEANING_WAIT: Duration = Duration::from_secs(5);
+
+/// The word pieces of a text that count towards its meaning. The model was made for no more.
+pub const MEANING_TOKENS: usize = 256;
+
+/// The process that holds that model leaves after this long without work.
+pub const MEANING_IDLE: Duration = Duration::from_secs(30);

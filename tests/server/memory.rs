@@ -68,10 +68,9 @@ fn search_finds_by_words_within_a_prefix() {
     let mut client = Client::start(&folder, &[]);
     client.set("shop/release", "We deploy on Fridays");
     client.set("blog/release", "Deployed by hand");
-    assert_eq!(
-        client.call("kv_search", json!({"query": "when do we deploy?", "prefix": "shop/"})),
-        json!({"matches": [{"key": "shop/release", "snippet": "We deploy on Fridays"}]})
-    );
+    let found = client.call("kv_search", json!({"query": "when do we deploy?", "prefix": "shop/"}));
+    let [only] = items(&found["matches"]) else { panic!("{found}") };
+    assert_eq!([&only["key"], &only["snippet"]], ["shop/release", "We deploy on Fridays"]);
     assert_eq!(items(&client.call("kv_search", json!({"query": "deploy", "limit": 1}))["matches"]).len(), 1);
     assert_eq!(client.call("kv_search", json!({"query": "\""}))["matches"], json!([]));
 }

@@ -15,6 +15,7 @@ mod http;
 mod keys;
 mod lessons;
 mod math;
+mod meaning;
 mod memory;
 mod model;
 mod model_replies;

@@ -52,6 +52,10 @@ impl Client {
     }
 
     pub fn spawn_with(mut command: Command, stderr: Stdio, log: tempfile::NamedTempFile) -> Self {
+        // Even with no HOME, a server would find the developer's own data folder, and use the model there.
+        if !command.get_envs().any(|(name, _)| name == "HOME") {
+            command.env("HOME", env!("CARGO_TARGET_TMPDIR")).env_remove("XDG_DATA_HOME");
+        }
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
         let (sender, output) = mpsc::channel();

@@ -6,7 +6,9 @@
 pub mod client;
 pub mod guard_cases;
 pub mod host;
+pub mod hub;
 pub mod manual;
+pub mod meaning;
 pub mod random_sql;
 pub mod shop;
 pub mod web;

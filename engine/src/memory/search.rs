@@ -1,40 +1,81 @@
-//! Finding entries by their words.
+//! Finding entries by their words, and by their meaning while that is on.
 
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Time;
+use crate::budget::Budget;
 use crate::call::Call;
 use crate::cursor::PageRequest;
 use crate::failure::Result;
 use crate::limits;
+use crate::meaning::{self, TURN_ON_COMMAND, Vector};
 use crate::turns::Work;
+
+/// Some entry is the nearest to any query. With a vector, one that scores less than this is seldom an answer.
+const LOOSE_SCORE: f64 = 0.35;
+
+const LOOSE_HINT: &str = "These are only loosely related, so what you want may never have been stored.";
 
 #[derive(Serialize, JsonSchema)]
 pub struct Found {
     pub matches: Vec<Match>,
+    /// What to try next, when there is no good match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Match {
     pub key: String,
     pub snippet: String,
+    /// The snippet is the whole value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole: bool,
+    pub updated_at: Time,
+    #[serde(skip)]
+    score: f64,
+}
+
+#[derive(Clone)]
+struct Search {
+    words: String,
+    prefix: String,
+    limit: usize,
+    budget: Budget,
 }
 
 /// The best matches among the keys that start with `prefix`. There is always room for the first.
 pub async fn search(call: &Call<'_>, words: String, prefix: String, limit: Option<usize>) -> Result<Found> {
     let limit = PageRequest { limit, cursor: None }.limit_or(limits::DEFAULT_MATCHES)?;
-    let budget = call.budget();
-    call.read(Work::Search, move |connection| {
-        let sql = concat!("SELECT key, snippet FROM kv_search(?3) WHERE ", in_key_range!());
-        let mut select = connection.prepare_cached(sql)?;
-        let rows = select.query_map([&prefix, &prefix, &words], |row| {
-            Ok(Match { key: row.get(0)?, snippet: row.get(1)? })
-        })?;
-        let mut found = Found { matches: Vec::new() };
-        let mut budget = budget;
+    let search = &Search { words, prefix, limit, budget: call.budget() };
+    call.with_snapshot(Work::Search, |mut snapshot| async move {
+        let vector = meaning::query_vector(call, &mut snapshot, &search.words).await?;
+        let search = search.clone();
+        snapshot.read(move |connection| search.run(connection, vector.as_ref())).await
+    })
+    .await
+}
+
+impl Search {
+    fn run(&self, connection: &Connection, vector: Option<&Vector>) -> Result<Found> {
+        let mut select = connection.prepare_cached(concat!(
+            "SELECT key, snippet, value, score, (SELECT updated_at FROM kv WHERE kv.key = kv_search.key)
+             FROM kv_search(?3, ?4) WHERE ",
+            in_key_range!()
+        ))?;
+        let rows = select.query_map((&self.prefix, &self.prefix, &self.words, vector), read_match)?;
+        let mut found = Found { matches: Vec::new(), hint: None };
+        let mut budget = self.budget;
         budget.spend(&found);
-        for row in rows.take(limit) {
+        for row in rows.filter_map(rusqlite::Result::transpose).take(self.limit) {
             let next = row?;
+            if found.matches.is_empty() && vector.is_some() && next.score < LOOSE_SCORE {
+                found.hint = Some(LOOSE_HINT.into());
+                budget.spend(&found);
+            }
             let fits = budget.take(&next);
             if fits || found.matches.is_empty() {
                 found.matches.push(next);
@@ -43,7 +84,30 @@ pub async fn search(call: &Call<'_>, words: String, prefix: String, limit: Optio
                 break;
             }
         }
+        if found.matches.is_empty() {
+            found.hint = Some(self.hint_for_no_match());
+        }
         Ok(found)
-    })
-    .await
+    }
+
+    fn hint_for_no_match(&self) -> String {
+        let wider = if self.prefix.is_empty() { "" } else { " or no prefix" };
+        let hint = format!("Nothing matched. Try other words{wider}, or look through the keys with kv_list.");
+        if meaning::is_on() {
+            return hint;
+        }
+        format!("{hint} Search by meaning is off; the user can turn it on by running: {TURN_ON_COMMAND}")
+    }
+}
+
+/// `None` if the entry has expired since it was ranked.
+fn read_match(row: &Row) -> rusqlite::Result<Option<Match>> {
+    let Some(updated_at) = row.get(4)? else { return Ok(None) };
+    let snippet: String = row.get(1)?;
+    let whole = match row.get_ref(2)? {
+        ValueRef::Text(value) => value == snippet.as_bytes(),
+        ValueRef::Blob(_) => false,
+        _ => true,
+    };
+    Ok(Some(Match { key: row.get(0)?, snippet, whole, updated_at, score: row.get(3)? }))
 }

@@ -6,6 +6,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::files::Files;
+use super::locks::without_waiting;
 use crate::failure::{Context, Failure, Kind, Result};
 use crate::{LOG_TARGET, limits};
 
@@ -14,6 +15,8 @@ pub enum Access {
     /// Reads one entry, so it can share a transaction without holding up the commit.
     Lookup,
     Write,
+    /// A write of our own that can be put off. It waits for no lock, since calls would wait behind it.
+    BackgroundWrite,
 }
 
 /// A store call, with its result type hidden.
@@ -61,14 +64,20 @@ impl<T: Send, Work: FnMut(&Connection) -> Result<T> + Send> Job for TypedJob<T, 
 /// of those is then final and on the disk.
 pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) -> usize {
     let count = jobs.len();
-    if jobs.iter().all(|job| job.access() != Access::Write) {
+    if jobs.iter().all(|job| job.access() == Access::Lookup) {
         for job in jobs {
             // The job keeps its failure for its caller.
             let _ = job.run(connection);
         }
         return count;
     }
-    let failure = match run_in_transaction(connection, files, jobs) {
+    let outcome = if jobs.iter().any(|job| job.access() == Access::Write) {
+        run_in_transaction(connection, files, jobs)
+    } else {
+        without_waiting(|| run_in_transaction(connection, files, jobs))
+            .unwrap_or_else(|| Err(Failure::locked()))
+    };
+    let failure = match outcome {
         Ok(done) => return done,
         Err(failure) => failure,
     };
@@ -80,7 +89,7 @@ pub fn run(connection: &Connection, files: &Files, jobs: &mut [Box<dyn Job>]) ->
     // One write may have failed them all, by filling the disk, so each is tried alone. A lock would stop each again.
     let retry_alone = jobs.len() > 1 && failure.kind != Kind::Busy;
     for job in jobs {
-        if retry_alone || job.access() != Access::Write {
+        if retry_alone || job.access() == Access::Lookup {
             run(connection, files, std::slice::from_mut(job));
         } else {
             job.fail(failure.clone());

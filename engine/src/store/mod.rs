@@ -130,6 +130,14 @@ impl Store {
         self.writer.send(Access::Write, work)
     }
 
+    /// As [`Self::write`], but it fails as busy at once if another program holds the lock.
+    pub async fn write_in_background(
+        &self,
+        work: impl FnMut(&Connection) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.writer.send(Access::BackgroundWrite, work).await
+    }
+
     /// Queues a read of one entry behind the writes sent so far.
     pub fn look_up_in_order<T, Work>(&self, work: Work) -> impl Future<Output = Result<T>> + use<T, Work>
     where

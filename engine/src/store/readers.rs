@@ -97,6 +97,11 @@ impl Readers {
 }
 
 impl Snapshot {
+    /// Runs short work on this thread. The snapshot has its lock already, so the work waits for none.
+    pub fn look_up<T>(&mut self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        work(self.connection())
+    }
+
     /// Dropping the future stops the work's SQL.
     pub async fn read<T: Send + 'static>(
         mut self,

@@ -38,9 +38,34 @@ pub enum Command {
         #[command(flatten)]
         options: Box<Options>,
     },
+    /// Turn search by meaning on or off. It uses a small local model, and no text leaves this machine
+    Meaning {
+        #[command(subcommand)]
+        command: MeaningCommand,
+        /// The store to index, or to report on [default: sqlite-kv/store.db in your data folder]
+        #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", global = true, value_parser = NonEmptyStringValueParser::new())]
+        db: Option<String>,
+    },
     /// Runs queries for the server that started it.
     #[command(hide = true)]
     Worker,
+    /// Runs the model for the server that started it.
+    #[command(hide = true)]
+    MeaningWorker,
+}
+
+#[derive(Subcommand)]
+pub enum MeaningCommand {
+    /// Get the model (24 MB) once, and index the store. Running servers use it at once
+    On {
+        /// A copy of Xenova/all-MiniLM-L6-v2 to use [default: download it from Hugging Face, or HF_ENDPOINT]
+        #[arg(long, value_name = "FOLDER")]
+        from: Option<PathBuf>,
+    },
+    /// Remove the model, so that every server searches by words alone
+    Off,
+    /// Say whether it is on, and how much of the store is left to index
+    Status,
 }
 
 #[derive(Subcommand)]

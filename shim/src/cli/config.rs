@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use engine::meaning::{self, TURN_ON_COMMAND};
 use engine::{Location, Result, paths};
 use serde_json::json;
 
@@ -33,6 +34,11 @@ pub fn print(client: Client, name: &str, options: &Options) -> Result<()> {
     };
     writeln!(std::io::stdout(), "{document:#}")?;
     eprintln!("Put this in {}'s {}. {advice}", client.title(), client.file());
+    if !meaning::is_on() {
+        eprintln!(
+            "Search goes by words alone. To search by meaning too, with a 24 MB local model, run: {TURN_ON_COMMAND}"
+        );
+    }
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod config;
 mod keys;
 mod log;
+mod meaning;
 mod resolve;
 mod serve;
 
@@ -16,6 +17,8 @@ pub fn run() -> Result<()> {
         None => serve::run(resolve::settings(&cli.options)?),
         Some(Command::Keys { command, keys }) => keys::run(command, &resolve::keys_file(keys.as_deref())?),
         Some(Command::Config { client, name, options }) => config::print(client, &name, &options),
+        Some(Command::Meaning { command, db }) => meaning::run(command, resolve::store_named(db.as_deref())?),
         Some(Command::Worker) => engine::run_worker(),
+        Some(Command::MeaningWorker) => engine::meaning::run_worker(),
     }
 }

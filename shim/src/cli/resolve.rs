@@ -57,11 +57,15 @@ fn stdio_key(options: &Options) -> Result<Option<String>> {
     Ok(Some(key.to_string_lossy().into()))
 }
 
+pub fn store_named(given: Option<&str>) -> Result<StoreOptions> {
+    match given {
+        Some(argument) => StoreOptions::parse(argument),
+        None => StoreOptions::in_data_folder(),
+    }
+}
+
 fn store(options: &Options) -> Result<StoreOptions> {
-    let mut store = match &options.db {
-        Some(argument) => StoreOptions::parse(argument)?,
-        None => StoreOptions::in_data_folder()?,
-    };
+    let mut store = store_named(options.db.as_deref())?;
     store.read_only |= options.read_only;
     Ok(store)
 }
@@ -91,7 +95,7 @@ fn databases(arguments: &[String]) -> Result<Vec<Database>> {
 /// `[NAME=]DATABASE`
 fn database(argument: &str) -> Result<Database> {
     let is_a_file = Path::new(argument).exists();
-    if matches!(argument, "keys" | "config") && !is_a_file {
+    if matches!(argument, "keys" | "config" | "meaning") && !is_a_file {
         fail!(Invalid, "put `{argument}` first, and its options after it");
     }
     let (name, path) = match argument.split_once('=') {

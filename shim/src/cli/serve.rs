@@ -16,6 +16,7 @@ pub fn run(settings: Settings) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::spawn(stop_on_signal(Arc::clone(&server))?);
+        tokio::spawn(index_by_meaning(Arc::clone(&server)));
         match &server.transport {
             Transport::Http(address) => http::serve(&server, address).await,
             Transport::Stdio { .. } => mcp::serve_stdio(Arc::clone(&server)).await,
@@ -25,6 +26,10 @@ pub fn run(settings: Settings) -> Result<()> {
     // A read of a terminal's stdin cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     outcome
+}
+
+async fn index_by_meaning(server: Arc<Server>) {
+    engine::meaning::index_in_background(&server.engine).await;
 }
 
 /// Listens from the moment it is called, so that an early signal is not fatal.

@@ -35,7 +35,7 @@ impl Tool for List {
     }
 }
 
-/// Find entries by the words in their keys and values, best first. Use it when you do not know the key.
+/// Search keys and values, best match first. Use it when you do not know the key.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {

@@ -1,0 +1,38 @@
+//! The vector of a search. If the model fails, the search goes on by its words.
+
+use tokio::time::{Instant, timeout};
+
+use super::files::is_on;
+use super::vectors::{StoreState, Vector};
+use crate::call::Call;
+use crate::failure::Result;
+use crate::store::Snapshot;
+use crate::{LOG_TARGET, failure, limits};
+
+/// `None` if the search is to go by its words alone.
+pub async fn query_vector(call: &Call<'_>, snapshot: &mut Snapshot, words: &str) -> Result<Option<Vector>> {
+    if is_on() && is_readable(words) && snapshot.look_up(StoreState::read)? == StoreState::OurModel {
+        return Ok(ask_model(call, words).await);
+    }
+    Ok(None)
+}
+
+/// It leaves the call at least half of its time.
+async fn ask_model(call: &Call<'_>, words: &str) -> Option<Vector> {
+    let wait = limits::MEANING_WAIT.min(call.deadline.saturating_duration_since(Instant::now()) / 2);
+    let late = failure!(Stopped, "the model gave no answer in {:.1} s", wait.as_secs_f64());
+    match timeout(wait, call.engine.embedder.embed([words])).await.unwrap_or(Err(late)) {
+        Ok(mut vectors) => vectors.pop(),
+        Err(failure) => {
+            tracing::warn!(target: LOG_TARGET, "searching by words alone: {failure}");
+            None
+        }
+    }
+}
+
+/// The model knows English. To it, all texts in another script are alike, as are all those with no letters.
+fn is_readable(words: &str) -> bool {
+    let letters = words.chars().filter(|character| character.is_alphabetic());
+    let english_letters = words.chars().filter(char::is_ascii_alphabetic);
+    english_letters.count() * 2 > letters.count()
+}

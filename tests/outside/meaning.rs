@@ -1,0 +1,340 @@
+//! Search by meaning, with the real model. The product's own command downloads it into `target/tools`, once.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::tools::succeed;
+use crate::support::client::{Client, command, items, living_parent, refusal, signal, text};
+use crate::support::host::Host;
+use crate::support::hub::{Hub, response};
+use crate::support::meaning::{found, meaning, model_folder};
+use crate::support::{Folder, SERVER, assert_has, eventually, pause, repository};
+
+/// Each note, with a search that shares no word with it.
+const NOTES: [(&str, &str, &str); 4] = [
+    ("pets", "Our cat sleeps on the radiator.", "where does my kitten nap"),
+    ("travel", "The flight to Lisbon leaves on Friday.", "plane trip Portugal"),
+    ("health", "She is allergic to peanuts.", "which nuts make her sick"),
+    ("garage", "The car needs new tyres.", "replace worn automobile wheels"),
+];
+
+static MODEL: LazyLock<PathBuf> = LazyLock::new(|| {
+    let data = repository().join("target/tools/data");
+    succeed(Command::new(SERVER).args(["meaning", "on"]).env("XDG_DATA_HOME", &data));
+    data.join("sqlite-kv/meaning")
+});
+
+fn turn_on(folder: &Folder, arguments: &[&str]) -> String {
+    meaning(folder, &[&["on", "--from", MODEL.to_str().unwrap()], arguments].concat())
+}
+
+/// A store with the notes, and a server on it.
+fn with_notes(folder: &Folder) -> Client {
+    let mut client = Client::start(folder, &[]);
+    for (key, note, _) in NOTES {
+        client.set(key, note);
+    }
+    client
+}
+
+#[track_caller]
+fn assert_finds_by_meaning(client: &mut Client) {
+    for (key, _, paraphrase) in NOTES {
+        assert_eq!(found(client, paraphrase).first().map(String::as_str), Some(key), "{paraphrase}");
+    }
+}
+
+fn store(folder: &Folder) -> Host {
+    Host::open(folder.join("store.db"))
+}
+
+fn waiting(store: &Host) -> u32 {
+    store.run("SELECT count(*) FROM kv_unembedded").parse().unwrap()
+}
+
+fn wait_until_indexed(store: &Host) {
+    eventually(|| !store.run("SELECT kv_config('vector_model')").is_empty() && waiting(store) == 0);
+}
+
+fn add_many(store: &Host, count: u32) {
+    store.run(&format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+         INSERT INTO kv(key, value) SELECT 'n' || i, 'tea' FROM n"
+    ));
+}
+
+fn read(folder: &Path, name: &str) -> Vec<u8> {
+    fs::read(folder.join(name)).unwrap()
+}
+
+#[test]
+fn a_running_server_follows_on_and_off() {
+    let folder = Folder::new();
+    let mut client = with_notes(&folder);
+    let paraphrase = NOTES[3].2;
+    assert!(found(&mut client, paraphrase).is_empty() && client.workers().is_empty());
+
+    assert_has(&turn_on(&folder, &["--db", "store.db"]), "store.db is indexed");
+    assert_finds_by_meaning(&mut client);
+    assert_has(&meaning(&folder, &["status", "--db", "store.db"]), "store.db is indexed");
+    let absent = client.call("kv_search", json!({"query": "quantum chromodynamics"}));
+    assert_eq!(absent["matches"], json!([]));
+    assert!(!text(&absent["hint"]).contains("meaning on"));
+    assert_has(
+        text(&client.call("kv_search", json!({"query": "hotel in Spain"}))["hint"]),
+        "loosely related",
+    );
+    assert!(client.call("kv_search", json!({"query": paraphrase}))["hint"].is_null());
+
+    meaning(&folder, &["off"]);
+    assert!(found(&mut client, paraphrase).is_empty());
+    assert_eq!(found(&mut client, "tyres"), ["garage"]);
+    eventually(|| client.workers().is_empty());
+
+    // The vectors were kept.
+    turn_on(&folder, &[]);
+    assert_finds_by_meaning(&mut client);
+}
+
+#[test]
+fn what_any_program_writes_is_indexed_and_what_is_purged_is_not_found() {
+    let folder = Folder::new();
+    assert_has(&turn_on(&folder, &["--db", "store.db"]), "There is no store");
+    assert!(!folder.join("store.db").exists());
+    let mut client = with_notes(&folder);
+    let store = store(&folder);
+    store.run("SELECT kv_set('music', 'He plays the violin in an orchestra.')");
+    wait_until_indexed(&store);
+    assert_finds_by_meaning(&mut client);
+    let paraphrase = "classical string instrument";
+    assert_eq!(found(&mut client, paraphrase), ["music"]);
+
+    client.call("kv_delete", json!({"key": "music", "purge": true}));
+    assert!(found(&mut client, paraphrase).is_empty());
+    client.finish();
+    drop(store);
+    assert_eq!(folder.snapshot().into_keys().collect::<Vec<_>>(), [folder.join("store.db")]);
+}
+
+#[test]
+fn a_search_that_waits_for_the_model_keeps_its_place_among_writes() {
+    let folder = Folder::new();
+    with_notes(&folder).finish();
+    turn_on(&folder, &["--db", "store.db"]);
+    let mut client = Client::start(&folder, &[]);
+    client.send_call("kv_set", json!({"key": "before", "value": "marzipan"}));
+    let search = client.send_call("kv_search", json!({"query": "marzipan"}));
+    client.send_call("kv_set", json!({"key": "after", "value": "marzipan"}));
+    let result = client.outcome(search).unwrap();
+    let keys: Vec<_> = items(&result["matches"]).iter().map(|found| text(&found["key"])).collect();
+    assert!(keys.contains(&"before") && !keys.contains(&"after"), "{keys:?}");
+}
+
+#[test]
+fn a_worker_that_hangs_or_dies_costs_no_search_and_none_outlives_its_server() {
+    let folder = Folder::new();
+    with_notes(&folder).finish();
+    turn_on(&folder, &["--db", "store.db"]);
+    let mut client = Client::start(&folder, &["--timeout", "4"]);
+    eventually(|| !found(&mut client, NOTES[3].2).is_empty());
+
+    let [worker] = client.workers()[..] else { panic!("one worker holds the model") };
+    signal(worker, Signal::STOP);
+    let search = client.send_call("kv_search", json!({"query": "tyres"}));
+    client.set("meanwhile", "");
+    assert!(client.unread.is_empty(), "the write does not wait for the search");
+    assert_eq!(client.outcome(search).unwrap()["matches"][0]["key"], "garage");
+    assert_has(&client.log(), "searching by words alone");
+
+    signal(worker, Signal::KILL);
+    eventually(|| !found(&mut client, NOTES[3].2).is_empty());
+    let [worker] = client.workers()[..] else { panic!("another has taken its place") };
+    drop(client);
+    eventually(|| living_parent(worker).is_none());
+}
+
+#[test]
+fn the_worker_starts_on_need_and_leaves_when_idle() {
+    let folder = Folder::new();
+    with_notes(&folder).finish();
+    turn_on(&folder, &["--db", "store.db"]);
+    let mut client = Client::start(&folder, &[]);
+    pause(1000);
+    assert!(client.workers().is_empty());
+    assert_finds_by_meaning(&mut client);
+    assert_eq!(client.workers().len(), 1);
+    eventually(|| client.workers().is_empty());
+    assert_finds_by_meaning(&mut client);
+}
+
+#[test]
+fn one_server_indexes_and_when_it_is_killed_the_other_finishes() {
+    let folder = Folder::new();
+    let mut servers = vec![with_notes(&folder), Client::start(&folder, &[])];
+    let store = store(&folder);
+    add_many(&store, 60);
+    turn_on(&folder, &[]);
+    eventually(|| (1..64).contains(&waiting(&store)));
+    servers.retain(|server| server.workers().is_empty());
+    assert_eq!(servers.len(), 1);
+
+    wait_until_indexed(&store);
+    assert_eq!(store.run("SELECT count(*) FROM kv"), "64");
+    assert_eq!(store.run("PRAGMA integrity_check"), "ok");
+    assert_finds_by_meaning(&mut servers[0]);
+}
+
+#[test]
+fn the_command_waits_for_a_server_that_is_indexing() {
+    let folder = Folder::new();
+    let client = with_notes(&folder);
+    let store = store(&folder);
+    add_many(&store, 20);
+    turn_on(&folder, &[]);
+    eventually(|| !client.workers().is_empty());
+    turn_on(&folder, &["--db", "store.db"]);
+    assert_eq!(waiting(&store), 0);
+}
+
+#[test]
+fn a_read_only_server_uses_the_vectors_and_adds_none() {
+    let folder = Folder::new();
+    with_notes(&folder).finish();
+    turn_on(&folder, &["--db", "store.db"]);
+    store(&folder).run("SELECT kv_set('music', 'He plays the violin.')");
+    let mut client = Client::start(&folder, &["--read-only"]);
+    assert_finds_by_meaning(&mut client);
+    pause(1000);
+    assert_eq!(found(&mut client, "violin")[0], "music");
+    assert_has(&meaning(&folder, &["status", "--db", "store.db"]), "has 1 passage left to index");
+}
+
+#[test]
+fn another_programs_vectors_are_left_alone() {
+    let folder = Folder::new();
+    let mut client = with_notes(&folder);
+    let store = store(&folder);
+    store.run(
+        "SELECT kv_config('vector_model', 'theirs');
+         SELECT kv_embed(passage, text, x'0000803f00000000') FROM (SELECT * FROM kv_unembedded LIMIT 1)",
+    );
+    let mut on = command(&folder, &["meaning", "on", "--db", "store.db", "--from"]);
+    let refused = on.arg(&*MODEL).output().unwrap();
+    assert!(!refused.status.success());
+    let error = String::from_utf8(refused.stderr).unwrap();
+    for said in [error, meaning(&folder, &["status", "--db", "store.db"])] {
+        assert_has(&said, "another model, \"theirs\"");
+        assert_has(&said, "kv_config('vector_model', '')");
+    }
+    pause(1000);
+    assert_eq!(found(&mut client, "tyres"), ["garage"]);
+    assert!(client.workers().is_empty());
+    assert_eq!((store.run("SELECT kv_config('vector_model')").as_str(), waiting(&store)), ("theirs", 3));
+
+    store.run("SELECT kv_config('vector_model', '')");
+    wait_until_indexed(&store);
+    assert_finds_by_meaning(&mut client);
+}
+
+#[test]
+fn a_lock_held_by_another_program_delays_no_read() {
+    let folder = Folder::new();
+    with_notes(&folder).finish();
+    let store = store(&folder);
+    store.run("BEGIN IMMEDIATE");
+    turn_on(&folder, &[]);
+    // With a second for each call, a search that waited behind the indexer's write would fail.
+    let mut client = Client::start(&folder, &["--timeout", "1"]);
+    pause(1000);
+    assert_eq!(found(&mut client, "tyres"), ["garage"]);
+    store.run("COMMIT");
+    wait_until_indexed(&store);
+}
+
+#[test]
+fn odd_and_long_texts_are_indexed_and_searched() {
+    let folder = Folder::new();
+    let mut client = with_notes(&folder);
+    let odd = ["", "xqzvkjxqzv", "🦄🦄", "a\0b", "İ\u{301}ß\u{200d}", &"é".repeat(5000)];
+    for (number, value) in odd.iter().enumerate() {
+        client.set(&format!("odd{number}"), value);
+    }
+    store(&folder)
+        .run("SELECT kv_set('number', 1.5), kv_set('blob', x'ff00'), kv_set('bytes', CAST(x'61ff' AS TEXT))");
+    turn_on(&folder, &["--db", "store.db"]);
+    assert_eq!(waiting(&store(&folder)), 0);
+    assert_eq!(found(&mut client, "xqzvkjxqzv")[0], "odd1");
+    assert_eq!(found(&mut client, &"kitten nap ".repeat(300))[0], "pets");
+    assert!(!client.log().contains("WARN"), "{}", client.log());
+}
+
+#[test]
+fn a_search_that_the_model_cannot_read_goes_by_its_words() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    for (key, note) in [("a", "Встреча в Москве"), ("b", "Купить молоко и хлеб"), ("c", "🦄"), ("d", "42")]
+    {
+        client.set(key, note);
+    }
+    turn_on(&folder, &["--db", "store.db"]);
+    assert_eq!(found(&mut client, "Москва"), ["a"]);
+    for query in ["погода завтра", "🎉", "77", ""] {
+        assert_eq!(found(&mut client, query), [""; 0], "{query}");
+    }
+}
+
+#[test]
+fn the_model_is_taken_from_a_folder_as_users_have_it() {
+    let tokenizer = String::from_utf8(read(&MODEL, "tokenizer.json")).unwrap();
+    for (inside, tokenizer) in [
+        ("", tokenizer.clone()),
+        ("", tokenizer.replace('\n', "\r\n")),
+        ("snapshots/751bff37182d3f1213fa05d7196b954e230abad9", tokenizer),
+    ] {
+        let folder = Folder::new();
+        let copy = folder.join("my copy").join(inside);
+        fs::create_dir_all(copy.join("onnx")).unwrap();
+        fs::write(copy.join("tokenizer.json"), tokenizer).unwrap();
+        fs::copy(MODEL.join("model_quantized.onnx"), copy.join("onnx/model_quantized.onnx")).unwrap();
+        meaning(&folder, &["on", "--from", "my copy"]);
+        assert_has(&meaning(&folder, &["status"]), "is on");
+    }
+}
+
+#[test]
+fn a_mirror_is_followed_and_only_what_is_missing_or_damaged_is_downloaded() {
+    let mirror = |cut_off: usize| {
+        Hub::start(move |path| {
+            let name = path.rsplit('/').next().unwrap();
+            if !path.starts_with("/files/") {
+                return response(&format!("302 Found\r\nLocation: /files/{name}"), 0, b"");
+            }
+            let content = read(&MODEL, name);
+            response("200 OK", content.len(), &content[..content.len().min(cut_off)])
+        })
+    };
+    let folder = Folder::new();
+    let download = |hub: &Hub| {
+        let mut download = command(&folder, &["meaning", "on"]);
+        download.env("HF_ENDPOINT", &hub.address);
+        download
+    };
+    LazyLock::force(&MODEL);
+    assert_has(&refusal(download(&mirror(1 << 20))), "cut off");
+    assert!(!model_folder(&folder).exists());
+
+    let hub = mirror(usize::MAX);
+    let requests = || {
+        succeed(&mut download(&hub));
+        hub.requests.try_iter().count()
+    };
+    assert_eq!((requests(), requests()), (4, 0));
+    fs::write(model_folder(&folder).join("model_quantized.onnx"), "damaged").unwrap();
+    assert_eq!(requests(), 2);
+    assert_has(&meaning(&folder, &["status"]), "is on");
+}
