@@ -12,6 +12,7 @@ CREATE TABLE main.kv_provenance /* sqlite-kv storage */ (
   id INTEGER PRIMARY KEY,
   author TEXT,
   -- For an undo: the revision of the write that first made this state. The next undo goes on from there.
+  -- An entry that was renamed in format 1 has its own revision here, so that it does not count as created.
   repeats INTEGER,
   -- The entry came from another key, which it left at the revision before.
   has_arrived INTEGER NOT NULL

@@ -25,7 +25,7 @@ CREATE TABLE main.kv_timeline /* sqlite-kv storage */ (
   -- When its value must go: at its own expiry, or at that of a later copy.
   erase_at REAL,
 
-  -- The key that its entry has now, if that is another. If kv_move took it there, it is listed there.
+  -- The key that its entry has now, if that has ever been renamed. If kv_move took it to another, it is listed there.
   entry_key TEXT,
   is_moved INTEGER NOT NULL DEFAULT 0,
 

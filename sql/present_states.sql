@@ -1,6 +1,10 @@
 -- Each row of kv_data, with the write that made it as kv_timeline would tell it.
 SELECT
   kv_data.id, key, revision,
-  CASE WHEN has_arrived THEN 'arrive' WHEN revision = kv_data.id THEN 'create' ELSE 'set' END AS change,
+  CASE
+    WHEN has_arrived THEN 'arrive'
+    WHEN revision = kv_data.id AND repeats IS NOT revision THEN 'create'
+    ELSE 'set'
+  END AS change,
   updated_at, author AS updated_by, expires_at, repeats, value
 FROM main.kv_data LEFT JOIN main.kv_provenance ON kv_provenance.id = kv_data.id

@@ -36,6 +36,7 @@ const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, Reach, Body)] = &[
     (c"kv_restore", 1..=2, WRITES, restore),
     (c"kv_rewind", 2..=2, WRITES, rewind),
     (c"kv_purge", 1..=1, WRITES, purge),
+    (c"kv_purge_folder", 1..=1, WRITES, purge_folder),
     (c"kv_sweep", 0..=0, WRITES, sweep),
     (c"kv_tidy", 0..=0, WRITES, tidy),
     (c"kv_embed", 3..=3, WRITES, embed),
@@ -189,6 +190,15 @@ fn rewind<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
 fn purge<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let key = arguments::key(values[0])?;
     tidy::purge(storage, key).map(Datum::from)
+}
+
+/// `kv_purge_folder(folder)`
+fn purge_folder<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let folder = arguments::text("the folder", values[0])?;
+    if !folder.ends_with('/') {
+        return Err(folders::not_a_folder(folder));
+    }
+    tidy::purge_folder(storage, folder).map(Datum::from)
 }
 
 /// `kv_sweep()`

@@ -69,6 +69,11 @@ fn move_history(writer: &mut Writer) -> Result<()> {
     while renames.on_row() {
         let (old_key, new_key) = (renames.column(0).text()?, renames.column(1).text()?);
         history::hand_on(writer, &old_key, &new_key, Ending::Rename, renames.column(2).integer())?;
+        // An entry that came by a rename looks as if it was created, and an undo would delete it.
+        let not_created =
+            "INSERT OR IGNORE INTO main.kv_provenance SELECT id, NULL, revision, 0 FROM main.kv_data
+                           WHERE key = ?1 AND revision = id";
+        writer.execute(not_created, &[(*new_key).into()])?;
         renames.advance()?;
     }
     drop(renames);
@@ -83,5 +88,6 @@ fn move_history(writer: &mut Writer) -> Result<()> {
         writer.take_revision()?;
     }
     history::start_at(writer, last_written.max(last_ended))?;
-    writer.execute("DELETE FROM main.kv_versions", &[])
+    writer.execute("DELETE FROM main.kv_versions", &[])?;
+    writer.reload_ledger()
 }

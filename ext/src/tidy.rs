@@ -6,6 +6,7 @@ use std::time::Instant;
 use crate::error::Result;
 use crate::search::erasure;
 use crate::storage::{Ledger, Storage};
+use crate::store::folders::STARTS_WITH;
 use crate::store::{self, Writer};
 use crate::{clock, history, limits};
 
@@ -51,14 +52,31 @@ pub fn sweep(storage: &Storage) -> Result<i64> {
 
 /// Erases every trace of the key. Returns false if it had neither a value nor a history.
 pub fn purge(storage: &Storage, key: &str) -> Result<bool> {
+    Ok(purge_keys(storage, |_| Ok(vec![key.to_owned()]))? > 0)
+}
+
+/// Purges every key that the folder has or had. Returns how many had a value or a history.
+pub fn purge_folder(storage: &Storage, folder: &str) -> Result<i64> {
+    purge_keys(storage, |writer| {
+        let mut sql = format!("SELECT key FROM main.kv_data WHERE {STARTS_WITH}");
+        if writer.settings().keeps_history() {
+            sql += &format!(" UNION SELECT key FROM main.kv_timeline WHERE {STARTS_WITH}");
+        }
+        writer.query(&sql, &[folder.into()])?.texts()
+    })
+}
+
+fn purge_keys(storage: &Storage, keys: impl FnOnce(&Writer) -> Result<Vec<String>>) -> Result<i64> {
     storage.with_secure_delete(|| {
         store::write_without_reclaiming(storage, |writer| {
-            let had_anything = erasure::without_automerge(writer, |writer| writer.remove_with_past(key))?;
+            let purged = erasure::without_automerge(writer, |writer| {
+                keys(writer)?.iter().map(|key| writer.remove_with_past(key).map(i64::from)).sum()
+            })?;
             // Even a key that is long gone may have words left in the index.
             if writer.settings().search {
                 erasure::erase_soon(storage)?;
             }
-            Ok(had_anything)
+            Ok(purged)
         })
     })
 }

@@ -58,7 +58,7 @@ class Store(MutableMapping[str, Value]):
 
         A name that ends in `/` is a queue: its first key is removed.
         """
-        if key.endswith("/"):
+        if str(key).endswith("/"):
             value = self._one("SELECT kv_pop(?)", key)
         else:
             with self.transaction():
@@ -138,7 +138,9 @@ class Store(MutableMapping[str, Value]):
             key = self._one("SELECT key FROM kv ORDER BY key LIMIT 1")
             if key is None:
                 raise KeyError("the store is empty")
-            return key, self.pop(key)
+            value = self[key]
+            del self[key]
+            return key, value
 
     def clear(self) -> None:
         with self.transaction():

@@ -54,6 +54,13 @@ fn a_purge_fails_only_those_who_may_hold_the_key_and_tells_them_where_to_go_on()
 }
 
 #[test]
+fn a_purge_also_fails_a_follower_that_may_have_read_the_key_ahead_of_its_revision() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('k', 'one'), kv_move('k', 'old'), kv_set('k', 'secret'), kv_purge('k')");
+    assert_has(&host.error("SELECT * FROM kv_changes(2)"), "has been purged");
+}
+
+#[test]
 fn what_has_expired_is_listed_only_if_it_replaced_something_lasting() {
     for afterwards in ["", "SELECT kv_sweep();"] {
         let host = Host::remembering();

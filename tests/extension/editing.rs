@@ -177,3 +177,20 @@ fn a_connection_signs_its_own_writes() {
     ann.run("UPDATE kv SET value = 4; DELETE FROM kv");
     assert_eq!(ann.run("SELECT count(*) FROM kv_provenance"), "0");
 }
+
+#[test]
+fn a_folders_purge_takes_every_name_that_it_has_had() {
+    let host = Host::remembering();
+    host.run(
+        "SELECT kv_set('pw/live', 1), kv_set('pw/deleted', 1), kv_delete('pw/deleted'), kv_set('pwd', 1);
+         SELECT kv_set('pw/expired', 1), kv_expire('pw/expired', 0.001)",
+    );
+    pause(5);
+    assert_eq!(
+        host.run("SELECT kv_sweep(), kv_purge_folder('pw/'); SELECT key FROM kv_changes(0)"),
+        "1|3; pwd"
+    );
+    for name in ["pw", ""] {
+        assert_has(&host.error(&format!("SELECT kv_purge_folder('{name}')")), "is not a folder");
+    }
+}

@@ -1,6 +1,6 @@
 //! A store that the first release wrote, read as it is and then migrated.
 
-use crate::support::host::Host;
+use crate::support::host::{AS_RELEASED, Host};
 use crate::support::{Folder, assert_has};
 
 const EVERYTHING: &str = "SELECT key, value, revision, updated_at, expires_at, updated_by FROM kv;
@@ -67,4 +67,13 @@ fn old_versions_can_be_undone_to_but_a_rewind_starts_at_the_migration() {
     assert_eq!(host.run(&format!("SELECT key FROM kv_changes({start})")), "gone; notes/deploy");
     assert_has(&host.error("SELECT kv_rewind('', 7)"), "does not reach that far back");
     assert_eq!(host.run(&format!("SELECT kv_rewind('', {start}); SELECT * FROM kv")), format!("2; {before}"));
+}
+
+#[test]
+fn a_key_that_was_renamed_before_the_migration_is_not_taken_for_a_new_one() {
+    let host = Host::remembering();
+    host.run(&format!("SELECT kv_set('a', 1); UPDATE kv SET key = 'b'; {AS_RELEASED}"));
+    assert_has(&host.error("SELECT kv_restore('b')"), "no earlier version");
+    assert_eq!(host.run("SELECT kv_set('b', 2) > 0, kv_restore('b') > 0; SELECT * FROM kv"), "1|1; b|1");
+    assert_has(&host.error("SELECT kv_restore('b')"), "no earlier version");
 }

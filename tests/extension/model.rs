@@ -69,7 +69,7 @@ impl Model {
         self.history.reverse();
         self.history.retain(|version| {
             if !version.was_appended_to {
-                if version.is_past_of(key) && version.value == value {
+                if version.is_past_of(key) && value.starts_with(&version.value) {
                     gone.insert(version.key);
                 } else {
                     gone.remove(version.key);

@@ -111,3 +111,54 @@ fn a_move_that_is_rewound_brings_its_past_back() {
     assert_eq!(host.run("SELECT * FROM kv; SELECT key, value FROM kv_history"), "a|two; a|two; a|one");
     assert_eq!(host.run("SELECT kv_purge('a'); SELECT count(*) FROM kv_timeline"), "1; 0");
 }
+
+#[test]
+fn a_purge_reaches_an_entry_that_was_moved_away_and_brought_back() {
+    for and_back in [
+        "kv_delete('b/k'), kv_rewind('', 2)",
+        "kv_delete('b/k'), kv_restore('a/k')",
+        "kv_rewind('a/', 3), kv_rewind('b/', 3)",
+        "kv_rewind('', 1), kv_rewind('', 2)",
+    ] {
+        let host = Host::remembering();
+        host.run(&format!(
+            "SELECT kv_set('b/k', 'own'), kv_set('a/k', 'secret'), kv_delete('b/k'), kv_move('a/', 'b/'), {and_back};
+             SELECT kv_purge('a/k')"
+        ));
+        assert_eq!(host.run("SELECT count(*) FROM kv_timeline WHERE value = 'secret'"), "0", "{and_back}");
+    }
+}
+
+#[test]
+fn a_ttl_reaches_the_start_of_a_value_under_its_earlier_names() {
+    for made in ["kv_set('a', 'secret'), kv_move('a', 'b')", "kv_set('b', 1234567)"] {
+        let host = Host::remembering();
+        host.run(&format!("SELECT {made}, kv_append('b', '8'), kv_expire('b', 0.001)"));
+        pause(5);
+        assert_eq!(host.run("SELECT kv_sweep(); SELECT count(value) FROM kv_timeline"), "1; 0", "{made}");
+    }
+}
+
+#[test]
+fn the_limit_on_versions_spares_an_entry_that_has_left_the_key() {
+    let host = Host::remembering();
+    host.run(&format!(
+        "SELECT kv_set('s', 'first'), kv_set('s', 'second'), kv_move('s', 'archive'); {}",
+        repeated(110, "kv_set('s', i)")
+    ));
+    assert_eq!(
+        host.run("SELECT value FROM kv_history('archive'); SELECT count(*) FROM kv_history('s')"),
+        "first; 100"
+    );
+    assert_has(&host.error("SELECT kv_purge('archive'); SELECT kv_rewind('s', 6)"), "no longer has \"s\"");
+}
+
+#[test]
+fn an_undo_past_expired_values_stops_at_the_delete_before_them() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', 'stale'), kv_delete('a'), kv_set('a', 'brief', 0.2), kv_set('a', 'new')");
+    pause(210);
+    for expected in ["NULL", "stale"] {
+        assert_eq!(host.run("SELECT kv_restore('a') > 0, kv_get('a')"), format!("1|{expected}"));
+    }
+}

@@ -101,6 +101,8 @@ fn a_folder_is_moved_deleted_and_brought_back() {
         (json!({"prefix": ""}), "must not be empty"),
         (json!({"prefix": "work/", "key": "workshop"}), "not both"),
         (json!({"prefix": "work/", "if_revision": 1}), "for one key"),
+        (json!({"prefix": "work", "purge": true}), "is not a folder"),
+        (json!({"key": "work/", "purge": true}), "give it as the prefix"),
         (json!({}), "key is missing"),
     ] {
         assert_has(&client.error("kv_delete", arguments), error);
@@ -118,6 +120,14 @@ fn a_folder_is_moved_deleted_and_brought_back() {
     assert_eq!(done["restored"][0], json!({"key": "work/1", "preview": "note 1"}));
     assert_eq!(done["restored"][29], json!({"key": "work/noise"}));
     assert_eq!(items(&client.call("kv_list", json!({}))["keys"]).len(), 30);
+    assert_eq!(done.get("hint"), None);
+    for (as_of, hint) in [(json!("now"), "nothing in \"work/\" differs"), (json!(30), "came from \"old/1\"")]
+    {
+        assert_has(
+            text(&client.call("kv_restore", json!({"prefix": "work/", "as_of": as_of}))["hint"]),
+            hint,
+        );
+    }
 }
 
 #[test]
@@ -148,7 +158,10 @@ fn a_restore_goes_back_by_steps_by_time_or_not_at_all() {
         (json!({"prefix": "a/"}), "a prefix needs as_of"),
         (json!({"as_of": 1}), "or a prefix"),
         (json!({"prefix": "", "as_of": "last spring"}), "neither a revision nor a time"),
-        (json!({"prefix": "", "as_of": 1_800_000_000}), "there is no revision"),
+        (json!({"prefix": "", "as_of": "09:30:00"}), "neither a revision nor a time"),
+        (json!({"prefix": "", "as_of": 99}), "there is no revision 99"),
+        (json!({"key": "", "as_of": 1}), "key must not be empty"),
+        (json!({"key": "a", "revision": 3}), "is at revision 3 now"),
     ] {
         assert_has(&client.error("kv_restore", arguments), error);
     }
@@ -158,9 +171,13 @@ fn a_restore_goes_back_by_steps_by_time_or_not_at_all() {
             json!([{"key": "a", "preview": preview}])
         );
     }
-    for (as_of, value) in
-        [(json!("3"), "worse"), (then, "good"), (json!("2 days ago"), ""), (json!("2020-01-01 10:00"), "")]
-    {
+    for (as_of, value) in [
+        (json!("3"), "worse"),
+        (then, "good"),
+        (json!(4_000_000_000_u32), "good"),
+        (json!("An hour ago"), ""),
+        (json!("2020-01-01 10:00"), ""),
+    ] {
         client.call("kv_restore", json!({"key": "a", "as_of": as_of}));
         assert_eq!(client.get("a"), value);
     }

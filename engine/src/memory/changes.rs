@@ -112,19 +112,24 @@ impl Page {
         let mut select = connection.prepare_cached(
             "SELECT revision, key, change, at, author, moved_from, moved_to FROM kv_changes(?1, ?2)",
         )?;
+        let mut rows = select.query_map(params![since, self.prefix], Change::read)?;
         let mut found = Changes { changes: Vec::new(), revision: last_revision(connection)?, more: true };
         let mut budget = self.budget;
         budget.spend(&found);
-        for next in select.query_map(params![since, self.prefix], Change::read)? {
-            let fits =
-                found.changes.len() < self.limit && next.as_ref().is_ok_and(|change| budget.take(change));
-            // The scan fails where it meets a purge. What came before is sent first, and the next call fails.
-            if !fits && let Some(last) = found.changes.last() {
-                return Ok(Changes { revision: last.revision, ..found });
-            }
-            found.changes.push(next?);
-            if !fits {
-                budget = Budget::new(0);
+
+        // A page has at least one change, or paging would never end.
+        let Some(first) = rows.next().transpose()? else { return Ok(Changes { more: false, ..found }) };
+        budget.spend(&first);
+        let mut last_sent = first.revision;
+        found.changes.push(first);
+        for next in rows {
+            match next {
+                Ok(change) if found.changes.len() < self.limit && budget.take(&change) => {
+                    last_sent = change.revision;
+                    found.changes.push(change);
+                }
+                // The scan fails where it meets a purge. What came before is sent first, and the next call fails.
+                _ => return Ok(Changes { revision: last_sent, ..found }),
             }
         }
         Ok(Changes { more: false, ..found })

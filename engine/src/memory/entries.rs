@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, params};
 
+use super::listing::keys_under;
 use super::{Time, Value, integer};
 use crate::call::Call;
 use crate::failure::{Failure, Kind, Result};
@@ -185,6 +186,9 @@ fn remove(connection: &Connection, request: &Delete) -> Result<bool> {
     let Some(deleted) = integer(connection, "SELECT kv_delete(?1, ?2)", params![key, if_revision])? else {
         return Err(conflict(*if_revision, revision_of(connection, key)?));
     };
+    if deleted == 0 && key.ends_with('/') && !keys_under(connection, key, 1)?.is_empty() {
+        fail!(Invalid, "nothing was deleted, because {key:?} is a folder; give it as the prefix");
+    }
     let purged = *purge && integer(connection, "SELECT kv_purge(?1)", [key])? == Some(1);
     Ok(deleted == 1 || purged)
 }

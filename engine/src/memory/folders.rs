@@ -90,13 +90,16 @@ pub async fn move_keys(call: &Call<'_>, from: String, to: String) -> Result<i64>
         lesson_names::before_writing(connection, &databases, &to)?;
         match integer(connection, "SELECT kv_move(?1, ?2)", [&from, &to])? {
             Some(moved @ 1..) => Ok(moved),
+            _ if keys_under(connection, &from, 1)? == [from.as_str()] => {
+                fail!(Invalid, "{from:?} is in {to:?} already; give the new name in to")
+            }
             _ => fail!(NotFound, "nothing was moved, because there is no {from:?}; kv_list gives the keys"),
         }
     })
     .await
 }
 
-/// Deletes every key that starts with the prefix, and with `purge` erases their history too. Returns how many.
+/// Deletes every key that starts with the prefix, and returns how many. To `purge` them, it must be a folder.
 pub async fn delete_all(call: &Call<'_>, prefix: String, purge: bool) -> Result<usize> {
     if prefix.is_empty() {
         fail!(
@@ -106,10 +109,12 @@ pub async fn delete_all(call: &Call<'_>, prefix: String, purge: bool) -> Result<
     }
     let count = call
         .write(move |connection| {
-            check_is_meant(connection, &prefix)?;
             if purge {
-                return purge_all(connection, &prefix);
+                return Ok(
+                    integer(connection, "SELECT kv_purge_folder(?1)", [&prefix])?.unwrap_or(0) as usize
+                );
             }
+            check_is_meant(connection, &prefix)?;
             Ok(connection
                 .prepare_cached(concat!("DELETE FROM kv WHERE ", in_key_range!()))?
                 .execute([&prefix, &prefix])?)
@@ -137,18 +142,4 @@ fn check_is_meant(connection: &Connection, prefix: &str) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn purge_all(connection: &Connection, prefix: &str) -> Result<usize> {
-    let mut keys = keys_under(connection, prefix, usize::MAX)?;
-    if integer(connection, "SELECT kv_config('history_days') > 0", [])? == Some(1) {
-        let earlier = concat!("SELECT DISTINCT key FROM kv_history WHERE ", in_key_range!());
-        keys.extend(texts(connection, earlier, [prefix, prefix], usize::MAX)?);
-        keys.sort();
-        keys.dedup();
-    }
-    for key in &keys {
-        integer(connection, "SELECT kv_purge(?1)", [key])?;
-    }
-    Ok(keys.len())
 }

@@ -114,6 +114,7 @@ fn key_and_entry<Position: Serialize>(
     let (key, value): (String, _) = (row.get(0)?, row.get_ref(2)?);
     let mut entry = ListedEntry { key: key.clone(), value: None, updated_at: row.get(1)?, preview: None };
     if request.values {
+        // With this, the field's name is measured too.
         entry.value = Some(Cell::Null);
         entry.value = Some(Cell::within(value, paging.room_beside(&(&key, &entry), &position)));
     } else {

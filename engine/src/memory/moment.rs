@@ -1,6 +1,7 @@
 //! A point in the store's past, as a caller names it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::str::FromStr;
 
 use analysis::text::shortened;
@@ -11,7 +12,7 @@ use rusqlite::Connection;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-use super::integer;
+use super::{integer, last_revision};
 use crate::failure;
 use crate::failure::{Failure, Result};
 
@@ -22,16 +23,22 @@ pub enum Moment {
     Time(Timestamp),
 }
 
+/// From the year 2001 on. Queries on the store show times in this form.
+const UNIX_SECONDS: Range<i64> = 1_000_000_000..100_000_000_000;
+
 impl Moment {
     pub(super) fn revision(self, connection: &Connection) -> Result<i64> {
-        match self {
-            Self::Revision(revision) => Ok(revision),
-            Self::Time(time) => {
-                // Times are shown cut to the millisecond, and one that was shown for a write is to include it.
-                let seconds = (time.as_millisecond() as f64 + 0.999) / 1e3;
-                Ok(integer(connection, "SELECT kv_revision(?1)", [seconds])?.unwrap_or_default())
+        let seconds = match self {
+            Self::Revision(number)
+                if UNIX_SECONDS.contains(&number) && number > last_revision(connection)? =>
+            {
+                number as f64
             }
-        }
+            Self::Revision(revision) => return Ok(revision),
+            // Times are shown cut to the millisecond, and one that was shown for a write is to include it.
+            Self::Time(time) => (time.as_millisecond() as f64 + 0.999) / 1e3,
+        };
+        Ok(integer(connection, "SELECT kv_revision(?1)", [seconds])?.unwrap_or_default())
     }
 }
 
@@ -61,7 +68,15 @@ fn time(text: &str) -> Option<Timestamp> {
     if let Ok(civil) = text.parse::<DateTime>() {
         return TimeZone::UTC.to_timestamp(civil).ok();
     }
-    let ago = text.parse::<Span>().ok()?.abs();
+    let text = text.to_lowercase();
+    let span = match text.split_once(' ') {
+        // The library would read a time of day as that long ago.
+        _ if text.contains(':') => return None,
+        Some(("a" | "an", unit)) => format!("1 {unit}"),
+        _ if text == "now" => "0s".to_owned(),
+        _ => text,
+    };
+    let ago = span.parse::<Span>().ok()?.abs();
     Some(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(ago).ok()?.timestamp())
 }
 

@@ -36,6 +36,8 @@ pub struct Restored {
     pub revision: i64,
     pub count: usize,
     pub restored: Vec<RestoredKey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -64,28 +66,58 @@ pub async fn restore(call: &Call<'_>, request: Restore, dry_run: bool) -> Result
 fn apply(connection: &Connection, request: &Restore, budget: Budget) -> Result<Restored> {
     migrate(connection)?;
     let before = last_revision(connection)?;
-    let rewind = |name: &str, as_of: &Moment| {
-        integer(connection, "SELECT kv_rewind(?1, ?2)", params![name, as_of.revision(connection)?])
-    };
-    match request {
+    let hint = match request {
         Restore::Version { key, revision, if_revision } => {
             check_revision(connection, key, *if_revision)?;
-            integer(connection, "SELECT kv_restore(?1, ?2)", params![key, revision])?
+            integer(connection, "SELECT kv_restore(?1, ?2)", params![key, revision])?;
+            None
         }
         Restore::Key { key, as_of, if_revision } => {
             check_revision(connection, key, *if_revision)?;
-            rewind(key, as_of)?
+            rewind(connection, key, *as_of)?
         }
-        Restore::Folder { name, as_of } if name.is_empty() || name.ends_with('/') => rewind(name, as_of)?,
-        Restore::Folder { name, as_of } => rewind(&format!("{name}/"), as_of)?,
+        Restore::Folder { name, as_of } if name.is_empty() || name.ends_with('/') => {
+            rewind(connection, name, *as_of)?
+        }
+        Restore::Folder { name, as_of } => rewind(connection, &format!("{name}/"), *as_of)?,
     };
-    changed_since(connection, before, budget)
+    changed_since(connection, before, hint, budget)
 }
 
-fn changed_since(connection: &Connection, before: i64, mut budget: Budget) -> Result<Restored> {
+/// Returns a hint, if the outcome may not be what the caller had in mind.
+fn rewind(connection: &Connection, name: &str, as_of: Moment) -> Result<Option<String>> {
+    let revision = as_of.revision(connection)?;
+    let shown = shortened(name, limits::PREVIEW_CHARS);
+    if integer(connection, "SELECT kv_rewind(?1, ?2)", params![name, revision])? == Some(0) {
+        return Ok(Some(format!(
+            "nothing in {shown:?} differs from revision {revision}; check the name and as_of"
+        )));
+    }
+    if name.is_empty() {
+        return Ok(None);
+    }
+    let moved_in = "SELECT moved_from FROM kv_changes(?1, ?2)
+                    WHERE (key = ?2 OR ?2 GLOB '*/') AND substr(moved_from, 1, length(?2)) <> ?2";
+    // A purge can stop the list, which is no reason to fail the rewind.
+    let sources = texts(connection, moved_in, params![revision, name], 1).unwrap_or_default();
+    Ok(sources.first().map(|source| {
+        format!(
+            "keys that were moved here since are removed, and not moved back. One came from {:?}; \
+             to have it there again, rewind its folder too, with as_of {revision}",
+            shortened(source, limits::PREVIEW_CHARS)
+        )
+    }))
+}
+
+fn changed_since(
+    connection: &Connection,
+    before: i64,
+    hint: Option<String>,
+    mut budget: Budget,
+) -> Result<Restored> {
     let keys = texts(connection, "SELECT key FROM kv_changes(?1)", [before], usize::MAX)?;
     let mut restored =
-        Restored { revision: last_revision(connection)?, count: keys.len(), restored: Vec::new() };
+        Restored { revision: last_revision(connection)?, count: keys.len(), restored: Vec::new(), hint };
     budget.spend(&restored);
     let mut select = connection.prepare_cached("SELECT value FROM kv WHERE key = ?1")?;
     for key in keys {

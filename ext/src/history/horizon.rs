@@ -47,7 +47,7 @@ impl Reach {
     pub fn too_far_back(&self) -> Error {
         Error::refused(format!(
             "history does not reach that far back; the earliest revision that it has whole is {}, \
-             and the store is at {}",
+             so give that or a later one, up to {}",
             self.first, self.last
         ))
     }

@@ -24,7 +24,7 @@ mod versions;
 
 pub use changes::{Changes, revision_at};
 pub use horizon::start_at;
-pub use past::{erase, expire_beginnings, expire_copies, hand_on};
+pub use past::{erase, expire_copies, hand_on};
 pub use prune::{due, prune};
 pub use record::{Ending, record, record_absence, record_expiry};
 pub use rewind::rewind;

@@ -23,7 +23,7 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
         lifetimes.insert(key.to_owned(), revision..writer.last_revision());
     }
     let mut had_version = false;
-    for id in writer.query(PAST, &[key.into()])?.integers()? {
+    for id in ids_to_erase(writer, key)? {
         let Some(state) = timeline.by_id(id)? else { continue };
         prune::delete(writer, id)?;
         if !state.is_absence() {
@@ -33,32 +33,38 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
         }
     }
     for (name, revisions) in lifetimes {
-        purges::record(writer, &name, revisions)?;
+        // A follower that was told of an earlier entry of this name may have read this one in its place.
+        let earlier = timeline.first("key = ?1 ORDER BY revision", &[name.as_str().into()])?;
+        let start = earlier.map_or(revisions.start, |state| state.revision.min(revisions.start));
+        purges::record(writer, &name, start..revisions.end)?;
     }
     Ok(had_version)
 }
 
-/// Makes the versions that hold this same value go no later than it expires.
+/// An entry that was moved from the key keeps its past only while it is present, since an undo or a rewind may
+/// have copied it back.
+fn ids_to_erase(writer: &Writer, key: &str) -> Result<Vec<i64>> {
+    let mut ids = writer.query(PAST, &[key.into()])?.integers()?;
+    let destinations = "SELECT DISTINCT entry_key FROM main.kv_timeline WHERE key = ?1 AND is_moved";
+    for new_key in writer.query(destinations, &[key.into()])?.texts()? {
+        if writer.find(&new_key)?.is_none() {
+            ids.extend(writer.query(PAST, &[new_key.into()])?.integers()?);
+        }
+    }
+    Ok(ids)
+}
+
+/// Makes the versions that this value repeats or begins with go no later than it expires.
 pub fn expire_copies(writer: &Writer, key: &str, value: &Datum, instant: f64) -> Result<()> {
-    expire_where("value = ?2", writer, key, value, instant)
-}
-
-/// As [`expire_copies`], for the versions that the value begins with.
-pub fn expire_beginnings(writer: &Writer, key: &str, value: &Datum, instant: f64) -> Result<()> {
-    let begins_value = "CAST(value AS BLOB) = substr(CAST(?2 AS BLOB), 1, length(CAST(value AS BLOB)))";
-    expire_where(begins_value, writer, key, value, instant)
-}
-
-fn expire_where(condition: &str, writer: &Writer, key: &str, value: &Datum, instant: f64) -> Result<()> {
     // As PAST, but the index alone passes over a long run of appends.
-    let sql = format!(
-        "UPDATE OR FAIL main.kv_timeline SET erase_at = ?3
-         WHERE id IN (
-           SELECT id FROM main.kv_timeline WHERE key = ?1 AND holds = 'value' AND NOT is_moved
-           UNION ALL SELECT id FROM main.kv_timeline WHERE entry_key = ?1 AND holds = 'value'
-         ) AND (erase_at IS NULL OR erase_at > ?3) AND {condition}"
-    );
-    writer.execute(&sql, &[key.into(), value.borrowed(), instant.into()])
+    let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?3
+               WHERE id IN (
+                 SELECT id FROM main.kv_timeline WHERE key = ?1 AND holds = 'value' AND NOT is_moved
+                 UNION ALL SELECT id FROM main.kv_timeline WHERE entry_key = ?1 AND holds = 'value'
+               )
+               AND (erase_at IS NULL OR erase_at > ?3)
+               AND (value = ?2 OR CAST(value AS BLOB) = substr(CAST(?2 AS BLOB), 1, length(CAST(value AS BLOB))))";
+    writer.execute(sql, &[key.into(), value.borrowed(), instant.into()])
 }
 
 /// Hands the past of `old_key`, up to a revision, on to `new_key`.
@@ -69,11 +75,14 @@ pub fn hand_on(
     ending: Ending,
     last_revision: i64,
 ) -> Result<()> {
-    // A state that has an entry_key already belongs to an entry that left this key before.
-    let sql = "UPDATE OR FAIL main.kv_timeline SET entry_key = nullif(?2, key), is_moved = (is_moved OR ?3) AND key <> ?2
+    // The states that were handed on before are all older than those that were not.
+    let sql = "UPDATE OR FAIL main.kv_timeline SET entry_key = ?2, is_moved = (is_moved OR ?3) AND key <> ?2
                WHERE id IN (
-                 SELECT id FROM main.kv_timeline WHERE key = ?1 AND revision <= ?4 AND entry_key IS NULL
-                 UNION ALL SELECT id FROM main.kv_timeline WHERE entry_key = ?1
+                 SELECT id FROM main.kv_timeline WHERE entry_key = ?1
+                 UNION ALL
+                 SELECT id FROM main.kv_timeline WHERE key = ?1 AND revision <= ?4 AND revision > coalesce((
+                   SELECT revision FROM main.kv_timeline WHERE key = ?1 AND +entry_key IS NOT NULL ORDER BY revision DESC
+                 ), 0)
                )";
     let is_move = ending == Ending::Move;
     writer.execute(sql, &[old_key.into(), new_key.into(), is_move.into(), last_revision.into()])

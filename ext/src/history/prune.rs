@@ -57,7 +57,8 @@ fn erase_value(writer: &Writer, timeline: &Timeline, state: &State) -> Result<()
     writer.execute(sql, &[state.id.into(), holds.into(), erase_at.into()])
 }
 
-/// Keeps the key's newest whole values. One lost state takes the place of all that came before them.
+/// Keeps the key's newest whole values. One lost state takes the place of those before them, as far back as an
+/// entry that has left the key.
 pub fn drop_surplus(writer: &Writer, key: &str) -> Result<()> {
     let newest_surplus = "SELECT revision FROM main.kv_timeline WHERE key = ?1 AND holds = 'value'
                           ORDER BY revision DESC LIMIT 1 OFFSET ?2";
@@ -65,11 +66,19 @@ pub fn drop_surplus(writer: &Writer, key: &str) -> Result<()> {
     let Some(last) = row.column(0).optional_integer() else { return Ok(()) };
     drop(row);
 
+    let of_another_entry =
+        "SELECT revision FROM main.kv_timeline WHERE key = ?1 AND revision <= ?2 AND +entry_key <> key
+                            ORDER BY revision DESC";
+    let before = writer.query(of_another_entry, &[key.into(), last.into()])?.column(0).integer();
+    if before == last {
+        return Ok(());
+    }
+
     // The lost state expires only if all that it stands for do.
     let summary = "SELECT min(revision), max(ended_revision), max(ended_at), min(erase_at),
                           iif(total(expires_at IS NULL AND holds <> 'nothing'), NULL, max(expires_at))
-                   FROM main.kv_timeline WHERE key = ?1 AND revision <= ?2";
-    let row = writer.query(summary, &[key.into(), last.into()])?;
+                   FROM main.kv_timeline WHERE key = ?1 AND revision > ?2 AND revision <= ?3";
+    let row = writer.query(summary, &[key.into(), before.into(), last.into()])?;
     let (first, ended_revision) = (row.column(0).integer(), row.column(1).integer());
     let (ended_at, first_erasure) = (row.column(2).real(), row.column(3).optional_real());
     let expires_at = row.column(4).optional_real();

@@ -8,14 +8,16 @@ use super::timeline::Timeline;
 use super::{Ending, hand_on};
 use crate::error::{Error, Result};
 use crate::ffi::Datum;
-use crate::store::folders::{STARTS_WITH, is_folder, not_a_folder};
+use crate::store::folders::{STARTS_WITH, is_folder};
 use crate::store::{self, Removal, Write, Writer};
 
 /// Returns how many keys changed. The caller undoes it all if it fails.
 pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
     let (timeline, reach) = (Timeline::open(writer.storage)?, Reach::read(writer.storage)?);
     if !is_folder(name) && keys_written_after(writer, name, 0)?.is_empty() {
-        return Err(not_a_folder(name));
+        return Err(Error::invalid(format!(
+            "history has no key {name:?}; if you mean a folder, end its name in /, as in \"{name}/\""
+        )));
     }
     let keys = keys_written_after(writer, name, revision)?;
     if let Err(error) = reach.check(revision) {
@@ -25,36 +27,35 @@ pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
         });
     }
 
-    let (mut removed, mut moved_away, mut restored) = (HashSet::new(), Vec::new(), 0);
+    let (mut changed, mut moved_away) = (HashSet::new(), Vec::new());
     for key in &keys {
         // Format 1 recorded no absences, so a state from it may have ended long before.
         let was_present = |state: &State| !state.is_absence() && state.ended_revision > revision;
         let Some(state) = timeline.state_at(key, revision)?.filter(was_present) else {
             if let Some(row) = writer.find(key)? {
                 writer.remove(row.id, Removal::by(Ending::Delete))?;
-                removed.insert(key);
+                changed.insert(key);
             }
             continue;
         };
         let value = timeline.value(&state)?.ok_or_else(|| {
-            Error::refused(format!(
-                "{}; choose a later revision, or rewind only the other keys",
-                lost(key, revision)
-            ))
+            Error::refused(format!("{}; choose a later revision, or a narrower folder", lost(key, revision)))
         })?;
         if !holds(writer, key, &value, state.expires_at)? {
             writer.set(Write::new(key, &value, state.expires_at))?;
-            restored += 1;
-            moved_away.extend(state.entry_key.map(|new_key| (new_key, key)));
+            changed.insert(key);
+            moved_away.extend(state.entry_key.filter(|new_key| new_key != key).map(|new_key| (new_key, key)));
         }
     }
-    // A move that is rewound brings the past back with it.
+    // A move that is rewound brings the past back with it. If the new key has a value of its own again, they share it.
     for (new_key, key) in moved_away {
-        if removed.contains(&new_key) {
+        if writer.find(&new_key)?.is_none() {
             hand_on(writer, &new_key, key, Ending::Move, i64::MAX)?;
+        } else if changed.contains(&new_key) {
+            hand_on(writer, &new_key, key, Ending::Rename, i64::MAX)?;
         }
     }
-    Ok(restored + removed.len() as i64)
+    Ok(changed.len() as i64)
 }
 
 fn keys_written_after(writer: &Writer, name: &str, revision: i64) -> Result<Vec<String>> {

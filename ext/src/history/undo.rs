@@ -27,6 +27,11 @@ pub fn restore(writer: &mut Writer, key: &str, revision: i64) -> Result<()> {
     {
         return writer.set(Write::new(key, &value, state.expires_at)).map(drop);
     }
+    if writer.is_at_revision(key, revision)? && revision != 0 {
+        return Err(Error::refused(format!(
+            "{key:?} is at revision {revision} now, so there is nothing to restore"
+        )));
+    }
     Err(Error::refused(format!(
         "history has no revision {revision} of {key:?}; kv_history lists what can be restored"
     )))
@@ -38,13 +43,17 @@ pub fn undo(writer: &mut Writer, key: &str) -> Result<()> {
     let Some(last) = last_change(writer, &timeline, key)? else {
         return undo_removal(writer, &timeline, key);
     };
+    let removal = Removal { ending: Ending::Delete, undoes: Some(last.revision) };
     match last.change {
-        Change::Create => {
-            writer.remove(last.entry_id, Removal { ending: Ending::Delete, undoes: Some(last.revision) })
-        }
+        Change::Create => writer.remove(last.entry_id, removal),
         Change::Arrive => move_back(writer, &timeline, key, last),
         _ => {
             let (state, value) = version_before(&timeline, key, last.revision)?;
+            // The values between a removal and this change have all expired.
+            let next = timeline.state_at(key, state.ended_revision)?;
+            if next.is_some_and(|next| matches!(next.change, Change::Delete | Change::Depart)) {
+                return writer.remove(last.entry_id, removal);
+            }
             writer.set(repeat(&state, &value)).map(drop)
         }
     }

@@ -4,7 +4,7 @@ use super::{Entry, Write, Writer, get};
 use crate::arguments;
 use crate::error::{Error, Result};
 use crate::ffi::{Datum, Value, ValueType};
-use crate::history::{self, Ending};
+use crate::history::Ending;
 
 /// Returns the sum. `first_expiry` is that of a key that is absent.
 pub fn increment(writer: &mut Writer, key: &str, step: i64, first_expiry: Option<f64>) -> Result<i64> {
@@ -32,11 +32,6 @@ pub fn append(writer: &mut Writer, key: &str, suffix: Value, new_expiry: Option<
         }
         None => drop(writer.set(Write::new(key, &joined, new_expiry))?),
     }
-    if let Some(instant) = new_expiry
-        && writer.settings().keeps_history()
-    {
-        history::expire_beginnings(writer, key, &joined, instant)?;
-    }
     Ok(writer.last_revision())
 }
 
@@ -59,7 +54,7 @@ fn concatenate(writer: &Writer, key: &str, start: Option<Value>, suffix: Value) 
 /// Replaces the one occurrence of `old`. Returns the new revision.
 pub fn replace_once(writer: &mut Writer, key: &str, old: &str, new: &str) -> Result<i64> {
     let Some(entry) = get(writer.storage, key)? else {
-        return Err(Error::invalid(format!("there is no key {key:?}; kv_set creates one")));
+        return Err(Error::invalid(format!("there is no key {key:?}; check its name")));
     };
     let text = match str::from_utf8(entry.value().bytes()?) {
         Ok(text) if entry.value().kind() == ValueType::Text => text,

@@ -4,7 +4,7 @@ use super::{Removal, Write, Writer, get};
 use crate::error::{Error, Result};
 use crate::ffi::Datum;
 use crate::history::Ending;
-use crate::{arguments, clock};
+use crate::{arguments, clock, search};
 
 /// The condition for the keys that start with `?1`. Those bytes sort after any character.
 pub const STARTS_WITH: &str = "key >= ?1 AND key < ?1 || x'ffffffff'";
@@ -49,6 +49,9 @@ pub fn move_keys(writer: &mut Writer, from: &str, to: &str) -> Result<i64> {
 }
 
 fn move_folder(writer: &mut Writer, from: &str, to: &str) -> Result<i64> {
+    if from == to {
+        return Ok(0);
+    }
     let mut keys = keys_in(writer, from, -1)?;
     // When one folder is inside the other, a key may take the place of another that moves. That one goes first.
     if to.starts_with(from) || from.starts_with(to) {
@@ -57,11 +60,22 @@ fn move_folder(writer: &mut Writer, from: &str, to: &str) -> Result<i64> {
             keys.reverse();
         }
     }
+    unindex_in_order(writer, from)?;
     let mut moved = 0;
     for key in keys {
         moved += i64::from(move_key(writer, &key, &format!("{to}{}", &key[from.len()..]))?);
     }
     Ok(moved)
+}
+
+/// FTS5 writes a segment whenever a rowid is lower than the one before, as it would be for each key that moves.
+fn unindex_in_order(writer: &Writer, folder: &str) -> Result<()> {
+    if !writer.settings().search {
+        return Ok(());
+    }
+    let sql = format!("SELECT id FROM main.kv_data WHERE {STARTS_WITH} ORDER BY +id");
+    let ids = writer.query(&sql, &[folder.into()])?.integers()?;
+    ids.into_iter().try_for_each(|id| search::unindex(writer.storage, id))
 }
 
 /// Returns false if there was nothing to move.

@@ -10,12 +10,13 @@ pub enum Target {
 impl Target {
     /// Some models send an empty text for the one that they do not use.
     pub fn of(tool: &str, key: Option<String>, prefix: Option<String>) -> Result<Self> {
-        match (key, prefix) {
+        match (key.as_deref(), prefix.as_deref()) {
             (None, None) => fail!(Invalid, "key is missing or null; {tool} needs it, or a prefix"),
-            (Some(key), None) => Ok(Self::Key(key)),
-            (None, Some(prefix)) => Ok(Self::Prefix(prefix)),
-            (Some(key), Some(prefix)) if prefix.is_empty() => Ok(Self::Key(key)),
-            (Some(key), Some(prefix)) if key.is_empty() => Ok(Self::Prefix(prefix)),
+            (Some(""), None | Some("")) => {
+                fail!(Invalid, "key must not be empty; leave it out to give a prefix")
+            }
+            (None | Some(""), Some(prefix)) => Ok(Self::Prefix(prefix.into())),
+            (Some(key), None | Some("")) => Ok(Self::Key(key.into())),
             (Some(_), Some(_)) => fail!(Invalid, "{tool} takes a key or a prefix, not both"),
         }
     }
