@@ -2,5 +2,5 @@
 SELECT
   id, key, revision, 'set' AS change, updated_at, NULL AS updated_by, expires_at, NULL AS repeats,
   0 AS ended_revision, ended_at, ended_by, expires_at AS erase_at, NULL AS entry_key, 0 AS is_moved,
-  'value' AS holds, NULL AS base, NULL AS length, value
+  0 AS is_copied_back, 'value' AS holds, NULL AS base, NULL AS length, value
 FROM main.kv_versions

@@ -28,6 +28,8 @@ CREATE TABLE main.kv_timeline /* sqlite-kv storage */ (
   -- The key that its entry has now, if that has ever been renamed. If kv_move took it to another, it is listed there.
   entry_key TEXT,
   is_moved INTEGER NOT NULL DEFAULT 0,
+  -- It was written again at its old key while the new one was in use, so the two may hold the same text.
+  is_copied_back INTEGER NOT NULL DEFAULT 0,
 
   -- 'value': the value is in this row.
   -- 'prefix': only appends followed, so it is the first `length` bytes, in UTF-8, of the value at the revision

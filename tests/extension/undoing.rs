@@ -117,7 +117,7 @@ fn a_purge_reaches_an_entry_that_was_moved_away_and_brought_back() {
     for and_back in [
         "kv_delete('b/k'), kv_rewind('', 2)",
         "kv_delete('b/k'), kv_restore('a/k')",
-        "kv_rewind('a/', 3), kv_rewind('b/', 3)",
+        "kv_rewind('a/', 2), kv_rewind('b/', 2)",
         "kv_rewind('', 1), kv_rewind('', 2)",
     ] {
         let host = Host::remembering();

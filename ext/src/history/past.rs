@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::state::State;
 use super::timeline::Timeline;
 use super::{Ending, prune, purges};
 use crate::error::Result;
@@ -23,7 +24,8 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
         lifetimes.insert(key.to_owned(), revision..writer.last_revision());
     }
     let mut had_version = false;
-    for id in ids_to_erase(writer, key)? {
+    erase_shared_values(writer, key)?;
+    for id in writer.query(PAST, &[key.into()])?.integers()? {
         let Some(state) = timeline.by_id(id)? else { continue };
         prune::delete(writer, id)?;
         if !state.is_absence() {
@@ -41,17 +43,30 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
     Ok(had_version)
 }
 
-/// An entry that was moved from the key keeps its past only while it is present, since an undo or a rewind may
-/// have copied it back.
-fn ids_to_erase(writer: &Writer, key: &str) -> Result<Vec<i64>> {
-    let mut ids = writer.query(PAST, &[key.into()])?.integers()?;
-    let destinations = "SELECT DISTINCT entry_key FROM main.kv_timeline WHERE key = ?1 AND is_moved";
-    for new_key in writer.query(destinations, &[key.into()])?.texts()? {
-        if writer.find(&new_key)?.is_none() {
-            ids.extend(writer.query(PAST, &[new_key.into()])?.integers()?);
+/// The key's text may also be in the past of an entry from which it was copied back. That loses its values.
+fn erase_shared_values(writer: &Writer, key: &str) -> Result<()> {
+    let sharers = "SELECT DISTINCT entry_key FROM main.kv_timeline WHERE key = ?1 AND is_copied_back AND entry_key <> key";
+    for other_key in writer.query(sharers, &[key.into()])?.texts()? {
+        let ids = writer.query(PAST, &[other_key.into()])?.integers()?;
+        for &id in &ids {
+            let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?2 WHERE id = ?1";
+            writer.execute(sql, &[id.into(), writer.now.into()])?;
         }
+        prune::prune(writer, &ids)?;
     }
-    Ok(ids)
+    Ok(())
+}
+
+/// Call it once a state has been written again at its own key. If its entry had moved on from there and is gone,
+/// the past comes back too.
+pub fn take_back(writer: &Writer, state: &State) -> Result<()> {
+    let Some(new_key) = state.entry_key.as_deref().filter(|&new_key| new_key != state.key) else {
+        return Ok(());
+    };
+    if writer.find(new_key)?.is_none() {
+        return hand_on(writer, new_key, &state.key, Ending::Move, i64::MAX);
+    }
+    writer.execute("UPDATE OR FAIL main.kv_timeline SET is_copied_back = 1 WHERE id = ?1", &[state.id.into()])
 }
 
 /// Makes the versions that this value repeats or begins with go no later than it expires.

@@ -1,11 +1,10 @@
 //! Puts a folder, or one key, back as it was at a revision.
 
-use std::collections::HashSet;
-
+use super::Ending;
 use super::horizon::Reach;
+use super::past::take_back;
 use super::state::State;
 use super::timeline::Timeline;
-use super::{Ending, hand_on};
 use crate::error::{Error, Result};
 use crate::ffi::Datum;
 use crate::store::folders::{STARTS_WITH, is_folder};
@@ -27,14 +26,14 @@ pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
         });
     }
 
-    let (mut changed, mut moved_away) = (HashSet::new(), Vec::new());
+    let (mut changed, mut moved_away) = (0, Vec::new());
     for key in &keys {
         // Format 1 recorded no absences, so a state from it may have ended long before.
         let was_present = |state: &State| !state.is_absence() && state.ended_revision > revision;
         let Some(state) = timeline.state_at(key, revision)?.filter(was_present) else {
             if let Some(row) = writer.find(key)? {
                 writer.remove(row.id, Removal::by(Ending::Delete))?;
-                changed.insert(key);
+                changed += 1;
             }
             continue;
         };
@@ -43,19 +42,17 @@ pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
         })?;
         if !holds(writer, key, &value, state.expires_at)? {
             writer.set(Write::new(key, &value, state.expires_at))?;
-            changed.insert(key);
-            moved_away.extend(state.entry_key.filter(|new_key| new_key != key).map(|new_key| (new_key, key)));
+            changed += 1;
+            if state.entry_key.is_some() {
+                moved_away.push(state);
+            }
         }
     }
-    // A move that is rewound brings the past back with it. If the new key has a value of its own again, they share it.
-    for (new_key, key) in moved_away {
-        if writer.find(&new_key)?.is_none() {
-            hand_on(writer, &new_key, key, Ending::Move, i64::MAX)?;
-        } else if changed.contains(&new_key) {
-            hand_on(writer, &new_key, key, Ending::Rename, i64::MAX)?;
-        }
+    // Only now is it known which of their new keys are gone.
+    for state in &moved_away {
+        take_back(writer, state)?;
     }
-    Ok(changed.len() as i64)
+    Ok(changed)
 }
 
 fn keys_written_after(writer: &Writer, name: &str, revision: i64) -> Result<Vec<String>> {

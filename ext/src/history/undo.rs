@@ -4,6 +4,7 @@
 //! state's own write, so it goes further back and never redoes anything.
 
 use super::Ending;
+use super::past::take_back;
 use super::state::{Change, State};
 use super::timeline::Timeline;
 use super::versions::UNDER_KEY;
@@ -54,7 +55,7 @@ pub fn undo(writer: &mut Writer, key: &str) -> Result<()> {
             if next.is_some_and(|next| matches!(next.change, Change::Delete | Change::Depart)) {
                 return writer.remove(last.entry_id, removal);
             }
-            writer.set(repeat(&state, &value)).map(drop)
+            write_again(writer, &state, &value)
         }
     }
 }
@@ -69,7 +70,7 @@ fn undo_removal(writer: &mut Writer, timeline: &Timeline, key: &str) -> Result<(
     {
         return move_back(writer, timeline, &new_key, last);
     }
-    writer.set(repeat(&state, &value)).map(drop)
+    write_again(writer, &state, &value)
 }
 
 fn move_back(writer: &mut Writer, timeline: &Timeline, key: &str, arrival: LastChange) -> Result<()> {
@@ -110,6 +111,11 @@ fn version_before(timeline: &Timeline, key: &str, mut revision: i64) -> Result<(
         revision = state.origin();
     }
     Err(nothing_to_undo(key))
+}
+
+fn write_again(writer: &mut Writer, state: &State, value: &Datum) -> Result<()> {
+    writer.set(repeat(state, value))?;
+    take_back(writer, state)
 }
 
 fn repeat<'a>(state: &'a State, value: &'a Datum) -> Write<'a> {
