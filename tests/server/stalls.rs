@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::client::{Client, command, items, text};
+use crate::support::client::{Client, command, items, text, tool_outcome};
 use crate::support::host::Host;
 use crate::support::web::{Web, keys};
 use crate::support::{Folder, assert_has, eventually, pause};
@@ -45,7 +45,8 @@ fn searches_give_way_to_another_programs_commit() {
     let search = slow_search(&folder, "DELETE");
     let mut client = Client::start(&folder, &["--timeout", "3600"]);
     let searches: Vec<u64> = (0..60).map(|_| client.send_call("kv_search", search.clone())).collect();
-    client.outcome(searches[0]).unwrap();
+    // They get their turns in any order.
+    tool_outcome(&client.receive(|_| true)).unwrap();
     Host::open(folder.join("store.db")).run("PRAGMA busy_timeout = 60000; SELECT kv_set('a', 'b')");
     assert_eq!(client.get("a"), "b");
     assert!(client.unread.len() < searches.len() / 2, "the commit waited for the searches");
