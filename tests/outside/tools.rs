@@ -12,6 +12,8 @@ pub fn tool(path: &str) -> Command {
     assert!(tools.join(path).exists(), "{path} is missing; run .ci/install");
     let mut command = Command::new(tools.join(path));
     command.env("PATH", format!("{}:{inherited}", tools.join("newest/bin").display()));
+    // A server that the program starts is not to see the developer's own model.
+    command.env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 
