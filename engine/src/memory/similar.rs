@@ -1,10 +1,12 @@
 //! The keys that someone may have meant, found without a scan of the store.
 
+use std::collections::BTreeSet;
+
 use analysis::text::{nearest, spellings};
 use rusqlite::Connection;
 
 use super::listing::keys_under;
-use super::{integer, texts};
+use super::texts;
 use crate::call::Call;
 use crate::failure::Result;
 use crate::turns::Work;
@@ -12,39 +14,44 @@ use crate::turns::Work;
 /// Keys that are looked at from each place where the one that is meant may be.
 const CANDIDATES: usize = 30;
 
+/// Keys that are looked at on each side of where the key would be.
+const NEIGHBOURS: usize = 5;
+
 /// Spellings of the key's start that are followed at once.
 const SPELLINGS: usize = 4;
 
+/// Of a longer key, the rest is not compared.
+const FOLLOWED_CHARS: usize = 100;
+
 /// Up to three, nearest first.
 pub async fn similar_keys(call: &Call<'_>, key: String) -> Result<Vec<String>> {
-    call.read(Work::Read, move |connection| {
-        let mut candidates = Vec::new();
-        for start in longest_stored_starts(connection, &key)? {
-            candidates.extend(keys_under(connection, &start, CANDIDATES)?);
-        }
-        for neighbours in ["key < ?1 ORDER BY key DESC", "key > ?1 ORDER BY key"] {
-            candidates.extend(texts(
-                connection,
-                &format!("SELECT key FROM kv WHERE {neighbours}"),
-                [&key],
-                CANDIDATES,
-            )?);
-        }
-        let similar = nearest_of(&key, &candidates);
-        if !similar.is_empty() || integer(connection, "SELECT kv_config('search')", [])? != Some(1) {
-            return Ok(similar);
-        }
-        // It may be in another folder.
-        let name = own_name(&key);
-        let found = texts(connection, "SELECT key FROM kv_search(?1)", [name], CANDIDATES)?;
-        let namesakes = nearest(name, found.iter().map(|key| own_name(key)));
-        Ok(found.iter().filter(|key| namesakes.contains(&own_name(key))).take(3).cloned().collect())
-    })
-    .await
+    // A miss is common, and this part is short enough to need no turn.
+    let wanted = key.clone();
+    let nearby = call.look_up(move |connection| spelled_alike(connection, &wanted)).await?;
+    if !nearby.is_empty() || !call.engine.features().search {
+        return Ok(nearby);
+    }
+    call.read(Work::Read, move |connection| in_other_folders(connection, own_name(&key))).await
 }
 
-fn nearest_of(key: &str, candidates: &[String]) -> Vec<String> {
-    nearest(key, candidates.iter().map(String::as_str)).into_iter().map(str::to_owned).collect()
+fn spelled_alike(connection: &Connection, key: &str) -> Result<Vec<String>> {
+    let mut candidates = BTreeSet::new();
+    for start in longest_stored_starts(connection, key)? {
+        candidates.extend(keys_under(connection, &start, CANDIDATES)?);
+    }
+    for neighbours in [
+        "SELECT key FROM kv WHERE key < ?1 ORDER BY key DESC",
+        "SELECT key FROM kv WHERE key > ?1 ORDER BY key",
+    ] {
+        candidates.extend(texts(connection, neighbours, [key], NEIGHBOURS)?);
+    }
+    Ok(nearest(key, candidates.iter().map(String::as_str)).into_iter().map(str::to_owned).collect())
+}
+
+fn in_other_folders(connection: &Connection, name: &str) -> Result<Vec<String>> {
+    let found = texts(connection, "SELECT key FROM kv_search(?1)", [name], CANDIDATES)?;
+    let namesakes = nearest(name, found.iter().map(|key| own_name(key)));
+    Ok(found.iter().filter(|key| namesakes.contains(&own_name(key))).take(3).cloned().collect())
 }
 
 fn own_name(key: &str) -> &str {
@@ -54,7 +61,7 @@ fn own_name(key: &str) -> &str {
 /// As much of `key` as any stored key starts with, in whatever case and Unicode form it is stored.
 fn longest_stored_starts(connection: &Connection, key: &str) -> Result<Vec<String>> {
     let mut starts = vec![String::new()];
-    for forms in spellings(key) {
+    for forms in spellings(key).take(FOLLOWED_CHARS) {
         let mut longer = Vec::new();
         for start in starts.iter().flat_map(|start| forms.iter().map(move |form| format!("{start}{form}"))) {
             if longer.len() < SPELLINGS && !keys_under(connection, &start, 1)?.is_empty() {
