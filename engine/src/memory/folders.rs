@@ -55,8 +55,10 @@ type Largest = BinaryHeap<(Reverse<usize>, String)>;
 fn count_by_folder(connection: &Connection, prefix: &str, bytes: usize) -> Result<(usize, Largest)> {
     let most = bytes / r#"{"prefix":"/","count":1}"#.len();
     let (mut total, mut largest) = (0, Largest::new());
-    let mut keep = |(name, count): (String, usize)| {
-        largest.push((Reverse(count), name));
+    let mut keep = |ended: Option<(String, usize)>| {
+        if let Some((name, count)) = ended {
+            largest.push((Reverse(count), name));
+        }
         if largest.len() > most {
             largest.pop();
         }
@@ -73,10 +75,10 @@ fn count_by_folder(connection: &Connection, prefix: &str, bytes: usize) -> Resul
         let folder = &key[..=prefix.len() + slash];
         match &mut current {
             Some((name, count)) if name == folder => *count += 1,
-            _ => current.replace((folder.to_owned(), 1)).into_iter().for_each(&mut keep),
+            _ => keep(current.replace((folder.to_owned(), 1))),
         }
     }
-    current.into_iter().for_each(keep);
+    keep(current);
     Ok((total, largest))
 }
 
@@ -107,23 +109,22 @@ pub async fn delete_all(call: &Call<'_>, prefix: String, purge: bool) -> Result<
             "prefix must not be empty, as that would delete everything; give a folder, such as notes/"
         );
     }
-    let count = call
-        .write(move |connection| {
-            if purge {
-                return Ok(
-                    integer(connection, "SELECT kv_purge_folder(?1)", [&prefix])?.unwrap_or(0) as usize
-                );
-            }
-            check_is_meant(connection, &prefix)?;
-            Ok(connection
-                .prepare_cached(concat!("DELETE FROM kv WHERE ", in_key_range!()))?
-                .execute([&prefix, &prefix])?)
-        })
-        .await?;
     if purge {
-        call.engine.store.erase().await;
+        return purge_folder(call, prefix).await;
     }
-    Ok(count)
+    call.write(move |connection| {
+        check_is_meant(connection, &prefix)?;
+        let mut delete = connection.prepare_cached(concat!("DELETE FROM kv WHERE ", in_key_range!()))?;
+        Ok(delete.execute([&prefix, &prefix])?)
+    })
+    .await
+}
+
+async fn purge_folder(call: &Call<'_>, folder: String) -> Result<usize> {
+    let count =
+        call.write(move |connection| integer(connection, "SELECT kv_purge_folder(?1)", [&folder])).await?;
+    call.engine.store.erase().await;
+    Ok(count.unwrap_or(0) as usize)
 }
 
 /// Someone who deletes `work` may well mean `work/`, and not `workshop` too.

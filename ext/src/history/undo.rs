@@ -28,7 +28,7 @@ pub fn restore(writer: &mut Writer, key: &str, revision: i64) -> Result<()> {
     {
         return writer.set(Write::new(key, &value, state.expires_at)).map(drop);
     }
-    if writer.is_at_revision(key, revision)? && revision != 0 {
+    if writer.find(key)?.is_some_and(|row| row.revision == revision) {
         return Err(Error::refused(format!(
             "{key:?} is at revision {revision} now, so there is nothing to restore"
         )));

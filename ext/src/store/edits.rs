@@ -26,12 +26,10 @@ pub fn increment(writer: &mut Writer, key: &str, step: i64, first_expiry: Option
 pub fn append(writer: &mut Writer, key: &str, suffix: Value, new_expiry: Option<f64>) -> Result<i64> {
     let old = get(writer.storage, key)?;
     let joined = concatenate(writer, key, old.as_ref().map(Entry::value), suffix)?;
-    match old.map(|old| old.expires_at()) {
-        Some(old_expiry) => {
-            writer.overwrite(Write::new(key, &joined, new_expiry.or(old_expiry)), Ending::Append)?;
-        }
-        None => drop(writer.set(Write::new(key, &joined, new_expiry))?),
-    }
+    let Some(old_expiry) = old.map(|old| old.expires_at()) else {
+        return writer.set(Write::new(key, &joined, new_expiry));
+    };
+    writer.overwrite(Write::new(key, &joined, new_expiry.or(old_expiry)), Ending::Append)?;
     Ok(writer.last_revision())
 }
 
