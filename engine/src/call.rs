@@ -12,6 +12,7 @@ use crate::budget::Budget;
 use crate::engine::{Database, Engine};
 use crate::failure::Result;
 use crate::query::{Checked, Request, Task};
+use crate::restrictions::Restrictions;
 use crate::store::Snapshot;
 use crate::text::shortened;
 use crate::turns::{Turn, Turns, Work};
@@ -28,6 +29,7 @@ pub struct Call<'a> {
     /// One deadline covers all that a call does, apart from a write.
     pub(crate) deadline: Instant,
     sender: Sender<'a>,
+    restrictions: Restrictions,
     /// The name that signs its writes.
     author: Option<String>,
     progress: Mutex<Progress>,
@@ -63,7 +65,24 @@ pub enum Progress {
 impl<'a> Call<'a> {
     pub fn new(engine: &'a Engine, sender: Sender<'a>) -> Self {
         let deadline = Instant::now() + engine.options.timeout;
-        Self { engine, deadline, sender, author: None, progress: Mutex::new(Progress::Started) }
+        let restrictions = engine.options.restrictions.clone();
+        Self { engine, deadline, sender, restrictions, author: None, progress: Mutex::new(Progress::Started) }
+    }
+
+    /// Adds the caller's own restrictions to the server's.
+    pub fn restricted_by(self, more: &Restrictions) -> Self {
+        Self { restrictions: self.restrictions.and(more), ..self }
+    }
+
+    pub fn restrictions(&self) -> &Restrictions {
+        &self.restrictions
+    }
+
+    /// The same call with the whole store in reach. It is for lessons, which belong to a database and not to a
+    /// folder. Whoever uses it decides what of that the caller may see.
+    pub fn beyond_scope(&self) -> Self {
+        let restrictions = Restrictions { scope: None, ..self.restrictions.clone() };
+        Self { restrictions, deadline: self.deadline, ..Self::new(self.engine, self.sender.clone()) }
     }
 
     pub fn signed_by(self, author: Option<&str>) -> Self {
@@ -72,7 +91,7 @@ impl<'a> Call<'a> {
 
     /// The same caller with a new deadline, for a read that follows a wait.
     pub(crate) fn renewed(&self) -> Self {
-        Self::new(self.engine, self.sender.clone())
+        Self { restrictions: self.restrictions.clone(), ..Self::new(self.engine, self.sender.clone()) }
     }
 
     /// The whole of a result's limit.

@@ -12,6 +12,7 @@ use crate::failure::Result;
 use crate::meaning::Embedder;
 use crate::model::{Model, ModelOptions};
 use crate::query::Pool;
+use crate::restrictions::Restrictions;
 use crate::store::{Features, Store, StoreOptions};
 use crate::turns::Turns;
 
@@ -26,6 +27,8 @@ pub struct Options {
     /// For one result, as JSON.
     pub max_bytes: usize,
     pub model: Option<ModelOptions>,
+    /// For every caller.
+    pub restrictions: Restrictions,
 }
 
 #[derive(Clone)]

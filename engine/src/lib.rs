@@ -26,6 +26,8 @@ mod model;
 pub mod paths;
 mod process;
 mod query;
+mod restrictions;
+mod scope;
 mod store;
 mod turns;
 mod web;
@@ -41,6 +43,8 @@ pub use failure::{Context, Failure, Kind, Result};
 pub use host::is_loopback;
 pub use model::ModelOptions;
 pub use query::{Page, Params, run_worker};
+pub use restrictions::Restrictions;
+pub use scope::Scope;
 pub use store::{Features, Location, StoreOptions};
 pub use turns::Turns;
 

@@ -29,6 +29,9 @@ pub const PREVIEW_CHARS: usize = 120;
 /// Of the name that signs a write.
 pub const AUTHOR_CHARS: usize = 60;
 
+/// Of one key, or of the server. The two together must fit in the arguments of one SQL function.
+pub const SCOPE_FOLDERS: usize = 50;
+
 /// Calls that wait for a change at once.
 pub const WATCHES: usize = 128;
 

@@ -1,6 +1,6 @@
 //! What the doors of a running server share.
 
-use engine::{Engine, Order, Result, Turns};
+use engine::{Call, Engine, Order, Result, Sender, Turns};
 use tokio_util::sync::CancellationToken;
 
 use crate::access::{Caller, Keyring, Share};
@@ -34,6 +34,15 @@ impl Server {
             share_without_key: Share::new(Turns::of_all_callers()),
             told_to_stop: CancellationToken::new(),
         })
+    }
+
+    /// Every door makes its calls here, so that none can forget a key's restrictions.
+    pub fn call<'a>(&'a self, caller: Option<&Caller>, sender: Sender<'a>) -> Call<'a> {
+        let call = Call::new(&self.engine, sender);
+        match caller {
+            Some(caller) => call.restricted_by(caller.restrictions()),
+            None => call,
+        }
     }
 
     pub fn share_of<'a>(&'a self, caller: Option<&'a Caller>) -> &'a Share {

@@ -42,6 +42,36 @@ fn a_key_is_printed_once_and_only_its_hash_is_kept() {
 }
 
 #[test]
+fn a_keys_restrictions_are_listed_and_put_the_file_in_a_format_that_older_releases_refuse() {
+    let folder = Folder::new();
+    let format = || {
+        let file = std::fs::read(folder.join("keys.json")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&file).unwrap()["format"].clone()
+    };
+    keys(&folder, &["add", "owner"]);
+    assert_eq!(format(), 1);
+    let folders = ["add", "blog", "--prefix", "work", "--prefix", "work/inner/", "--prefix", "blog/"];
+    keys(&folder, &[&folders[..], &["--database", "shop", "--hide", "staff.salary"]].concat());
+    assert_has(
+        &keys(&folder, &["list"]),
+        "--prefix blog/  --prefix work/  --database shop  --hide staff.salary",
+    );
+    assert_eq!(format(), 2);
+    keys(&folder, &["revoke", "blog"]);
+    assert_eq!(format(), 1);
+
+    for (option, value, reason) in [
+        ("--prefix", "", "not a folder"),
+        ("--prefix", "work/*", "not a folder"),
+        ("--database", "", "not a database's name"),
+        ("--hide", "", "nothing to hide"),
+    ] {
+        let arguments = ["keys", "--keys", "keys.json", "add", "other", option, value];
+        assert_has(&refusal(command(&folder, &arguments)), reason);
+    }
+}
+
+#[test]
 fn keys_added_at_the_same_time_are_all_kept() {
     let folder = &Folder::new();
     std::thread::scope(|scope| {

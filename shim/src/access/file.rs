@@ -4,11 +4,14 @@ use std::io::{self, Write};
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use engine::{Context, Result, fail, paths};
+use engine::{Context, Restrictions, Result, fail, paths};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-const FORMAT: u32 = 1;
+/// A release that knows only this format would give a restricted key full access.
+const PLAIN_FORMAT: u32 = 1;
+/// So a file with such a key has this one, which that release refuses.
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct KeysFile {
@@ -24,6 +27,8 @@ pub struct Key {
     /// Requests a minute.
     pub rate: NonZeroU32,
     pub created_at: String,
+    #[serde(default, skip_serializing_if = "Restrictions::is_empty")]
+    pub restrictions: Restrictions,
 }
 
 /// A key is 256 random bits, which no amount of guessing finds, so a fast hash without salt is enough.
@@ -46,9 +51,11 @@ impl KeysFile {
             format: u32,
         }
         if contents.is_empty() {
-            return Ok(Self { format: FORMAT, keys: Vec::new() });
+            return Ok(Self { format: PLAIN_FORMAT, keys: Vec::new() });
         }
-        if let Ok(Header { format: found @ 2.. }) = serde_json::from_slice(contents) {
+        if let Ok(Header { format: found }) = serde_json::from_slice(contents)
+            && found > FORMAT
+        {
             fail!(
                 Invalid,
                 "the keys file {} has format {found}, and this version reads format {FORMAT}; upgrade",
@@ -71,6 +78,8 @@ impl KeysFile {
         lock.lock()?;
         let mut file = Self::parse(&read(path)?, path)?;
         change(&mut file.keys)?;
+        let is_plain = file.keys.iter().all(|key| key.restrictions.is_empty());
+        file.format = if is_plain { PLAIN_FORMAT } else { FORMAT };
         file.replace(path).context(&cannot_write)
     }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use engine::{Result, Turns, failure};
+use engine::{Restrictions, Result, Turns, failure};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::sync::Semaphore;
@@ -55,6 +55,10 @@ impl Caller {
 
     pub fn may_write(&self) -> bool {
         !self.key.read_only
+    }
+
+    pub fn restrictions(&self) -> &Restrictions {
+        &self.key.restrictions
     }
 
     /// Counts a request against the rate.

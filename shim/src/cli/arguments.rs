@@ -79,8 +79,17 @@ pub enum KeysCommand {
         /// Requests a minute
         #[arg(long, value_name = "PER_MINUTE", default_value = "600")]
         rate: NonZeroU32,
+        /// It can use only this folder of the store, such as work/; may be repeated
+        #[arg(long, value_name = "FOLDER")]
+        prefix: Vec<String>,
+        /// It can use only the database with this name; may be repeated
+        #[arg(long, value_name = "NAME")]
+        database: Vec<String>,
+        /// Keep a table or a column from it, as [DATABASE:]TABLE[.COLUMN] with *; may be repeated
+        #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+        hide: Vec<String>,
     },
-    /// Show each key's name, rights and rate
+    /// Show each key's name, rights, rate and restrictions
     List,
     /// Stop a key from working, on running servers too
     Revoke { name: String },
@@ -99,6 +108,14 @@ pub struct Options {
     /// Offer no tool that writes
     #[arg(long, env = "SQLITE_KV_READ_ONLY", value_parser = BoolishValueParser::new())]
     pub read_only: bool,
+
+    /// Use only this folder of the store, such as work/; may be repeated
+    #[arg(long, value_name = "FOLDER", env = "SQLITE_KV_PREFIX")]
+    pub prefix: Vec<String>,
+
+    /// Keep a table or a column from every caller, as [DATABASE:]TABLE[.COLUMN] with *; may be repeated
+    #[arg(long, value_name = "PATTERN", env = "SQLITE_KV_HIDE", value_delimiter = ',')]
+    pub hide: Vec<String>,
 
     /// Load the kv extension from this file, in place of the built-in one
     #[arg(long, value_name = "LIBKV", env = "SQLITE_KV_EXTENSION")]

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use engine::meaning::{self, TURN_ON_COMMAND};
-use engine::{Location, Result, paths};
+use engine::{Location, Result, Scope, paths};
 use serde_json::json;
 
 use super::arguments::{DEFAULT_MAX_BYTES, DEFAULT_TIMEOUT, Options};
@@ -73,6 +73,12 @@ fn arguments(resolved: &engine::Options, given: &Options) -> Result<Vec<String>>
     }
     for library in &resolved.extensions.others {
         add("--load", text(library));
+    }
+    for folder in resolved.restrictions.scope.iter().flat_map(Scope::folders) {
+        add("--prefix", folder.clone());
+    }
+    for pattern in &resolved.restrictions.hidden {
+        add("--hide", pattern.clone());
     }
     if resolved.store.read_only {
         arguments.push("--read-only".into());

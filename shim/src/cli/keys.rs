@@ -4,7 +4,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use engine::{Result, fail, failure};
+use engine::{Restrictions, Result, Scope, fail, failure};
 
 use super::arguments::KeysCommand;
 use crate::access::file::{self, Key, KeysFile};
@@ -14,13 +14,21 @@ const PREFIX: &str = "skv_";
 
 pub fn run(command: KeysCommand, path: &Path) -> Result<()> {
     match command {
-        KeysCommand::Add { name, read_only, rate } => add(path, name, read_only, rate),
+        KeysCommand::Add { name, read_only, rate, prefix, database, hide } => {
+            add(path, name, read_only, rate, Restrictions::new(&prefix, &database, &hide)?)
+        }
         KeysCommand::List => list(path),
         KeysCommand::Revoke { name } => revoke(path, &name),
     }
 }
 
-fn add(path: &Path, name: String, read_only: bool, rate: NonZeroU32) -> Result<()> {
+fn add(
+    path: &Path,
+    name: String,
+    read_only: bool,
+    rate: NonZeroU32,
+    restrictions: Restrictions,
+) -> Result<()> {
     // The name goes into log lines.
     if name.trim().is_empty() || name.chars().count() > 64 || name.contains(char::is_control) {
         fail!(Invalid, "a key's name needs 1 to 64 characters on one line, such as laptop or ci");
@@ -34,7 +42,7 @@ fn add(path: &Path, name: String, read_only: bool, rate: NonZeroU32) -> Result<(
             fail!(Conflict, "there is already a key named {name:?}; revoke it first, or choose another name");
         }
         let created_at = format!("{:.0}", jiff::Timestamp::now());
-        keys.push(Key { name, sha256: file::hash(&secret), read_only, rate, created_at });
+        keys.push(Key { name, sha256: file::hash(&secret), read_only, rate, created_at, restrictions });
         Ok(())
     })?;
     writeln!(std::io::stdout(), "{secret}")?;
@@ -48,11 +56,20 @@ fn list(path: &Path) -> Result<()> {
         eprintln!("{} has no keys; make one with: sqlite-kv-mcp keys add NAME", path.display());
     }
     let width = keys.iter().map(|key| key.name.chars().count()).max().unwrap_or(0);
-    for Key { name, read_only, rate, created_at, .. } in keys {
+    for Key { name, read_only, rate, created_at, restrictions, .. } in keys {
         let rights = if read_only { "read-only" } else { "read-write" };
-        writeln!(std::io::stdout(), "{name:width$}  {rights:10}  {rate:>6}/min  {created_at}")?;
+        let options = as_options(&restrictions);
+        writeln!(std::io::stdout(), "{name:width$}  {rights:10}  {rate:>6}/min  {created_at}{options}")?;
     }
     Ok(())
+}
+
+/// As `keys add` takes them.
+fn as_options(Restrictions { scope, databases, hidden }: &Restrictions) -> String {
+    let folders = scope.iter().flat_map(Scope::folders).map(|folder| format!("  --prefix {folder}"));
+    let databases = databases.iter().flatten().map(|name| format!("  --database {name}"));
+    let hidden = hidden.iter().map(|pattern| format!("  --hide {pattern}"));
+    folders.chain(databases).chain(hidden).collect()
 }
 
 fn revoke(path: &Path, name: &str) -> Result<()> {

@@ -110,6 +110,7 @@ fn open(store: StoreOptions) -> Result<Engine> {
         timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT),
         max_bytes: DEFAULT_MAX_BYTES as usize,
         model: None,
+        restrictions: engine::Restrictions::default(),
     })
 }
 

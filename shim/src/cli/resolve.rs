@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use engine::{Database, Extensions, Location, ModelOptions, Result, StoreOptions, fail, paths};
+use engine::{Database, Extensions, Location, ModelOptions, Restrictions, Result, StoreOptions, fail, paths};
 
 use super::arguments::Options;
 use crate::address::Address;
@@ -26,6 +26,7 @@ pub fn settings(options: &Options) -> Result<Settings> {
         timeout: Duration::from_secs_f64(options.timeout),
         max_bytes: options.max_bytes as usize,
         model: model(options)?,
+        restrictions: Restrictions::new(&options.prefix, &[], &options.hide)?,
     };
     Ok(Settings { engine, transport, keys_file })
 }

@@ -60,7 +60,7 @@ impl Handler {
                 Sender::Sharing(turns, left_by_routes(context).unwrap_or_default())
             }
         };
-        Call::new(&self.server.engine, sender)
+        self.server.call(caller, sender)
     }
 
     /// The API key's name, else the client's.
