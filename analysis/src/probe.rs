@@ -1,4 +1,4 @@
-//! Small queries of our own on the user's data, which share a budget of time.
+//! Small queries of our own on the user's data, which share an allowance of time or of steps.
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -7,33 +7,53 @@ use std::time::{Duration, Instant};
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Row};
 
-/// SQLite looks at the clock after this many of its instructions.
-const INSTRUCTIONS_PER_LOOK: i32 = 200;
+/// SQLite asks whether to go on after this many steps of its virtual machine.
+const STEPS_PER_LOOK: u64 = 200;
 
 /// Tells the time: `Instant::now`, or in a test, a clock that does not depend on the machine's speed.
 pub type Clock = fn() -> Instant;
 
+/// What the running probe has left.
+#[derive(Clone, Copy)]
+struct Running {
+    clock: Clock,
+    deadline: Instant,
+    steps: u64,
+}
+
 thread_local! {
-    /// When the running probe must stop. `None` between probes, so that no other query is interrupted.
-    static DEADLINE: Cell<Option<(Clock, Instant)>> = const { Cell::new(None) };
+    /// `None` between probes, so that no other query is interrupted.
+    static RUNNING: Cell<Option<Running>> = const { Cell::new(None) };
 }
 
 /// Lets probes on this connection be stopped.
 pub fn allow_probes(connection: &mut Connection) -> rusqlite::Result<()> {
-    connection.progress_handler(INSTRUCTIONS_PER_LOOK, Some(is_past_deadline))
+    connection.progress_handler(STEPS_PER_LOOK as i32, Some(must_stop))
 }
 
-fn is_past_deadline() -> bool {
-    DEADLINE.get().is_some_and(|(clock, deadline)| clock() > deadline)
+fn must_stop() -> bool {
+    let Some(mut running) = RUNNING.get() else { return false };
+    running.steps = running.steps.saturating_sub(STEPS_PER_LOOK);
+    RUNNING.set(Some(running));
+    running.steps == 0 || (running.clock)() > running.deadline
 }
 
-/// Runs probes. One that fails or runs out of time gives `None`.
-#[derive(Clone, Copy)]
+/// Why a probe gave no answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setback {
+    TooCostly,
+    Failed,
+}
+
+/// Runs probes. One that fails or uses up its allowance gives `None`.
 pub struct Prober<'a> {
     connection: &'a Connection,
     clock: Clock,
     deadline: Instant,
     time_for_each: Duration,
+    steps_left: Cell<u64>,
+    steps_for_each: u64,
+    setback: Cell<Option<Setback>>,
 }
 
 impl<'a> Prober<'a> {
@@ -43,22 +63,64 @@ impl<'a> Prober<'a> {
         time_in_all: Duration,
         time_for_each: Duration,
     ) -> Self {
-        Self { connection, clock, deadline: clock() + time_in_all, time_for_each }
+        Self {
+            connection,
+            clock,
+            deadline: clock() + time_in_all,
+            time_for_each,
+            steps_left: Cell::new(u64::MAX),
+            steps_for_each: u64::MAX,
+            setback: Cell::new(None),
+        }
+    }
+
+    /// Steps do not depend on the machine or its load, so probes that they limit always end alike.
+    pub fn with_steps(self, in_all: u64, for_each: u64) -> Self {
+        Self { steps_left: Cell::new(in_all), steps_for_each: for_each, ..self }
+    }
+
+    /// A prober with an allowance of its own, for work that is of no use unless it is finished.
+    pub fn apart(&self, time: Duration) -> Self {
+        Self::new(self.connection, self.clock, time, time)
     }
 
     pub fn has_time(&self) -> bool {
         (self.clock)() < self.deadline
     }
 
+    pub fn steps_left(&self) -> u64 {
+        self.steps_left.get()
+    }
+
+    /// How many steps the next probe may take.
+    pub fn steps_for_next(&self) -> u64 {
+        self.steps_left().min(self.steps_for_each)
+    }
+
+    pub fn spend(&self, steps: u64) {
+        self.steps_left.set(self.steps_left().saturating_sub(steps));
+    }
+
+    /// Why a probe gave no answer, if one did since this was last asked.
+    pub fn take_setback(&self) -> Option<Setback> {
+        self.setback.take()
+    }
+
     /// Shows each row to `visit`, until that breaks or the rows end.
     pub fn scan(&self, sql: &str, visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
-        let now = (self.clock)();
-        if now >= self.deadline {
+        let (now, steps) = ((self.clock)(), self.steps_for_next());
+        if now >= self.deadline || steps == 0 {
+            self.setback.set(Some(Setback::TooCostly));
             return None;
         }
-        DEADLINE.set(Some((self.clock, self.deadline.min(now + self.time_for_each))));
+        let deadline = self.deadline.min(now + self.time_for_each);
+        RUNNING.set(Some(Running { clock: self.clock, deadline, steps }));
         let outcome = visit_rows(self.connection, sql, visit);
-        DEADLINE.set(None);
+        self.spend(RUNNING.take().map_or(0, |running| steps - running.steps));
+        if let Err(error) = &outcome {
+            let was_stopped = error.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted);
+            self.setback.set(Some(if was_stopped { Setback::TooCostly } else { Setback::Failed }));
+        }
         outcome.ok()
     }
 
@@ -108,7 +170,7 @@ fn visit_rows(
 }
 
 /// Unlike rusqlite's own conversion, this accepts text that is not valid UTF-8.
-fn owned(value: ValueRef) -> Value {
+pub fn owned(value: ValueRef) -> Value {
     match value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(integer) => Value::Integer(integer),

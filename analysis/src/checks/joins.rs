@@ -178,7 +178,7 @@ fn with_parents(site: &Site, origin: &Origin) -> Vec<Origin> {
             continue;
         }
         for (table, name) in references(&child) {
-            if let Some(table) = site.subject.table(table)
+            if let Some(table) = site.subject.table_beside(&child.table, table)
                 && let Some(column) = table.column_number(name)
             {
                 pending.push(Origin { table, column });

@@ -31,15 +31,20 @@ mod variations;
 pub use limits::OneRowMore;
 pub use outcome::{Outcome, PageOfRows};
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
 
 use crate::parse::tree::{Expr, Join, Statement};
+use crate::probe::Setback;
 use crate::schema::Subject;
 use comparison::Comparison;
 use site::Site;
 
 pub const CHECKING_TIME: Duration = Duration::from_millis(400);
-const PROBE_TIME: Duration = Duration::from_millis(200);
+const LONGEST_CHECKING: Duration = Duration::from_secs(10);
+const LEAST_STEPS: u64 = 20_000_000;
+const STEPS_PER_STEP_OF_THE_QUERY: u64 = 10;
 const MOST_WARNINGS: usize = 6;
 
 /// A check, by the part of a SELECT that it looks at.
@@ -95,15 +100,33 @@ impl Check {
     }
 }
 
-/// With no `outcome`, the statement has not been run, and no part of it is: only whole tables are probed.
-pub fn check(
-    subject: Subject,
-    statement: &Statement,
-    question: Option<&str>,
-    outcome: Option<&Outcome>,
-) -> Vec<String> {
-    let prober = subject.prober(CHECKING_TIME, PROBE_TIME);
-    let sites = Site::all_in(statement, subject, prober, question, outcome);
+/// What is known of the call whose statement is checked.
+#[derive(Clone, Copy)]
+pub struct Occasion<'a> {
+    pub question: Option<&'a str>,
+    /// Without one, the statement has not been run, and no part of it is: only whole tables are probed.
+    pub outcome: Option<&'a Outcome>,
+    /// How many steps SQLite's virtual machine took to run the statement.
+    pub steps: u64,
+    /// When the checks must have stopped.
+    pub deadline: Instant,
+}
+
+#[derive(Serialize, Deserialize, Default, Debug, PartialEq)]
+pub struct Report {
+    pub warnings: Vec<String>,
+    /// What could not be checked, and why.
+    pub unchecked: Vec<String>,
+    /// The mended statement. It has been run, and draws no warning.
+    pub suggested_sql: Option<String>,
+}
+
+pub fn check(subject: Subject, statement: &Statement, occasion: Occasion) -> Report {
+    let Occasion { question, outcome, steps, deadline } = occasion;
+    let time = deadline.saturating_duration_since((subject.clock)()).min(LONGEST_CHECKING);
+    let steps = LEAST_STEPS.saturating_add(steps.saturating_mul(STEPS_PER_STEP_OF_THE_QUERY));
+    let prober = subject.prober(time, time).with_steps(steps, steps / 2);
+    let sites = Site::all_in(statement, subject, &prober, question, outcome);
     let mut warnings = run_checks(&sites);
     if let Some(warning) = result::every_row_changes(statement) {
         warnings.push(warning);
@@ -116,7 +139,11 @@ pub fn check(
         warnings.push(warning);
     }
     warnings.truncate(MOST_WARNINGS);
-    warnings
+    let mut unchecked = Vec::new();
+    if prober.take_setback() == Some(Setback::TooCostly) {
+        unchecked.push("Some checks were too costly to finish.".into());
+    }
+    Report { warnings, unchecked, suggested_sql: None }
 }
 
 /// Stops when there are enough warnings, or no more time.

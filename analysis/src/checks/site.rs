@@ -23,7 +23,7 @@ const CALENDAR_FUNCTIONS: [&str; 5] = ["date", "datetime", "unixepoch", "juliand
 /// One SELECT of the statement, with all that a check may consult.
 pub struct Site<'a> {
     pub subject: Subject<'a>,
-    prober: Prober<'a>,
+    prober: &'a Prober<'a>,
     pub select: &'a Select,
     pub core: &'a Core,
     pub is_outermost: bool,
@@ -38,7 +38,7 @@ impl<'a> Site<'a> {
     pub fn all_in(
         statement: &'a Statement,
         subject: Subject<'a>,
-        prober: Prober<'a>,
+        prober: &'a Prober<'a>,
         question: Option<&'a str>,
         outcome: Option<&'a Outcome>,
     ) -> Vec<Self> {
@@ -91,7 +91,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn sample<'o>(&self, origin: &'o Origin) -> Option<&'o Sample> {
-        origin.table.sample(origin.column, &self.prober)
+        origin.table.sample(origin.column, self.prober)
     }
 
     /// The value of a constant. The only functions of the statement that are run for it are those of the calendar.
@@ -107,7 +107,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn disclosure<'o>(&'o self, origin: &'o Origin) -> Option<Disclosure<'o>> {
-        origin.table.disclosure(origin.column, &self.prober)
+        origin.table.disclosure(origin.column, self.prober)
     }
 
     pub fn has_time(&self) -> bool {

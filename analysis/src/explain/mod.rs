@@ -15,9 +15,10 @@ pub use plan::plan;
 pub(crate) use wording::Wording;
 
 use crate::parse::tree::{Action, Statement, Step};
+use crate::schema::Subject;
 use crate::text::listed;
 
-pub fn explain(statement: &Statement) -> String {
+pub fn explain(_: Subject, statement: &Statement) -> String {
     let mut sentences = Vec::new();
     if statement.only_planned {
         sentences.push("Only shows how SQLite would run the following".into());

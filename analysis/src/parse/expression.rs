@@ -35,8 +35,9 @@ impl Resolver<'_> {
         const NULL: &ast::Expr = &Ast::Literal(Literal::Null);
         let (op, operands): (Op, Vec<&ast::Expr>) = match expr {
             Ast::Id(ast::Id(name)) | Ast::Name(ast::Name(name)) => return self.name(None, name, scope),
-            Ast::Qualified(table, name) | Ast::DoublyQualified(_, table, name) => {
-                return self.name(Some(&unquoted(table.0)), name.0, scope);
+            Ast::Qualified(table, name) => return self.name(Some(&unquoted(table.0)), name.0, scope),
+            Ast::DoublyQualified(database, table, name) => {
+                return self.name_with_database(&unquoted(database.0), &unquoted(table.0), name.0, scope);
             }
             Ast::Parenthesized(inner) if inner.len() == 1 => {
                 return Ok(Expr { enclosed: true, ..self.expression(&inner[0], scope)? });
@@ -104,6 +105,25 @@ impl Resolver<'_> {
         Ok(Expr::leaf(if is_truth { Op::Verbatim(token.to_lowercase()) } else { Op::Unresolved(name) }))
     }
 
+    /// Two databases may each have a table of that name.
+    fn name_with_database(
+        &mut self,
+        database: &str,
+        table: &str,
+        token: &str,
+        scope: &Scope,
+    ) -> Result<Expr> {
+        if let Some(meant) = self.subject.table_in(Some(database), table) {
+            let is_meant = |source: &&Rc<Source>| matches!(&source.relation, Relation::Stored(stored, _) if Rc::ptr_eq(stored, &meant));
+            let mut sources =
+                successors(Some(scope), |scope| scope.outer).flat_map(|scope| scope.sources_called(table));
+            if let Some(column) = sources.find(is_meant).and_then(|source| source.column(&unquoted(token))) {
+                return Ok(column.into());
+            }
+        }
+        self.name(Some(table), token, scope)
+    }
+
     /// An output, where its alias or its number stands for it.
     pub(super) fn copy_of(&mut self, output: &Output) -> Result<Expr> {
         self.count_nodes(output.size)?;
@@ -137,7 +157,7 @@ impl Resolver<'_> {
         scope: &Scope,
     ) -> Result<Rc<Select>> {
         let arguments = self.list(arguments.unwrap_or_default(), scope)?;
-        let source = self.named_source(&table.name, None, arguments)?;
+        let source = self.named_source(table, None, arguments)?;
         let outputs = self.outputs(&[ast::ResultColumn::Star], &Scope::of(&[Rc::clone(&source)], None))?;
         let from = vec![Join::of(source)];
         Ok(self.record_select(Core { outputs, from, ..Core::default() }.into()))

@@ -65,11 +65,11 @@ impl Resolver<'_> {
     ) -> Result<Join> {
         let source = match table {
             SelectTable::Table(table, alias, _) => {
-                self.named_source(&table.name, alias.as_ref().map(alias_token), Vec::new())?
+                self.named_source(table, alias.as_ref().map(alias_token), Vec::new())?
             }
             SelectTable::TableCall(table, arguments, alias) => {
                 let arguments = self.list(arguments.unwrap_or_default(), &Scope::of(sources, outer))?;
-                self.named_source(&table.name, alias.as_ref().map(alias_token), arguments)?
+                self.named_source(table, alias.as_ref().map(alias_token), arguments)?
             }
             SelectTable::Select(select, alias) => {
                 let mut step = self.step(String::new(), select, outer)?;
@@ -94,12 +94,15 @@ impl Resolver<'_> {
 
     pub(super) fn named_source(
         &mut self,
-        name: &ast::Name,
+        name: &ast::QualifiedName,
         alias: Option<&ast::Name>,
         arguments: Vec<Expr>,
     ) -> Result<Rc<Source>> {
-        let written = unquoted(name.0);
-        let relation = self.relation(&written)?;
+        let written = unquoted(name.name.0);
+        let relation = match &name.db_name {
+            Some(database) => self.stored(self.subject.table_in(Some(&unquoted(database.0)), &written)),
+            None => self.relation(&written)?,
+        };
         let name = match &relation {
             Relation::Stored(table, _) => table.name.clone(),
             _ => written,
@@ -133,37 +136,43 @@ impl Resolver<'_> {
             self.count_nodes(step.size)?;
             return Ok(Relation::Step(step));
         }
-        let Some(table) = self.subject.table(name) else { return Ok(Relation::Unknown) };
-        if !self.in_view && !self.found.tables.contains(&table.name) {
-            self.found.tables.push(table.name.clone());
+        let beside_the_view = self.in_view.as_ref().and_then(|view| self.subject.table_beside(view, name));
+        Ok(self.stored(beside_the_view.or_else(|| self.subject.table(name))))
+    }
+
+    fn stored(&mut self, table: Option<Rc<Table>>) -> Relation {
+        let Some(table) = table else { return Relation::Unknown };
+        let name = table.full_name();
+        if self.in_view.is_none() && !self.found.tables.contains(&name) {
+            self.found.tables.push(name);
         }
         let query = if table.kind == Kind::View { self.view(&table) } else { None };
-        Ok(Relation::Stored(table, query))
+        Relation::Stored(table, query)
     }
 
     /// A view that cannot be resolved is still a source, but its columns have no known origin.
-    fn view(&mut self, view: &Table) -> Option<Rc<Select>> {
-        if let Some(known) = self.views.get(&view.name) {
+    fn view(&mut self, view: &Rc<Table>) -> Option<Rc<Select>> {
+        if let Some(known) = self.views.get(&view.sql_name()) {
             return known.clone();
         }
         // A view that reads itself finds this entry, and so goes no deeper.
-        self.views.insert(view.name.clone(), None);
+        self.views.insert(view.sql_name(), None);
         let query = self.query_of_view(view);
-        self.views.insert(view.name.clone(), query.clone());
+        self.views.insert(view.sql_name(), query.clone());
         query
     }
 
-    fn query_of_view(&mut self, view: &Table) -> Option<Rc<Select>> {
+    fn query_of_view(&mut self, view: &Rc<Table>) -> Option<Rc<Select>> {
         let sql = with_explicit_offsets(&view.sql);
         let bump = Bump::new();
         let parsed = Parser::new(&bump, sql.as_bytes()).next();
         let Ok(Some(Cmd::Stmt(Stmt::CreateView { select, .. }))) = parsed else { return None };
 
         let outer_names = mem::take(&mut self.with_names);
-        let was_in_view = mem::replace(&mut self.in_view, true);
+        let outer_view = self.in_view.replace(Rc::clone(view));
         let query = self.select(select, None);
         self.with_names = outer_names;
-        self.in_view = was_in_view;
+        self.in_view = outer_view;
         query.ok().filter(|query| query.first.outputs.len() == view.columns.len())
     }
 }

@@ -23,7 +23,7 @@ use sqlite3_parser::lexer::sql::Parser;
 use sqlite3_parser::{Bump, FallibleIterator};
 
 use crate::error::{Error, Result};
-use crate::schema::Subject;
+use crate::schema::{Subject, Table};
 use crate::sql_text::with_explicit_offsets;
 use tree::{Action, Select, Statement, Step};
 
@@ -58,8 +58,8 @@ struct Resolver<'a> {
     with_names: Vec<WithName>,
     /// The query of each view that has been met. `None` if it cannot be resolved.
     views: HashMap<String, Option<Rc<Select>>>,
-    /// What is inside a view is not the author's, so it is neither explained nor checked.
-    in_view: bool,
+    /// The view being resolved. What is inside it is not the author's, so it is neither explained nor checked.
+    in_view: Option<Rc<Table>>,
     source_count: usize,
     node_count: usize,
     depth: usize,
@@ -87,7 +87,7 @@ impl<'a> Resolver<'a> {
             found,
             with_names: Vec::new(),
             views: HashMap::new(),
-            in_view: false,
+            in_view: None,
             source_count: 0,
             node_count: 0,
             depth: 0,

@@ -108,7 +108,10 @@ fn source_with_nested(out: &mut Formatter, join: &Join) -> fmt::Result {
 impl Display for Sql<'_, Source> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let source = self.0;
-        let name = strict_name(&source.name);
+        let name = match &source.relation {
+            Relation::Stored(table, _) => table.sql_name(),
+            _ => strict_name(&source.name),
+        };
         match &source.relation {
             Relation::Step(step) => {
                 // Under its own name, a step that reads a table of that name would be reading itself.

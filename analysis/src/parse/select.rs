@@ -38,7 +38,7 @@ impl Resolver<'_> {
 
     pub(super) fn record_select(&mut self, select: Select) -> Rc<Select> {
         let select = Rc::new(select);
-        if !self.in_view {
+        if self.in_view.is_none() {
             self.found.selects.push(Rc::clone(&select));
         }
         select
@@ -71,7 +71,7 @@ impl Resolver<'_> {
 
     pub(super) fn record_step(&mut self, step: Step) -> Rc<Step> {
         let step = Rc::new(step);
-        if !self.in_view {
+        if self.in_view.is_none() {
             self.found.steps.push(Rc::clone(&step));
         }
         step

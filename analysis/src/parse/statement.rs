@@ -49,7 +49,7 @@ impl Resolver<'_> {
         on_conflict: Option<ast::ResolveType>,
         returning: Option<&[ast::ResultColumn]>,
     ) -> Result<Change> {
-        let target = self.named_source(&table.name, table.alias.as_ref(), Vec::new())?;
+        let target = self.named_source(table, table.alias.as_ref(), Vec::new())?;
         let sources = [Rc::clone(&target)];
         let returning = self.outputs(returning.unwrap_or_default(), &Scope::of(&sources, None))?;
         Ok(Change { target, assignments: Vec::new(), on_conflict, returning })

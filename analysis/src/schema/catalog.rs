@@ -10,6 +10,7 @@ use rusqlite::Connection;
 use super::table::{Kind, Table, rows, text};
 use crate::error::Result;
 use crate::probe::{Clock, Prober};
+use crate::sql_text::identifier;
 
 /// A database as it is now, with what is already known about it.
 #[derive(Clone, Copy)]
@@ -24,9 +25,11 @@ pub struct Subject<'a> {
 #[derive(Default)]
 pub struct Catalog {
     listing: OnceCell<Vec<Listed>>,
-    /// By name in lower case.
-    tables: RefCell<HashMap<String, Option<Rc<Table>>>>,
+    tables: RefCell<HashMap<TableKey, Option<Rc<Table>>>>,
 }
+
+/// The names of an attached database and of a table, in lower case.
+type TableKey = (Option<String>, String);
 
 struct Listed {
     name: String,
@@ -47,27 +50,48 @@ impl<'a> Subject<'a> {
         Ok(public.map(|listed| listed.name.as_str()).collect())
     }
 
-    /// Any table that SQL can name, including those that are built in, such as `json_each`.
+    /// Any table that SQL can name without its database, including those that are built in, such as `json_each`.
     pub fn table(&self, name: &str) -> Option<Rc<Table>> {
-        let key = name.to_ascii_lowercase();
+        self.table_in(None, name)
+    }
+
+    /// A table of the main database, or of one that is attached.
+    pub fn table_in(&self, database: Option<&str>, name: &str) -> Option<Rc<Table>> {
+        let database = database.filter(|database| !self.is_main(database));
+        let key = (database.map(str::to_ascii_lowercase), name.to_ascii_lowercase());
         if let Some(known) = self.catalog.tables.borrow().get(&key) {
             return known.clone();
         }
-        let listed = self.listing().ok()?.iter().find(|listed| listed.name.eq_ignore_ascii_case(name));
-        let table = match listed {
-            Some(listed) => {
-                let table = Table::read(self.connection, &listed.name, listed.kind, &listed.sql);
-                Some(Table { is_internal: listed.is_internal, ..table })
+        let table = match database {
+            Some(database) => {
+                self.read_listed(Some(database), &schema_tables(self.connection, database).ok()?, name)
             }
-            None => self.built_in_table(name),
+            None => self.read_listed(None, self.listing().ok()?, name).or_else(|| self.built_in_table(name)),
         };
         let table = table.map(Rc::new);
         self.catalog.tables.borrow_mut().insert(key, table.clone());
         table
     }
 
+    /// The table that a foreign key or a view of `table` means by that name.
+    pub(crate) fn table_beside(&self, table: &Table, name: &str) -> Option<Rc<Table>> {
+        self.table_in(table.database.as_deref(), name)
+    }
+
+    /// The main database may also go by a name of its own.
+    fn is_main(&self, database: &str) -> bool {
+        database.eq_ignore_ascii_case("main")
+            || self.connection.db_name(0).is_ok_and(|own| own.eq_ignore_ascii_case(database))
+    }
+
+    fn read_listed(&self, database: Option<&str>, listing: &[Listed], name: &str) -> Option<Table> {
+        let listed = listing.iter().find(|listed| listed.name.eq_ignore_ascii_case(name))?;
+        let table = Table::read(self.connection, database, &listed.name, listed.kind, &listed.sql);
+        Some(Table { is_internal: listed.is_internal, ..table })
+    }
+
     fn built_in_table(&self, name: &str) -> Option<Table> {
-        let table = Table::read(self.connection, name, Kind::Virtual, "");
+        let table = Table::read(self.connection, None, name, Kind::Virtual, "");
         if table.columns.is_empty() { None } else { Some(table) }
     }
 
@@ -75,7 +99,7 @@ impl<'a> Subject<'a> {
         if let Some(listing) = self.catalog.listing.get() {
             return Ok(listing);
         }
-        let mut listing = schema_tables(self.connection)?;
+        let mut listing = schema_tables(self.connection, "main")?;
         for table in store_tables(self.connection) {
             // An application's own table hides the extension's.
             if !listing.iter().any(|own| own.name.eq_ignore_ascii_case(&table.name)) {
@@ -86,8 +110,10 @@ impl<'a> Subject<'a> {
     }
 }
 
-fn schema_tables(connection: &Connection) -> rusqlite::Result<Vec<Listed>> {
-    rows(connection, include_str!("../../../sql/list_tables.sql"), [], |row| {
+fn schema_tables(connection: &Connection, database: &str) -> rusqlite::Result<Vec<Listed>> {
+    let schema_table = format!("{}.sqlite_master", identifier(database));
+    let sql = include_str!("../../../sql/list_tables.sql").replace("sqlite_master", &schema_table);
+    rows(connection, &sql, [], |row| {
         let kind = match text(row, 1).as_str() {
             "view" => Kind::View,
             "virtual" => Kind::Virtual,

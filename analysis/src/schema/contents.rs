@@ -28,7 +28,7 @@ pub enum Contents {
 
 impl Table {
     pub(super) fn contents(&self, column: usize, prober: &Prober) -> Option<&Contents> {
-        cached(&self.columns[column].contents, || {
+        cached(&self.columns[column].learnt.contents, || {
             let contents = self.read_contents(column, prober)?;
             // A value that there was no time to clear was left out as if it were private, which must not be kept.
             prober.has_time().then_some(contents)

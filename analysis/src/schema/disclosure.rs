@@ -55,7 +55,7 @@ impl Quotable {
 }
 
 /// What has been decided about a column.
-pub(super) struct Verdict {
+pub struct Verdict {
     rule: Rule,
     /// Why none of its values is shown.
     hidden_as: Option<Private>,
@@ -76,19 +76,19 @@ pub struct Disclosure<'a> {
     column: usize,
     sample: &'a Sample,
     verdict: &'a Verdict,
-    prober: Prober<'a>,
+    prober: &'a Prober<'a>,
 }
 
 impl Table {
     /// `None` if the column could not be sampled, or is in an internal table. Nothing of it is shown then.
-    pub fn disclosure<'a>(&'a self, column: usize, prober: &Prober<'a>) -> Option<Disclosure<'a>> {
+    pub fn disclosure<'a>(&'a self, column: usize, prober: &'a Prober<'a>) -> Option<Disclosure<'a>> {
         // An internal table holds the values of other tables, without the names that make them private.
         if self.is_internal {
             return None;
         }
         let sample = self.sample(column, prober)?;
-        let verdict = cached(&self.columns[column].verdict, || self.verdict(column, sample, prober))?;
-        Some(Disclosure { table: self, column, sample, verdict, prober: *prober })
+        let verdict = cached(&self.columns[column].learnt.verdict, || self.verdict(column, sample, prober))?;
+        Some(Disclosure { table: self, column, sample, verdict, prober })
     }
 
     pub(super) fn rule(&self, column: usize) -> Rule {
@@ -133,7 +133,7 @@ impl Table {
             // The names may be in a table of their own, as with `attribute_id`.
             if is_named_as_label {
                 for (parent, key) in self.references(number) {
-                    labels.extend(labels_in_parent(parent, key, &own, prober)?);
+                    labels.extend(labels_in_parent(self, parent, key, &own, prober)?);
                 }
             }
             labels.push(own);
@@ -161,10 +161,16 @@ impl Table {
     }
 }
 
-fn labels_in_parent(parent: &str, key: &str, reference: &str, prober: &Prober) -> Option<Vec<String>> {
-    let columns =
-        prober.column(&format!("SELECT name FROM pragma_table_info({})", string_literal(parent)))?;
-    let (parent, key) = (identifier(parent), identifier(key));
+fn labels_in_parent(
+    child: &Table,
+    parent: &str,
+    key: &str,
+    reference: &str,
+    prober: &Prober,
+) -> Option<Vec<String>> {
+    let (name, schema) = (string_literal(parent), string_literal(child.schema()));
+    let columns = prober.column(&format!("SELECT name FROM pragma_table_info({name}, {schema})"))?;
+    let (parent, key) = (child.sql_name_beside(parent), identifier(key));
     let mut labels = Vec::new();
     for column in &columns {
         let name = plain(column.into());

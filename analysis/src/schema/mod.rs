@@ -11,6 +11,7 @@ mod ddl;
 mod describe;
 mod description;
 mod disclosure;
+mod learnt;
 mod literals;
 mod row_count;
 mod sample;

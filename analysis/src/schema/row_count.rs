@@ -3,7 +3,6 @@
 use super::sample::cached;
 use super::{Kind, Table};
 use crate::probe::Prober;
-use crate::sql_text::identifier;
 
 /// Beyond this, rows are estimated.
 const COUNTED_ROWS: i64 = 1_000_000;
@@ -24,7 +23,7 @@ impl Table {
         if self.kind != Kind::Table {
             return None;
         }
-        cached(&self.row_count, || count(&identifier(&self.name), prober)).copied()
+        cached(&self.learnt.row_count, || count(&self.sql_name(), prober)).copied()
     }
 }
 

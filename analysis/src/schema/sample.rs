@@ -96,7 +96,7 @@ impl Table {
         if !self.can_be_probed(column) {
             return None;
         }
-        cached(&self.columns[column].sample, || self.read_sample(column, prober))
+        cached(&self.columns[column].learnt.sample, || self.read_sample(column, prober))
     }
 
     fn read_sample(&self, column: usize, prober: &Prober) -> Option<Sample> {

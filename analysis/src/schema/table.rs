@@ -1,14 +1,8 @@
 //! What one table declares: its columns, keys and indexes, as SQLite's pragmas give them.
 
-use std::cell::OnceCell;
-
 use rusqlite::{Connection, Params, Row};
 
-use super::Affinity;
-use super::contents::Contents;
-use super::disclosure::Verdict;
-use super::row_count::RowCount;
-use super::sample::Sample;
+use super::{Affinity, learnt};
 use crate::sql_text::identifier;
 use crate::text::plain;
 
@@ -21,6 +15,8 @@ pub enum Kind {
 
 pub struct Table {
     pub name: String,
+    /// The name of its database, unless that is the main one.
+    pub database: Option<String>,
     pub kind: Kind,
     /// SQLite's own, or the storage behind a virtual table.
     pub(super) is_internal: bool,
@@ -33,7 +29,7 @@ pub struct Table {
     pub indexes: Vec<Index>,
     /// Why the table cannot be read.
     pub problem: Option<String>,
-    pub(super) row_count: OnceCell<RowCount>,
+    pub(super) learnt: learnt::OfTable,
 }
 
 pub struct Column {
@@ -46,9 +42,7 @@ pub struct Column {
     pub generated: bool,
     /// Its place in the primary key, from 1. It is 0 for other columns.
     place_in_key: i64,
-    pub(super) sample: OnceCell<Sample>,
-    pub(super) verdict: OnceCell<Verdict>,
-    pub(super) contents: OnceCell<Contents>,
+    pub(super) learnt: learnt::OfColumn,
 }
 
 pub struct ForeignKey {
@@ -77,9 +71,35 @@ impl Table {
         self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
     }
 
+    /// Its name for a reader, after that of its database if that is not the main one.
+    pub fn full_name(&self) -> String {
+        match &self.database {
+            Some(database) => format!("{database}.{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// Its name as SQL.
+    pub fn sql_name(&self) -> String {
+        self.sql_name_beside(&self.name)
+    }
+
+    /// As SQL, the name of a table in the same database.
+    pub fn sql_name_beside(&self, table: &str) -> String {
+        match &self.database {
+            Some(database) => format!("{}.{}", identifier(database), identifier(table)),
+            None => identifier(table),
+        }
+    }
+
+    /// The name of its database, as a pragma takes it.
+    pub(super) fn schema(&self) -> &str {
+        self.database.as_deref().unwrap_or("main")
+    }
+
     /// The table's name and the column's, as SQL.
     pub fn sql_names(&self, column: usize) -> (String, String) {
-        (identifier(&self.name), identifier(&self.columns[column].name))
+        (self.sql_name(), identifier(&self.columns[column].name))
     }
 
     /// `Table.Column`, as SQL.
@@ -101,6 +121,9 @@ impl Table {
 
     /// The condition of each foreign key between the two tables, in either direction.
     pub fn declared_joins(&self, other: &Self) -> Vec<String> {
+        if self.database != other.database {
+            return Vec::new();
+        }
         let mut joins = self.joins_to_parent(other);
         if self.name != other.name {
             joins.extend(other.joins_to_parent(self));
@@ -114,7 +137,7 @@ impl Table {
     }
 
     fn join_condition(&self, key: &ForeignKey) -> String {
-        let parent = identifier(&key.parent);
+        let parent = self.sql_name_beside(&key.parent);
         let mut equalities = Vec::new();
         for (&column, parent_column) in key.columns.iter().zip(&key.parent_columns) {
             equalities.push(format!("{} = {parent}.{}", self.qualified(column), identifier(parent_column)));
@@ -123,9 +146,16 @@ impl Table {
     }
 
     /// A table that cannot be read keeps what was learnt of it, and says why in `problem`.
-    pub(super) fn read(connection: &Connection, name: &str, kind: Kind, sql: &str) -> Self {
+    pub(super) fn read(
+        connection: &Connection,
+        database: Option<&str>,
+        name: &str,
+        kind: Kind,
+        sql: &str,
+    ) -> Self {
         let mut table = Self {
             name: name.into(),
+            database: database.map(String::from),
             kind,
             is_internal: false,
             sql: sql.into(),
@@ -135,7 +165,7 @@ impl Table {
             foreign_keys: Vec::new(),
             indexes: Vec::new(),
             problem: None,
-            row_count: OnceCell::new(),
+            learnt: learnt::OfTable::default(),
         };
         if let Err(error) = table.read_declarations(connection) {
             table.problem = Some(error.to_string());
@@ -144,19 +174,19 @@ impl Table {
     }
 
     fn read_declarations(&mut self, connection: &Connection) -> rusqlite::Result<()> {
-        self.columns = read_columns(connection, &self.name)?;
+        self.columns = read_columns(connection, self)?;
         self.primary_key = primary_key(&self.columns);
-        self.indexes = read_indexes(connection, &self.name)?;
+        self.indexes = read_indexes(connection, self)?;
         self.unique_keys = unique_keys(&self.primary_key, &self.indexes);
         self.foreign_keys = read_foreign_keys(connection, self)?;
         Ok(())
     }
 }
 
-fn read_columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
+fn read_columns(connection: &Connection, table: &Table) -> rusqlite::Result<Vec<Column>> {
     let sql = r#"SELECT name, type, "notnull", dflt_value, hidden = 1, hidden > 1, pk
-                 FROM pragma_table_xinfo(?1)"#;
-    rows(connection, sql, [table], |row| {
+                 FROM pragma_table_xinfo(?1, ?2)"#;
+    rows(connection, sql, [&table.name, table.schema()], |row| {
         let default = text(row, 3);
         Ok(Column {
             name: text(row, 0),
@@ -166,9 +196,7 @@ fn read_columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Co
             hidden: row.get(4)?,
             generated: row.get(5)?,
             place_in_key: row.get(6)?,
-            sample: OnceCell::new(),
-            verdict: OnceCell::new(),
-            contents: OnceCell::new(),
+            learnt: learnt::OfColumn::default(),
         })
     })
 }
@@ -179,13 +207,13 @@ fn primary_key(columns: &[Column]) -> Vec<usize> {
     key
 }
 
-fn read_indexes(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Index>> {
-    let sql = r#"SELECT name, origin = 'c', "unique", partial FROM pragma_index_list(?1)
+fn read_indexes(connection: &Connection, table: &Table) -> rusqlite::Result<Vec<Index>> {
+    let sql = r#"SELECT name, origin = 'c', "unique", partial FROM pragma_index_list(?1, ?2)
                  WHERE origin <> 'pk' ORDER BY name"#;
-    rows(connection, sql, [table], |row| {
+    rows(connection, sql, [&table.name, table.schema()], |row| {
         let (name, was_created_by_name) = (text(row, 0), row.get(1)?);
         Ok(Index {
-            columns: indexed_columns(connection, &name)?,
+            columns: indexed_columns(connection, table, &name)?,
             name: if was_created_by_name { Some(name) } else { None },
             is_unique: row.get(2)?,
             is_partial: row.get(3)?,
@@ -193,8 +221,12 @@ fn read_indexes(connection: &Connection, table: &str) -> rusqlite::Result<Vec<In
     })
 }
 
-fn indexed_columns(connection: &Connection, index: &str) -> rusqlite::Result<Vec<Option<usize>>> {
-    rows(connection, "SELECT cid FROM pragma_index_info(?1)", [index], |row| {
+fn indexed_columns(
+    connection: &Connection,
+    table: &Table,
+    index: &str,
+) -> rusqlite::Result<Vec<Option<usize>>> {
+    rows(connection, "SELECT cid FROM pragma_index_info(?1, ?2)", [index, table.schema()], |row| {
         // An expression has a negative number.
         Ok(usize::try_from(row.get::<_, i64>(0)?).ok())
     })
@@ -222,9 +254,19 @@ fn read_foreign_keys(connection: &Connection, table: &Table) -> rusqlite::Result
         parent_column: String,
     }
 
-    let parts = rows(connection, include_str!("../../../sql/foreign_keys.sql"), [&table.name], |row| {
-        Ok(Part { key: row.get(0)?, parent: text(row, 1), column: text(row, 2), parent_column: text(row, 3) })
-    })?;
+    let parts = rows(
+        connection,
+        include_str!("../../../sql/foreign_keys.sql"),
+        [&table.name, table.schema()],
+        |row| {
+            Ok(Part {
+                key: row.get(0)?,
+                parent: text(row, 1),
+                column: text(row, 2),
+                parent_column: text(row, 3),
+            })
+        },
+    )?;
     let mut keys = Vec::new();
     for key in parts.chunk_by(|a, b| a.key == b.key) {
         if let Some(columns) = key.iter().map(|part| table.column_number(&part.column)).collect() {

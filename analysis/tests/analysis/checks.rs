@@ -1,6 +1,6 @@
 //! Which SQL draws which warning.
 
-use analysis::checks::{OneRowMore, Outcome, PageOfRows, check};
+use analysis::checks::{OneRowMore, Outcome, PageOfRows};
 use analysis::parse::parse;
 
 use crate::mistakes::MISTAKES;
@@ -67,7 +67,7 @@ fn a_tie_is_told_from_the_one_row_more_that_the_caller_read() {
     let next_row = rows.split_off(1);
     for (beyond_limit, warning_count) in [(next_row, 1), (Vec::new(), 0)] {
         let page = PageOfRows { beyond_limit: Some(beyond_limit), ..only_page(&rows) };
-        assert_eq!(check(shop.subject(), &statement, None, Some(&Outcome::of(page))).len(), warning_count);
+        assert_eq!(shop.check(sql, None, Some(&Outcome::of(page))).warnings.len(), warning_count);
     }
 }
 

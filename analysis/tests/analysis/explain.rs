@@ -15,7 +15,7 @@ fn statements() -> impl Iterator<Item = &'static str> {
 }
 
 fn explanation(database: &Database, sql: &str) -> String {
-    explain(&parse(database.subject(), sql).unwrap())
+    explain(database.subject(), &parse(database.subject(), sql).unwrap())
 }
 
 /// As the server does it: a change is checked and planned through SELECTs.
@@ -123,7 +123,7 @@ fn mangled_sql_never_panics() {
         sql.splice(start..end, donated.copied());
         let sql = sql.concat();
         if let Ok(statement) = parse(shop.subject(), &sql) {
-            assert!(explain(&statement).ends_with('.'), "{sql}");
+            assert!(explain(shop.subject(), &statement).ends_with('.'), "{sql}");
             assert!(shop.warnings_without_running(&sql).len() <= 6, "{sql}");
             explained += 1;
         }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use analysis::checks::{Outcome, PageOfRows, check};
+use analysis::checks::{Occasion, Outcome, PageOfRows, Report, check};
 use analysis::context::{Context, for_prompt, gather};
 use analysis::parse::parse;
 use analysis::schema::{Catalog, Notes};
@@ -14,6 +14,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, ffi};
 
 pub const SHOP: &str = include_str!("shop.sql");
+pub const CHECKING_TIME: Duration = Duration::from_millis(400);
 pub const AMPLE_BYTES: usize = 32_000;
 
 /// No probe ever runs out of time by this clock.
@@ -92,11 +93,16 @@ impl Database {
 
     pub fn warnings_for_question(&self, sql: &str, question: Option<&str>) -> Vec<String> {
         let page = only_page(&self.rows(sql));
-        check(self.subject(), &parse(self.subject(), sql).unwrap(), question, Some(&Outcome::of(page)))
+        self.check(sql, question, Some(&Outcome::of(page))).warnings
     }
 
     pub fn warnings_without_running(&self, sql: &str) -> Vec<String> {
-        check(self.subject(), &parse(self.subject(), sql).unwrap(), None, None)
+        self.check(sql, None, None).warnings
+    }
+
+    pub fn check(&self, sql: &str, question: Option<&str>, outcome: Option<&Outcome>) -> Report {
+        let occasion = Occasion { question, outcome, steps: 0, deadline: frozen() + CHECKING_TIME };
+        check(self.subject(), &parse(self.subject(), sql).unwrap(), occasion)
     }
 }
 

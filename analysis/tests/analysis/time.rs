@@ -3,9 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use analysis::checks::CHECKING_TIME;
-
-use crate::support::{Database, assert_has, frozen};
+use crate::support::{CHECKING_TIME, Database, assert_has, frozen};
 
 const TICK: Duration = Duration::from_millis(1);
 /// For the looks at the clock with which work finds that its time is up.

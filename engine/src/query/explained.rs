@@ -26,7 +26,7 @@ pub fn explained(subject: Subject, sql: &str, mut budget: Budget) -> Result<(Exp
     let half = budget.left() / 2;
     let tables = parsed.tables.iter().take_while(|table| budget.left() > half && budget.take(table));
     let tables = tables.cloned().collect();
-    let explanation = fitted(&explain::explain(&parsed), budget.left() / 4 * 3);
+    let explanation = fitted(&explain::explain(subject, &parsed), budget.left() / 4 * 3);
     budget.spend(&explanation);
 
     let more_steps = |count| format!("… and {count} more steps.");

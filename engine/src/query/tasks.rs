@@ -108,7 +108,7 @@ fn restated_rows(
     mut budget: Budget,
     outbox: &Outbox,
 ) -> Result<(String, Rows)> {
-    let restate = || parse_query(subject, query).map(|parsed| (explain::explain(&parsed), parsed));
+    let restate = || parse_query(subject, query).map(|parsed| (explain::explain(subject, &parsed), parsed));
     let (restatement, parsed) = match catch_panic(restate) {
         Some(Ok((restatement, parsed))) => (restatement, Some(parsed)),
         Some(Err(error)) => (format!("Not restated or checked: {error}."), None),
@@ -134,7 +134,9 @@ fn warnings(
     if parsed.only_planned {
         return Vec::new();
     }
-    let all = catch_panic(|| checks::check(subject, parsed, question, outcome)).unwrap_or_default();
+    let deadline = (subject.clock)() + checks::CHECKING_TIME;
+    let occasion = checks::Occasion { question, outcome, steps: 0, deadline };
+    let all = catch_panic(|| checks::check(subject, parsed, occasion)).unwrap_or_default().warnings;
     let longest = budget.left().saturating_sub(",".len());
     all.iter().map(|warning| fitted(warning, longest)).take_while(|warning| budget.take(warning)).collect()
 }
