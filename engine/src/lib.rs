@@ -5,7 +5,7 @@
 //! let entry = memory::get(&Call::new(&engine, Sender::Alone(&order)), "deploy/day".into()).await?;
 //! ```
 //!
-//! The operations are in [`memory`] and [`databases`], and each takes a [`Call`]. Beneath them, `store` runs
+//! The operations are in [`memory`], [`transfer`] and [`databases`], and each takes a [`Call`]. Beneath them, `store` runs
 //! our own SQL on the store, `query` runs callers' SQL in worker processes, and `model` asks a model for SQL.
 //! [`meaning`] runs the local model with which search finds what was meant.
 
@@ -21,6 +21,7 @@ mod host;
 mod lesson_names;
 pub mod limits;
 pub mod meaning;
+#[macro_use]
 pub mod memory;
 mod model;
 pub mod paths;
@@ -29,6 +30,7 @@ mod query;
 mod restrictions;
 mod scope;
 mod store;
+pub mod transfer;
 mod turns;
 mod web;
 

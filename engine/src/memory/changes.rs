@@ -137,7 +137,7 @@ impl Page {
 }
 
 impl Change {
-    fn read(row: &Row) -> rusqlite::Result<Self> {
+    pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             revision: row.get(0)?,
             key: row.get(1)?,

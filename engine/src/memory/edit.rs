@@ -1,11 +1,11 @@
-//! Changing a part of a value.
+//! Changing a value that is there, which keeps its expiry.
 
 use analysis::text::shortened;
-use rusqlite::Connection;
+use rusqlite::{Connection, params};
 use serde_json::json;
 
-use super::entries::{check_revision, check_stored_size};
-use super::{integer, texts};
+use super::entries::{check_revision, check_size, check_stored_size};
+use super::{Value, integer, last_revision, texts};
 use crate::call::Call;
 use crate::failure::{Kind, Result};
 
@@ -38,6 +38,20 @@ pub async fn edit(call: &Call<'_>, request: Edit) -> Result<i64> {
                 Err(failure)
             }
         }
+    })
+    .await
+}
+
+/// Replaces the whole value that was read at `revision`, which is 0 if the key was absent. Returns the new revision.
+pub async fn revise(call: &Call<'_>, key: String, revision: i64, value: Value) -> Result<i64> {
+    check_size(value.size())?;
+    call.write(move |connection| {
+        check_revision(connection, &key, Some(revision))?;
+        connection.execute(
+            "REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, (SELECT expires_at FROM kv WHERE key = ?1))",
+            params![key, value],
+        )?;
+        last_revision(connection)
     })
     .await
 }

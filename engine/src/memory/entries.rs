@@ -13,7 +13,7 @@ use crate::{fail, failure, lesson_names, limits};
 
 pub struct Set {
     pub key: String,
-    pub value: String,
+    pub value: Value,
     pub ttl_seconds: Option<f64>,
     /// Write only if the key is at this revision. An absent key is at 0.
     pub if_revision: Option<i64>,
@@ -27,7 +27,7 @@ pub struct Stored {
 }
 
 pub async fn set(call: &Call<'_>, request: Set) -> Result<Stored> {
-    check_size(request.value.len())?;
+    check_size(request.value.size())?;
     let databases = Arc::clone(&call.engine.options.databases);
     call.write(move |connection| {
         lesson_names::before_writing(connection, &databases, &request.key)?;
@@ -63,7 +63,7 @@ pub(super) fn check_stored_size(connection: &Connection, key: &str) -> Result<()
     check_size(integer(connection, "SELECT octet_length(kv_get(?1))", [key])?.unwrap_or(0) as usize)
 }
 
-fn check_size(bytes: usize) -> Result<()> {
+pub(super) fn check_size(bytes: usize) -> Result<()> {
     if bytes > limits::VALUE_BYTES {
         fail!(
             TooLarge,
@@ -92,6 +92,11 @@ pub struct Lines {
 
 pub async fn get(call: &Call<'_>, key: String) -> Result<Option<Entry>> {
     get_lines(call, key, None).await
+}
+
+/// As [`get`], however large the value is.
+pub async fn get_whole(call: &Call<'_>, key: String) -> Result<Option<Entry>> {
+    call.look_up(move |connection| read(connection, &key, None, usize::MAX)).await
 }
 
 /// As [`get`], with only these lines of a text. Each keeps its line break.

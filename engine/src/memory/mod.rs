@@ -8,11 +8,13 @@ macro_rules! in_key_range {
     };
 }
 
+mod browse;
 mod changes;
 mod edit;
 mod entries;
 mod folders;
 mod history;
+mod latest;
 mod listing;
 mod moment;
 mod paging;
@@ -20,14 +22,18 @@ mod restore;
 mod search;
 mod similar;
 mod time;
+mod timeline;
+pub mod typed;
 mod value;
 mod whole_store;
 
-pub use changes::{Changes, Follow, changes};
-pub use edit::{Edit, edit};
-pub use entries::{Delete, Entry, Lines, Set, Stored, delete, get, get_lines, set};
+pub use browse::{Browse, Child, Children, browse};
+pub use changes::{Change, Changes, Follow, changes};
+pub use edit::{Edit, edit, revise};
+pub use entries::{Delete, Entry, Lines, Set, Stored, delete, get, get_lines, get_whole, set};
 pub use folders::{delete_all, move_keys};
 pub use history::{Versions, history};
+pub use latest::{Latest, latest_changes, revision};
 pub(crate) use listing::for_each_under;
 pub use listing::{List, Listed, first_keys, list};
 pub use moment::Moment;
@@ -35,6 +41,7 @@ pub use restore::{Restore, Restored, restore};
 pub use search::{Found, search};
 pub use similar::similar_keys;
 pub use time::Time;
+pub use timeline::{State, Timeline, timeline};
 pub use value::Value;
 pub use whole_store::{Digest, as_json, digest};
 
@@ -55,11 +62,11 @@ fn texts(connection: &Connection, sql: &str, parameters: impl Params, count: usi
     Ok(rows.take(count).collect::<rusqlite::Result<_>>()?)
 }
 
-fn last_revision(connection: &Connection) -> Result<i64> {
+pub(crate) fn last_revision(connection: &Connection) -> Result<i64> {
     Ok(integer(connection, "SELECT kv_revision()", [])?.unwrap_or_default())
 }
 
 /// Any write would do this, but what follows needs to know the revision that it starts from.
-fn migrate(connection: &Connection) -> Result<()> {
+pub(crate) fn migrate(connection: &Connection) -> Result<()> {
     integer(connection, "SELECT kv_config('format', 2)", []).map(drop)
 }

@@ -1,9 +1,12 @@
 //! A stored value, exactly as it was stored.
 
-use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
+use std::borrow::Cow;
+
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 
 use crate::cell::Cell;
 
+#[derive(Clone, PartialEq)]
 pub enum Value {
     Integer(i64),
     Real(f64),
@@ -26,6 +29,21 @@ impl Value {
         }
     }
 
+    /// `None` for a number, a blob, or text that is not valid UTF-8.
+    pub fn as_text(&self) -> Option<&str> {
+        self.as_sql().as_str().ok()
+    }
+
+    /// The bytes of a text or a blob. A number has none.
+    pub fn size(&self) -> usize {
+        self.as_sql().as_bytes().map_or(0, <[u8]>::len)
+    }
+
+    /// For a reader, and so not exact: a blob is only described.
+    pub fn shown(&self) -> Cow<'_, str> {
+        analysis::text::plain(self.as_sql())
+    }
+
     fn as_sql(&self) -> ValueRef<'_> {
         match self {
             Self::Integer(integer) => ValueRef::Integer(*integer),
@@ -33,6 +51,18 @@ impl Value {
             Self::Text(bytes) => ValueRef::Text(bytes),
             Self::Blob(bytes) => ValueRef::Blob(bytes),
         }
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text.into_bytes())
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        self.as_sql().to_sql(parameter)
     }
 }
 

@@ -41,6 +41,7 @@ impl Tool for Set {
     async fn run(self, call: &Call<'_>) -> Result<Stored> {
         let Self { key, value, ttl_seconds, if_revision, append } = self;
         let status = format!("stored {}", json!(shortened(&key, limits::PREVIEW_CHARS)));
+        let value = value.into();
         let stored = memory::set(call, memory::Set { key, value, ttl_seconds, if_revision, append }).await?;
         Ok(Stored { status, revision: stored.revision, created: stored.created, replaced: stored.replaced })
     }

@@ -1,0 +1,79 @@
+//! Values as a person edits them. Editors and browsers change line ends and byte order marks without being asked,
+//! and know only text, so this puts back what the person did not change.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
+
+use analysis::text::shortened;
+
+use super::Value;
+use crate::failure;
+use crate::failure::Result;
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// The text to edit. `None` for a value that would not come through an editor whole.
+pub fn editable(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::Integer(_) | Value::Real(_) => Some(value.shown()),
+        _ => value.as_text().filter(|text| !text.contains('\0')).map(Cow::from),
+    }
+}
+
+/// What `original` is once it has been edited to read `typed`. A number stays a number of its type.
+pub fn edited(original: Option<&Value>, typed: &str) -> Result<Value> {
+    let number = typed.trim_start_matches(BYTE_ORDER_MARK).trim();
+    let not_a = |kind| {
+        failure!(
+            Invalid,
+            "this entry holds {kind}, and {:?} is not one; to keep text under its key, delete the entry first",
+            shortened(number, 40)
+        )
+    };
+    match original {
+        Some(Value::Integer(_)) => number.parse().map(Value::Integer).map_err(|_| not_a("an integer")),
+        Some(Value::Real(_)) => number
+            .parse()
+            .ok()
+            .filter(|real: &f64| !real.is_nan())
+            .map(Value::Real)
+            .ok_or_else(|| not_a("a number")),
+        _ => Ok(in_style_of(original.and_then(Value::as_text).unwrap_or_default(), typed).into()),
+    }
+}
+
+/// `typed`, with the byte order mark and the line ends of `original`. A line that was there keeps its own end,
+/// and a new one gets the usual end.
+pub(crate) fn in_style_of(original: &str, typed: &str) -> String {
+    let mut styled =
+        original[..original.len() - original.trim_start_matches(BYTE_ORDER_MARK).len()].to_owned();
+    let mut ends: HashMap<&str, VecDeque<&str>> = HashMap::new();
+    if original.contains('\r') {
+        for (line, end) in lines(original).filter(|(_, end)| !end.is_empty()) {
+            ends.entry(line).or_default().push_back(end);
+        }
+    }
+    let is_mostly_crlf = original.matches("\r\n").count() * 2 > original.matches('\n').count();
+    let usual_end = if is_mostly_crlf { "\r\n" } else { "\n" };
+    for (line, end) in lines(typed) {
+        styled += line;
+        if !end.is_empty() {
+            styled += ends.get_mut(line).and_then(VecDeque::pop_front).unwrap_or(usual_end);
+        }
+    }
+    styled
+}
+
+/// Each line with its end, which is CRLF, LF, CR or nothing. A byte order mark is no part of the first.
+fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut rest = text.trim_start_matches(BYTE_ORDER_MARK);
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let (line, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
+        let end;
+        (end, rest) = after.split_at(if after.starts_with("\r\n") { 2 } else { after.len().min(1) });
+        Some((line, end))
+    })
+}

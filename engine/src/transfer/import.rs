@@ -1,0 +1,139 @@
+//! Brings entries in, in one transaction.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use analysis::text::shortened;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::Serialize;
+
+use super::notes::{self, PassedOver};
+use super::staged::{Form, Incoming, Staged};
+use super::{Report, Step, has_extension, text_file};
+use crate::call::Call;
+use crate::failure::{Context, Result};
+use crate::memory::{Value, last_revision, migrate};
+use crate::{fail, limits};
+
+/// Of the keys that have another value in the store, this many are named.
+const NAMED_KEYS: usize = 5;
+
+pub struct Import {
+    /// A folder of notes, one note, or a file of JSON Lines.
+    pub path: PathBuf,
+    /// The folder of the store to put the keys in, or empty.
+    pub prefix: String,
+    /// Replace values that differ. Otherwise any such value fails the whole import.
+    pub overwrite: bool,
+}
+
+#[derive(Serialize, Default)]
+pub struct Imported {
+    pub created: u64,
+    pub replaced: u64,
+    pub unchanged: u64,
+    /// Left out, as their time has passed.
+    pub expired: u64,
+    pub passed_over: PassedOver,
+    /// Rewinding this folder to `revision_before` undoes the import.
+    pub folder: String,
+    pub revision_before: i64,
+}
+
+/// It blocks its thread while it reads the files.
+pub async fn import(call: &Call<'_>, request: Import, report: Report) -> Result<Imported> {
+    let Import { path, prefix, overwrite } = request;
+    let mut staged = Staged::new(prefix, Arc::clone(&report))?;
+    let mut passed_over = PassedOver::default();
+    if path.metadata().context(format_args!("cannot read {}", path.display()))?.is_dir() {
+        passed_over = notes::add_folder(&mut staged, &path)?;
+    } else if has_extension(&path, notes::EXTENSIONS) {
+        notes::add_file(&mut staged, &path)?;
+    } else if has_extension(&path, &["jsonl", "ndjson", "json"]) {
+        staged.add_json_lines(&path)?;
+    } else {
+        fail!(
+            Invalid,
+            "{} is of no known kind; give a folder, or a .md, .txt or .jsonl file",
+            path.display()
+        );
+    }
+    let imported = call.write(move |store| write_all(store, &staged, overwrite, &report)).await?;
+    Ok(Imported { passed_over, ..imported })
+}
+
+fn write_all(store: &Connection, staged: &Staged, overwrite: bool, report: &Report) -> Result<Imported> {
+    migrate(store)?;
+    let mut imported = Imported {
+        folder: staged.common_folder()?,
+        revision_before: last_revision(store)?,
+        ..Imported::default()
+    };
+    let now = jiff::Timestamp::now().as_millisecond() as f64 / 1e3;
+    let (mut done, mut differing) = (0, Vec::new());
+    staged.for_each(|mut incoming| {
+        done += 1;
+        report(Step::Writing { done, total: staged.count });
+        if incoming.expires_at.is_some_and(|instant| instant <= now) {
+            imported.expired += 1;
+            return Ok(());
+        }
+        let Some((value, expires_at)) = stored(store, &incoming.key)? else {
+            imported.created += 1;
+            return write(store, &incoming);
+        };
+        if incoming.form == Form::Note {
+            incoming.value = as_version_of(incoming.value, &value);
+            incoming.expires_at = expires_at;
+        }
+        if incoming.value == value && (!overwrite || is_same_time(incoming.expires_at, expires_at)) {
+            imported.unchanged += 1;
+            return Ok(());
+        }
+        imported.replaced += 1;
+        if overwrite {
+            return write(store, &incoming);
+        }
+        if differing.len() < NAMED_KEYS {
+            differing.push(format!(
+                "\n  {:?}, from {}",
+                shortened(&incoming.key, limits::PREVIEW_CHARS),
+                incoming.origin
+            ));
+        }
+        Ok(())
+    })?;
+    if !differing.is_empty() {
+        fail!(
+            Conflict,
+            "the store has a different value for {} of the keys; pass --overwrite to replace them, or --prefix to keep both{}",
+            imported.replaced,
+            differing.concat()
+        );
+    }
+    Ok(imported)
+}
+
+fn stored(store: &Connection, key: &str) -> Result<Option<(Value, Option<f64>)>> {
+    let mut select = store.prepare_cached("SELECT value, expires_at FROM kv WHERE key = ?1")?;
+    Ok(select.query_one([key], |row| row.try_into()).optional()?)
+}
+
+fn write(store: &Connection, Incoming { key, value, expires_at, origin, .. }: &Incoming) -> Result<()> {
+    let mut replace = store.prepare_cached("REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, ?3)")?;
+    replace.execute(params![key, value, expires_at]).map(drop).context(origin)
+}
+
+/// So a note that differs only in how it was saved is no change.
+fn as_version_of(note: Value, stored: &Value) -> Value {
+    match (note.as_text(), stored.as_text()) {
+        (Some(note), Some(stored)) => text_file::untidied(note, stored).into(),
+        _ => note,
+    }
+}
+
+/// An export has times to the millisecond.
+fn is_same_time(a: Option<f64>, b: Option<f64>) -> bool {
+    let millisecond = |seconds: f64| (seconds * 1e3) as i64;
+    a.map(millisecond) == b.map(millisecond)
+}

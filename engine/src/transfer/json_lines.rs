@@ -1,0 +1,114 @@
+//! An entry as a line of JSON: `{"key": "a", "value": "b", "expires_at": "2030-01-01T00:00:00.000Z"}`.
+
+use std::io::Write;
+
+use analysis::text::shortened;
+use rusqlite::types::{FromSql, ValueRef};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Record;
+use crate::cell::{self, Cell};
+use crate::failure::{Failure, Result};
+use crate::memory::{Time, Value};
+use crate::{fail, failure};
+
+#[derive(Serialize)]
+struct Written<'a> {
+    key: &'a str,
+    value: Cell,
+    /// The bytes of a text that is not valid UTF-8, which no cell holds exactly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text_hex: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Time>,
+}
+
+/// An unknown field is refused, since it may be a misspelt expiry.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+struct Read<'a> {
+    key: String,
+    #[serde(borrow)]
+    value: &'a RawValue,
+    text_hex: Option<String>,
+    expires_at: Option<serde_json::Value>,
+    // The tools give these with an entry, and the store sets them anew.
+    #[serde(default, rename = "revision")]
+    _revision: IgnoredAny,
+    #[serde(default, rename = "updated_at")]
+    _updated_at: IgnoredAny,
+    #[serde(default, rename = "updated_by")]
+    _updated_by: IgnoredAny,
+}
+
+pub fn write(Record { key, value, expires_at }: &Record, file: &mut impl Write) -> Result<()> {
+    let text_hex = match value {
+        Value::Text(bytes) if value.as_text().is_none() => Some(hex::encode(bytes)),
+        _ => None,
+    };
+    let mut line =
+        serde_json::to_vec(&Written { key, value: value.to_cell(), text_hex, expires_at: *expires_at })?;
+    line.push(b'\n');
+    Ok(file.write_all(&line)?)
+}
+
+pub fn read(line: &str) -> Result<Record> {
+    const FORM: &str = r#"write one {"key": "a/b", "value": "text"} on each line"#;
+    // serde would take an array for the fields in order.
+    if !line.starts_with('{') {
+        fail!(Invalid, "it is not a JSON object; {FORM}");
+    }
+    let read: Read = serde_json::from_str(line).map_err(|error| malformed(&error, FORM))?;
+    let value = match read.text_hex {
+        Some(digits) => {
+            Value::Text(hex::decode(digits).map_err(|error| failure!(Invalid, "text_hex: {error}"))?)
+        }
+        None => value(read.value.get())?,
+    };
+    Ok(Record { key: read.key, value, expires_at: read.expires_at.as_ref().map(time).transpose()? })
+}
+
+/// The parser saw one line alone, so the line number that it gives would mislead.
+pub fn malformed(error: &serde_json::Error, advice: &str) -> Failure {
+    let cause = error.to_string().replace("at line 1 column", "at column");
+    failure!(Invalid, "{}; {advice}", shortened(&cause, 200))
+}
+
+/// As a query's parameter is read, but never rounded: other JSON is kept as its own text.
+fn value(json: &str) -> Result<Value> {
+    let parsed: serde_json::Value =
+        serde_json::from_str(json).map_err(|_| failure!(Invalid, "the value is not valid JSON"))?;
+    let is_whole_number = json.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
+    if is_whole_number {
+        let too_large =
+            |_| failure!(Invalid, "the value does not fit 64 bits; put it in quotes to keep it as text");
+        return json.parse().map(Value::Integer).map_err(too_large);
+    }
+    let value = cell::parameter(&parsed).map_err(|_| {
+        failure!(Invalid, "the value is a marked cell that is cut or damaged; export it again")
+    })?;
+    match ValueRef::from(&value) {
+        ValueRef::Null => {
+            fail!(Invalid, "the value is null, which cannot be stored; give one, or remove the line")
+        }
+        ValueRef::Text(_) if !parsed.is_string() => Ok(json.to_owned().into()),
+        other => Ok(Value::column_result(other).map_err(rusqlite::Error::from)?),
+    }
+}
+
+/// RFC 3339, or the Unix seconds that SQL gives.
+pub fn time(json: &serde_json::Value) -> Result<Time> {
+    let timestamp = match json.as_f64() {
+        Some(seconds) => jiff::Timestamp::from_millisecond((seconds * 1e3) as i64).ok(),
+        None => json.as_str().and_then(|text| text.parse().ok()),
+    };
+    timestamp.map(Time).ok_or_else(|| {
+        let given = shortened(&json.to_string(), 60);
+        failure!(
+            Invalid,
+            "expires_at is {given}, which is not a time with its zone; write \"2030-01-31T09:00:00Z\""
+        )
+    })
+}

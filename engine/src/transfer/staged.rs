@@ -1,0 +1,115 @@
+//! The entries of an import, all read and checked before the store is touched.
+
+use std::path::Path;
+
+use analysis::text::shortened;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::graph::Graph;
+use super::{Record, Report, Step, json_lines, scratch_database, text_file};
+use crate::failure::{Context, Result};
+use crate::memory::Value;
+use crate::{fail, limits};
+
+pub struct Staged {
+    entries: Connection,
+    /// Put before every key.
+    prefix: String,
+    report: Report,
+    pub count: u64,
+}
+
+pub struct Incoming {
+    pub key: String,
+    pub value: Value,
+    /// In Unix seconds.
+    pub expires_at: Option<f64>,
+    pub form: Form,
+    /// The file, with the line if it has many entries.
+    pub origin: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Exact,
+    /// A person's file. It says nothing of an expiry, and its line ends and margins are their editor's.
+    Note,
+}
+
+impl Staged {
+    pub fn new(prefix: String, report: Report) -> Result<Self> {
+        let schema = "CREATE TABLE entry(key TEXT PRIMARY KEY, expires_at, is_note, origin, value)";
+        Ok(Self { entries: scratch_database(schema)?, prefix, report, count: 0 })
+    }
+
+    pub fn add(&mut self, Record { key, value, expires_at }: Record, form: Form, origin: &str) -> Result<()> {
+        if key.is_empty() {
+            fail!(Invalid, "the key is empty; give it a name");
+        }
+        let key = format!("{}{key}", self.prefix);
+        // Times are shown cut to the millisecond, so the middle of one is sure to be shown as it was given.
+        let expires_at = expires_at.map(|time| (time.0.as_millisecond() as f64 + 0.5) / 1e3);
+        let mut select =
+            self.entries.prepare_cached("SELECT value, expires_at, origin FROM entry WHERE key = ?1")?;
+        let earlier: Option<(Value, Option<f64>, String)> =
+            select.query_one([&key], |row| row.try_into()).optional()?;
+        match earlier {
+            Some((other_value, other_expiry, _)) if other_value == value && other_expiry == expires_at => {
+                return Ok(());
+            }
+            Some((.., other)) => fail!(
+                Invalid,
+                "the key {:?} is also in {other}, and differs there; remove or rename one of them",
+                shortened(&key, limits::PREVIEW_CHARS)
+            ),
+            None => {}
+        }
+        let mut insert = self.entries.prepare_cached("INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5)")?;
+        insert.execute(params![key, expires_at, form == Form::Note, origin, value])?;
+        self.count += 1;
+        (self.report)(Step::Reading { done: self.count });
+        Ok(())
+    }
+
+    /// The first line decides whether the file holds entries or a graph.
+    pub fn add_json_lines(&mut self, path: &Path) -> Result<()> {
+        let origin = |number| format!("{}, line {number}", path.display());
+        let (graph, mut is_graph) = (Graph::new()?, None);
+        text_file::for_each_line(path, |line, number| {
+            if *is_graph.get_or_insert_with(|| Graph::has_form_of(line)) {
+                return graph.add(line, number);
+            }
+            self.add(json_lines::read(line)?, Form::Exact, &origin(number))
+        })?;
+        graph.for_each_note(|note, number| {
+            self.add(note, Form::Exact, &origin(number)).context(origin(number))
+        })
+    }
+
+    /// In order of key.
+    pub fn for_each(&self, mut visit: impl FnMut(Incoming) -> Result<()>) -> Result<()> {
+        let mut select =
+            self.entries.prepare("SELECT key, value, expires_at, is_note, origin FROM entry ORDER BY key")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let (key, value, expires_at, is_note, origin) = row.try_into()?;
+            visit(Incoming {
+                key,
+                value,
+                expires_at,
+                form: if is_note { Form::Note } else { Form::Exact },
+                origin,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The innermost folder that has every key, which may be the whole store.
+    pub fn common_folder(&self) -> Result<String> {
+        let sql =
+            "SELECT coalesce((SELECT min(key) FROM entry), ''), coalesce((SELECT max(key) FROM entry), '')";
+        let (first, last): (String, String) = self.entries.query_one(sql, [], |row| row.try_into())?;
+        let mut folders = first.rmatch_indices('/').map(|(slash, _)| &first[..=slash]);
+        Ok(folders.find(|folder| last.starts_with(folder)).unwrap_or_default().to_owned())
+    }
+}

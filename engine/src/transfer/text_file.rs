@@ -1,0 +1,69 @@
+//! Text as people save it.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::failure;
+use crate::failure::{Context, Failure, Result};
+use crate::memory::typed::in_style_of;
+
+/// Follows a byte order mark, and drops it. Without one, the bytes pass as they are.
+fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// Gives `visit` each line that is not blank, with its number. A failure names the file and the line.
+pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str, usize) -> Result<()>) -> Result<()> {
+    let file = File::open(path).context(format_args!("cannot read {}", path.display()))?;
+    for (line, number) in BufReader::new(decoded(file)).lines().zip(1..) {
+        let outcome = line.map_err(unreadable).and_then(|line| {
+            // Files that were joined have a mark in the middle.
+            match line.trim_start_matches('\u{feff}').trim() {
+                "" => Ok(()),
+                line => visit(line, number),
+            }
+        });
+        outcome.context(format_args!("{}, line {number}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// A note's text, the same however its file was saved.
+pub fn note(bytes: &[u8]) -> Result<String> {
+    let text = io::read_to_string(decoded(bytes)).map_err(unreadable)?;
+    Ok(tidied(&text))
+}
+
+/// With LF line ends, no byte order mark, and no blank line or line end around it.
+pub fn tidied(text: &str) -> String {
+    let text = in_style_of("", text);
+    split_margins(&text).1.to_owned()
+}
+
+/// `note` as a new version of `stored`: with what [`tidied`] would take from that put back.
+pub fn untidied(note: &str, stored: &str) -> String {
+    let plain = in_style_of("", stored);
+    let (before, _, after) = split_margins(&plain);
+    in_style_of(stored, &[before, note, after].concat())
+}
+
+/// The blank lines at the start, the text, and the line end and blank lines after it.
+fn split_margins(text: &str) -> (&str, &str, &str) {
+    let content_end = text.trim_end().len();
+    if content_end == 0 {
+        return ("", "", text);
+    }
+    let end = text[content_end..].find('\n').map_or(text.len(), |at| content_end + at);
+    let start = text[..text.len() - text.trim_start().len()].rfind('\n').map_or(0, |at| at + 1);
+    (&text[..start], &text[start..end], &text[end..])
+}
+
+fn unreadable(error: io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::InvalidData => failure!(Invalid, "it is not UTF-8 text; save it as UTF-8"),
+        _ => error.into(),
+    }
+}
