@@ -7,20 +7,16 @@ mod access;
 mod address;
 mod cli;
 mod clients;
+mod difference;
 mod http;
 mod limits;
 mod mcp;
 mod server;
 mod settings;
+mod wording;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    match cli::run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            eprintln!("sqlite-kv-mcp: {failure}");
-            ExitCode::FAILURE
-        }
-    }
+    cli::run()
 }

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use engine::Result;
 
+use super::memory::MemoryCommand;
+use super::mistakes;
 use crate::clients::{Client, DEFAULT_ENTRY_NAME};
 
 /// Durable memory and safe SQL for AI clients, over MCP.
@@ -21,6 +24,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Memory(MemoryCommand),
     /// Make, list and revoke API keys
     Keys {
         #[command(subcommand)]
@@ -164,13 +169,21 @@ pub const DEFAULT_MAX_BYTES: u32 = 32_000;
 
 impl Cli {
     /// Also takes `-db`, as the Go server spells it.
-    pub fn read() -> Self {
+    pub fn read() -> Result<Self> {
         let arguments = std::env::args_os().map(|argument| match argument.to_str() {
             Some(flag) if flag == "-db" || flag.starts_with("-db=") => format!("-{flag}").into(),
             _ => argument,
         });
-        Self::from_arg_matches(&without_empty_variables(Self::command()).get_matches_from(arguments))
-            .unwrap_or_else(|error| error.exit())
+        let arguments: Vec<_> = arguments.collect();
+        let command = without_empty_variables(Self::command());
+        // Otherwise clap would complain of the options of a mistyped command, and not of the command.
+        if let Some(first) = arguments.get(1).and_then(|first| first.to_str())
+            && first != "help"
+            && command.find_subcommand(first).is_none()
+        {
+            mistakes::check_is_no_command(first)?;
+        }
+        Ok(Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit()))
     }
 }
 
@@ -182,7 +195,7 @@ fn without_empty_variables(command: clap::Command) -> clap::Command {
     command.mut_subcommands(without_empty_variables)
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
+fn seconds(text: &str) -> std::result::Result<f64, &'static str> {
     match text.parse() {
         Ok(seconds @ 0.001..=86_400.0) => Ok(seconds),
         _ => Err("give seconds, from 0.001 to 86400"),

@@ -2,13 +2,13 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use engine::meaning::{self, MODEL_BYTES, MODEL_NAME, ModelFolder, Source, TURN_ON_COMMAND};
-use engine::{Context, Engine, Extensions, Location, Result, StoreOptions, paths};
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use engine::{Context, Engine, Location, Result, StoreOptions, paths};
+use indicatif::HumanCount;
 
-use super::arguments::{DEFAULT_MAX_BYTES, DEFAULT_TIMEOUT, MeaningCommand};
+use super::arguments::MeaningCommand;
+use super::{progress, resolve};
 
 pub fn run(command: MeaningCommand, store: StoreOptions) -> Result<()> {
     let folder = ModelFolder::of_user()?;
@@ -30,7 +30,7 @@ fn source(from: Option<PathBuf>) -> Result<Source> {
 }
 
 async fn turn_on(folder: &ModelFolder, source: Source, store: StoreOptions) -> Result<()> {
-    let bar = progress_bar("Getting the model {wide_bar} {decimal_bytes} of {decimal_total_bytes}");
+    let bar = progress::bar("Getting the model {wide_bar} {decimal_bytes} of {decimal_total_bytes}");
     bar.set_length(MODEL_BYTES as u64);
     meaning::install(folder, &source, |bytes| bar.inc(bytes as u64)).await?;
     drop(bar);
@@ -39,8 +39,8 @@ async fn turn_on(folder: &ModelFolder, source: Source, store: StoreOptions) -> R
     if store.read_only {
         return report_indexing(&path, store).await;
     }
-    let engine = open(store)?;
-    let bar = progress_bar("Indexing {wide_bar} {human_pos} of {human_len} passages, {eta} left");
+    let engine = Engine::start(resolve::store_alone(store))?;
+    let bar = progress::bar("Indexing {wide_bar} {human_pos} of {human_len} passages, {eta} left");
     let show = |left: u64| {
         let total = bar.length().unwrap_or(0).max(left);
         bar.set_length(total);
@@ -78,7 +78,7 @@ async fn status(folder: &ModelFolder, store: StoreOptions) -> Result<()> {
 }
 
 async fn report_indexing(path: &Path, store: StoreOptions) -> Result<()> {
-    let engine = open(StoreOptions { read_only: true, ..store })?;
+    let engine = Engine::start(resolve::store_alone(StoreOptions { read_only: true, ..store }))?;
     let path = path.display();
     let next_step = format!("A server that may write it does that, as does: {TURN_ON_COMMAND} --db STORE");
     say(match meaning::waiting_passages(&engine).await {
@@ -100,24 +100,6 @@ fn existing_file(store: &StoreOptions) -> Result<Option<PathBuf>> {
         }
         Location::Temporary => Ok(None),
     }
-}
-
-fn open(store: StoreOptions) -> Result<Engine> {
-    Engine::start(engine::Options {
-        store,
-        databases: [].into(),
-        extensions: Extensions::default(),
-        timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT),
-        max_bytes: DEFAULT_MAX_BYTES as usize,
-        model: None,
-        restrictions: engine::Restrictions::default(),
-    })
-}
-
-/// It is drawn only on a terminal, and goes when it is dropped.
-fn progress_bar(template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 fn say_on(folder: &ModelFolder) -> Result<()> {

@@ -5,20 +5,48 @@ mod config;
 mod keys;
 mod log;
 mod meaning;
+mod memory;
+mod mistakes;
+mod progress;
 mod resolve;
 mod serve;
 
-use arguments::{Cli, Command};
-use engine::Result;
+use std::io::Write;
+use std::process::ExitCode;
 
-pub fn run() -> Result<()> {
-    let cli = Cli::read();
+use arguments::{Cli, Command};
+use engine::{Failure, Kind};
+
+use crate::wording;
+
+pub fn run() -> ExitCode {
+    let cli = match Cli::read() {
+        Ok(cli) => cli,
+        Err(failure) => return failed(&failure, 1),
+    };
+    let is_on_memory = matches!(cli.command, Some(Command::Memory(_)));
+    match dispatch(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        // As with grep, a script can tell a miss from trouble.
+        Err(failure) if is_on_memory && failure.kind != Kind::NotFound => failed(&failure, 2),
+        Err(failure) => failed(&failure, 1),
+    }
+}
+
+fn dispatch(cli: Cli) -> engine::Result<()> {
     match cli.command {
         None => serve::run(resolve::settings(&cli.options)?),
+        Some(Command::Memory(command)) => memory::run(command),
         Some(Command::Keys { command, keys }) => keys::run(command, &resolve::keys_file(keys.as_deref())?),
         Some(Command::Config { client, name, options }) => config::print(client, &name, &options),
         Some(Command::Meaning { command, db }) => meaning::run(command, resolve::store_named(db.as_deref())?),
         Some(Command::Worker) => engine::run_worker(),
         Some(Command::MeaningWorker) => engine::meaning::run_worker(),
     }
+}
+
+fn failed(failure: &Failure, status: u8) -> ExitCode {
+    // With stderr closed, the status is all that can be told.
+    let _ = writeln!(std::io::stderr(), "sqlite-kv-mcp: {}", wording::lines(&failure.message));
+    ExitCode::from(status)
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use engine::{Database, Extensions, Location, ModelOptions, Restrictions, Result, StoreOptions, fail, paths};
 
-use super::arguments::Options;
+use super::arguments::{DEFAULT_MAX_BYTES, DEFAULT_TIMEOUT, Options};
+use super::mistakes;
 use crate::address::Address;
 use crate::settings::{Settings, Transport};
 
@@ -65,6 +66,19 @@ pub fn store_named(given: Option<&str>) -> Result<StoreOptions> {
     }
 }
 
+/// For a command that works on the store alone.
+pub fn store_alone(store: StoreOptions) -> engine::Options {
+    engine::Options {
+        store,
+        databases: [].into(),
+        extensions: Extensions::default(),
+        timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT),
+        max_bytes: DEFAULT_MAX_BYTES as usize,
+        model: None,
+        restrictions: Restrictions::default(),
+    }
+}
+
 fn store(options: &Options) -> Result<StoreOptions> {
     let mut store = store_named(options.db.as_deref())?;
     store.read_only |= options.read_only;
@@ -95,10 +109,8 @@ fn databases(arguments: &[String]) -> Result<Vec<Database>> {
 
 /// `[NAME=]DATABASE`
 fn database(argument: &str) -> Result<Database> {
+    mistakes::check_is_no_command(argument)?;
     let is_a_file = Path::new(argument).exists();
-    if matches!(argument, "keys" | "config" | "meaning") && !is_a_file {
-        fail!(Invalid, "put `{argument}` first, and its options after it");
-    }
     let (name, path) = match argument.split_once('=') {
         Some((name, path)) if !is_a_file && !name.is_empty() && !name.contains(['/', '\\', ':']) => {
             (Some(name), path)

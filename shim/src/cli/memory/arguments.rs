@@ -1,0 +1,158 @@
+//! The owner's commands, as typed.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Subcommand};
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// List what is remembered
+    Ls {
+        folder: Option<String>,
+        /// List every key. On a terminal, a long list otherwise has one line for each folder
+        #[arg(long, short)]
+        all: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Print a value. Into a file or a pipe go its exact bytes
+    Get {
+        key: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Store a value
+    Set {
+        key: String,
+        /// [default: all of stdin]
+        #[arg(allow_hyphen_values = true)]
+        value: Option<String>,
+        /// Forget it after this long
+        #[arg(long, value_name = "SECONDS")]
+        ttl: Option<f64>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Change a value in the editor that VISUAL or EDITOR names
+    Edit {
+        key: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Delete a key, or a folder such as notes/
+    Rm {
+        #[arg(value_name = "KEY|FOLDER")]
+        name: String,
+        /// Erase its history too. This cannot be undone
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Move a key or a folder, with its history
+    Mv {
+        from: String,
+        to: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Find entries
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// Look only in this folder
+        #[arg(long, value_name = "FOLDER")]
+        prefix: Option<String>,
+        /// The most matches to show
+        #[arg(long, short = 'n', value_name = "N", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Show who changed what, or how one key changed, newest first
+    Log {
+        #[arg(value_name = "KEY|FOLDER")]
+        name: Option<String>,
+        /// The most changes to show
+        #[arg(long, short = 'n', value_name = "N", default_value = "50", value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Undo the last change to a key, or put a folder back as it was
+    Undo {
+        /// "" is the whole store
+        #[arg(value_name = "KEY|FOLDER")]
+        name: String,
+        /// Such as 120, "10 minutes ago" or 2026-03-01T09:30:00Z. Keys made since then are removed
+        #[arg(long, value_name = "TIME|REVISION")]
+        as_of: Option<String>,
+        /// Only show what would change
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Write the entries to a folder of Markdown files, or to a .jsonl file
+    Export {
+        path: PathBuf,
+        /// Export only this folder
+        #[arg(long, value_name = "FOLDER")]
+        prefix: Option<String>,
+        /// Also replace or remove exported files that have been edited since
+        #[arg(long)]
+        overwrite: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Read an export, a folder of notes, one note, or the reference server's memory.jsonl
+    Import {
+        path: PathBuf,
+        /// Put the keys in this folder
+        #[arg(long, value_name = "FOLDER")]
+        prefix: Option<String>,
+        /// Replace the values that differ
+        #[arg(long)]
+        overwrite: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(Args, Clone)]
+pub struct Common {
+    /// [default: sqlite-kv/store.db in your data folder]
+    #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", value_parser = NonEmptyStringValueParser::new())]
+    pub db: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// What a command needs of the store.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Read,
+    Change,
+    /// It also makes the store, if there is none.
+    Create,
+}
+
+impl MemoryCommand {
+    pub fn needs(&self) -> (&Common, Need) {
+        match self {
+            Self::Ls { common, .. }
+            | Self::Get { common, .. }
+            | Self::Search { common, .. }
+            | Self::Log { common, .. }
+            | Self::Export { common, .. } => (common, Need::Read),
+            Self::Rm { common, .. } | Self::Mv { common, .. } | Self::Undo { common, .. } => {
+                (common, Need::Change)
+            }
+            Self::Set { common, .. } | Self::Edit { common, .. } | Self::Import { common, .. } => {
+                (common, Need::Create)
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! `log` and `undo`.
+
+use engine::memory::{self, Change, Moment, Restore, Restored, State, Value};
+use engine::{Result, fail};
+use serde_json::json;
+use similar::ChangeTag;
+
+use super::{Session, as_folder, is_folder, output};
+use crate::difference::{self, Line};
+use crate::wording;
+
+pub async fn log(session: &Session<'_>, name: String, limit: usize) -> Result<()> {
+    if !is_folder(&name) && log_key(session, &name, limit).await? {
+        return Ok(());
+    }
+    let latest = memory::latest_changes(&session.call, as_folder(Some(name.clone())), None, limit).await?;
+    if latest.changes.is_empty() && !is_folder(&name) && !session.has_folder(&name).await? {
+        return Err(session.missing(&name).await?);
+    }
+    let output = &session.output;
+    if output.is_json {
+        return output.json(&latest.changes);
+    }
+    output.table(&latest.changes.iter().map(row).collect::<Vec<_>>())?;
+    if latest.changes.is_empty() {
+        output.remark("History has no changes there.");
+    } else if latest.older.is_some() {
+        output.remark("There are earlier changes; --limit shows more.");
+    }
+    Ok(())
+}
+
+fn row(change: &Change) -> [String; 5] {
+    let names = [change.moved_from.as_deref(), Some(&change.key), change.moved_to.as_deref()];
+    [
+        change.revision.to_string(),
+        output::time(change.at),
+        wording::name(change.author.as_deref().unwrap_or("-")),
+        wording::verb(change).into(),
+        names.into_iter().flatten().map(wording::name).collect::<Vec<_>>().join(" -> "),
+    ]
+}
+
+/// Returns false, having printed nothing, if the key has no value and no history.
+async fn log_key(session: &Session<'_>, key: &str, limit: usize) -> Result<bool> {
+    let output = &session.output;
+    let (mut from, mut left, mut as_json) = (None, limit, Vec::new());
+    loop {
+        let timeline = memory::timeline(&session.call, key.to_owned(), from, left).await?;
+        if timeline.is_empty() && from.is_none() {
+            return Ok(false);
+        }
+        for (state, replaced) in timeline.steps() {
+            left -= 1;
+            if output.is_json {
+                as_json.push(json!({
+                    "revision": state.revision,
+                    "value": state.value.as_ref().map(Value::to_cell),
+                    "updated_at": state.updated_at,
+                    "updated_by": state.updated_by,
+                    "removed_at": state.ended_at.filter(|_| state.was_removed),
+                }));
+            } else {
+                output.line(&step(state, replaced))?;
+            }
+        }
+        from = timeline.older;
+        if from.is_none() || left == 0 || output.is_closed() {
+            break;
+        }
+    }
+    if output.is_json {
+        output.json(&as_json)?;
+    } else if from.is_some() && left == 0 {
+        output.remark("There are earlier versions; --limit shows more.");
+    }
+    Ok(true)
+}
+
+fn step(state: &State, replaced: Option<&State>) -> String {
+    let mut text = match state.ended_at {
+        Some(time) if state.was_removed => format!("removed  {}\n\n", output::time(time)),
+        _ => String::new(),
+    };
+    let author = wording::name(state.updated_by.as_deref().unwrap_or("-"));
+    text += &format!("revision {}  {}  {author}\n", state.revision, output::time(state.updated_at));
+    for line in difference::of_step(state, replaced) {
+        let (sign, content) = match line {
+            Line::Text(tag, pieces) => (tag, pieces.into_iter().map(|(_, piece)| piece).collect()),
+            Line::Remark(remark) => (ChangeTag::Equal, format!("({remark})")),
+        };
+        text += &format!("  {sign} {content}\n");
+    }
+    text
+}
+
+pub async fn undo(session: &Session<'_>, name: String, as_of: Option<String>, dry_run: bool) -> Result<()> {
+    let as_of = as_of.map(|text| text.parse::<Moment>()).transpose()?;
+    let means_folder = is_folder(&name) || {
+        let is_known_key = !memory::timeline(&session.call, name.clone(), None, 1).await?.is_empty();
+        !is_known_key && session.has_folder(&name).await?
+    };
+    let request = match as_of {
+        Some(as_of) if means_folder => Restore::Folder { name, as_of },
+        Some(as_of) => Restore::Key { key: name, as_of, if_revision: None },
+        None if means_folder => fail!(
+            Invalid,
+            "a folder needs --as-of, with the revision or the time to go back to; `log` shows them"
+        ),
+        None => Restore::Version { key: name, revision: None, if_revision: None },
+    };
+    let restored = memory::restore(&session.call, request, dry_run).await?;
+    if session.output.is_json {
+        return session.output.json(&restored);
+    }
+    print_restored(session, &restored, dry_run)
+}
+
+fn print_restored(
+    session: &Session,
+    Restored { count, restored, hint, .. }: &Restored,
+    dry_run: bool,
+) -> Result<()> {
+    let output = &session.output;
+    let (restore, remove) = if dry_run { ("would restore", "would remove") } else { ("restored", "removed") };
+    let rows = restored.iter().map(|changed| {
+        let action = if changed.preview.is_some() { restore } else { remove };
+        [
+            action.into(),
+            wording::name(&changed.key),
+            wording::preview(changed.preview.as_deref().unwrap_or_default()),
+        ]
+    });
+    output.table(&rows.collect::<Vec<_>>())?;
+    if *count > restored.len() {
+        output
+            .line(&format!("and {}", wording::counted((count - restored.len()) as u64, "other", "others")))?;
+    }
+    if let Some(hint) = hint {
+        output.remark(&hint.replace("as_of", "--as-of"));
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! `set`, `rm` and `mv`.
+
+use std::io::{IsTerminal, Read};
+
+use engine::limits::VALUE_BYTES;
+use engine::memory::{self, Delete, Set, Value};
+use engine::{Kind, Result, fail};
+use serde_json::json;
+
+use super::Session;
+use crate::wording;
+
+pub async fn set(
+    session: &Session<'_>,
+    key: String,
+    text: Option<String>,
+    ttl_seconds: Option<f64>,
+) -> Result<()> {
+    let value = match text {
+        Some(text) => text.into(),
+        None => read_stdin(session)?,
+    };
+    let request = Set { key: key.clone(), value, ttl_seconds, if_revision: None, append: false };
+    let stored = memory::set(&session.call, request).await?;
+    let sentence = if stored.created {
+        format!("Stored {key:?}.")
+    } else {
+        format!("Replaced {key:?}.{}", session.how_to_undo(&[&key]))
+    };
+    session
+        .output
+        .report(&json!({"key": key, "revision": stored.revision, "created": stored.created}), &sentence)
+}
+
+/// Its exact bytes: as text if they are UTF-8, and otherwise as a blob.
+fn read_stdin(session: &Session) -> Result<Value> {
+    if std::io::stdin().is_terminal() {
+        let end = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
+        session.output.remark(&format!("Type the value, then {end} on a line of its own."));
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().take(VALUE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > VALUE_BYTES {
+        fail!(TooLarge, "stdin has more than the limit of 1 MiB; split it over several keys");
+    }
+    Ok(String::from_utf8(bytes).map_or_else(|error| Value::Blob(error.into_bytes()), Value::from))
+}
+
+pub async fn remove(session: &Session<'_>, name: String, purge: bool) -> Result<()> {
+    let call = &session.call;
+    let (count, before) = if name.ends_with('/') {
+        let before = memory::revision(call).await?.to_string();
+        (memory::delete_all(call, name.clone(), purge).await?, Some(before))
+    } else {
+        (memory::delete(call, Delete { key: name.clone(), if_revision: None, purge }).await?.into(), None)
+    };
+    if count == 0 {
+        return Err(session.missing(&name).await?);
+    }
+    let (what, undo) = match &before {
+        Some(revision) => (
+            format!("{} in {name:?}", wording::entries(count as u64)),
+            session.how_to_undo(&[&name, "--as-of", revision]),
+        ),
+        None => (format!("{name:?}"), session.how_to_undo(&[&name])),
+    };
+    let sentence =
+        if purge { format!("Erased {what}, history included.") } else { format!("Deleted {what}.{undo}") };
+    session.output.report(&json!({"count": count}), &sentence)
+}
+
+pub async fn move_keys(session: &Session<'_>, from: String, to: String) -> Result<()> {
+    let moved = match memory::move_keys(&session.call, from.clone(), to.clone()).await {
+        Err(failure) if failure.kind == Kind::NotFound => return Err(session.missing(&from).await?),
+        moved => moved?,
+    };
+    let sentence = format!("Moved {} from {from:?} to {to:?}.", wording::entries(moved as u64));
+    session.output.report(&json!({"moved": moved}), &sentence)
+}

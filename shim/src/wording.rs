@@ -1,0 +1,86 @@
+//! Words for people, which the commands and the memory page share.
+
+use engine::Failure;
+use engine::memory::{Change, Time};
+use indicatif::HumanCount;
+use jiff::Timestamp;
+
+/// Whether a character would act on a terminal, or reorder the text around it.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A key or a name on one line, with each active character spelt as an escape.
+pub fn name(text: &str) -> String {
+    escaping(text, is_active)
+}
+
+/// As [`name`], but it keeps its lines and tabs.
+pub fn lines(text: &str) -> String {
+    escaping(&text.replace("\r\n", "\n"), |character| {
+        is_active(character) && !matches!(character, '\n' | '\t')
+    })
+}
+
+/// As [`name`], with one space for each run of spaces and line ends.
+pub fn preview(text: &str) -> String {
+    name(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn escaping(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_escaped(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+pub fn counted(count: u64, one: &str, several: &str) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { one } else { several })
+}
+
+pub fn entries(count: u64) -> String {
+    counted(count, "entry", "entries")
+}
+
+/// `3 hours ago`, or `in 2 days`.
+pub fn relative(time: Time) -> String {
+    let seconds = Timestamp::now().duration_since(time.0).as_secs();
+    let span = match seconds.unsigned_abs() {
+        0..60 if seconds >= 0 => return "just now".into(),
+        length @ 0..60 => counted(length, "second", "seconds"),
+        length @ 60..3600 => counted(length / 60, "minute", "minutes"),
+        length @ 3600..172_800 => counted(length / 3600, "hour", "hours"),
+        length => counted(length / 86_400, "day", "days"),
+    };
+    if seconds < 0 { format!("in {span}") } else { format!("{span} ago") }
+}
+
+pub fn verb(change: &Change) -> &'static str {
+    match change.change.as_str() {
+        "create" => "created",
+        "delete" => "deleted",
+        "move" => "moved",
+        _ => "changed",
+    }
+}
+
+/// A failure's text, less what is meant for SQL or for a model: the function's name, and advice to call a tool.
+pub fn failure(failure: &Failure) -> String {
+    let message = match failure.message.split_once(": ") {
+        Some((function, rest)) if function.starts_with("kv_") && !function.contains(' ') => rest,
+        _ => &failure.message,
+    };
+    match message.rsplit_once("; ") {
+        Some((cause, advice))
+            if ["kv_get", "kv_list", "kv_history"].iter().any(|tool| advice.contains(tool)) =>
+        {
+            cause.to_owned()
+        }
+        _ => message.to_owned(),
+    }
+}
