@@ -9,6 +9,7 @@ pub mod host;
 pub mod hub;
 pub mod manual;
 pub mod meaning;
+pub mod owner;
 pub mod random_sql;
 pub mod shop;
 pub mod web;
