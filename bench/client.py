@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 RELEASE = Path(__file__).resolve().parent.parent / "target" / "release"
 SERVER = Path(os.environ.get("SERVER", RELEASE / "sqlite-kv-mcp"))
-LIBRARY = RELEASE / "libkv"
+LIBRARY = Path(os.environ.get("LIBRARY", RELEASE / "libkv"))
 
 
 class ToolError(Exception):

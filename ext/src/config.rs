@@ -16,7 +16,10 @@ pub fn read(storage: &Storage, name: &str) -> Result<Datum<'static>> {
         "search" => Ok(settings.search.into()),
         "vector_model" => Ok(vectors::model(storage)?.into()),
         "format" => Ok(ledger.format.into()),
-        "tidy_due" => Ok(tidy::is_due(storage)?.into()),
+        "tidy_due" => {
+            storage.scope.check_whole_store()?;
+            Ok(tidy::is_due(storage)?.into())
+        }
         _ => Err(unknown(name)),
     }
 }
@@ -37,6 +40,10 @@ pub fn is_configured(storage: &Storage, name: &str) -> Result<bool> {
 }
 
 pub fn set(storage: &Storage, name: &str, value: Value) -> Result<()> {
+    // Any write sets the format.
+    if name != "format" {
+        storage.scope.check_whole_store()?;
+    }
     let change = |apply: &dyn Fn(&mut Writer) -> Result<()>| store::write_without_reclaiming(storage, apply);
     match (name, arguments::number(value)) {
         ("history_days", Some(days @ 0.0..=1e6)) => change(&|writer| set_history(writer, days)),

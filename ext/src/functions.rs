@@ -9,6 +9,7 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::ffi::{Datum, Reach, Value};
 use crate::history::{self, Ending};
+use crate::scope::Folders;
 use crate::search::{Vector, vectors};
 use crate::storage::Storage;
 use crate::store::{self, Removal, Write, edits, folders};
@@ -19,6 +20,8 @@ type Body = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
 const READS: Reach = Reach::Anywhere;
 /// A view or trigger in someone else's file must not be able to write.
 const WRITES: Reach = Reach::DirectOnly;
+
+const ANY_NUMBER: RangeInclusive<i32> = -1..=-1;
 
 const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, Reach, Body)] = &[
     (c"kv_get", 1..=2, READS, get),
@@ -32,6 +35,7 @@ const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, Reach, Body)] = &[
     (c"kv_move", 2..=2, WRITES, move_keys),
     (c"kv_pop", 1..=1, WRITES, pop),
     (c"kv_author", 1..=1, WRITES, author),
+    (c"kv_within", ANY_NUMBER, WRITES, within),
     (c"kv_revision", 0..=1, READS, revision),
     (c"kv_restore", 1..=2, WRITES, restore),
     (c"kv_rewind", 2..=2, WRITES, rewind),
@@ -154,6 +158,15 @@ fn author<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let name = arguments::author(values[0])?;
     storage.author.replace(name.clone());
     Ok(name.into())
+}
+
+/// `kv_within(folder, ...)`, or `kv_within(NULL)`
+fn within<'a>(storage: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    storage.scope.narrow_for_now(match values {
+        [only] if only.is_null() => None,
+        folders => Some(Folders::from_arguments(folders)?),
+    });
+    Ok(storage.scope.folder_count().into())
 }
 
 /// `kv_revision([time])`

@@ -9,6 +9,7 @@
 //! A call enters through `ffi`, the only unsafe code, and reaches `functions` or one of the `tables`.
 //! Both go to `store`, which holds the rules and keeps `history` and `search` in step. Beneath them,
 //! `storage` runs statements on the `kv_*` tables. Before a table serves a statement, `caller` checks it.
+//! `scope` says which keys the connection may see and write.
 //! `tidy` finishes what writes leave for later, and `migrations` brings an older store up to date.
 
 mod arguments;
@@ -23,6 +24,7 @@ mod guard;
 mod history;
 mod limits;
 mod migrations;
+mod scope;
 mod search;
 mod sql_text;
 mod storage;
@@ -50,7 +52,7 @@ fn register(connection: Connection) -> Result<()> {
         |_| Ok(env!("CARGO_PKG_VERSION").into()),
     )?;
     // Last, because it marks the connection as loaded.
-    guard::define(connection)
+    guard::define(&storage)
 }
 
 /// Whether another copy of this library serves the connection. It is kept, since its guard may be armed.

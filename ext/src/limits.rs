@@ -41,6 +41,10 @@ pub const SEARCH_TERMS: usize = 1000;
 /// A search within fewer keys than this ranks only those. Listing more could cost more than a rare word does.
 pub const SEARCH_RANGE_KEYS: i64 = 20_000;
 
+/// A scope with at least one in this many of the store's passages is searched through the store's index. The words
+/// of a smaller one are read whole, as passing over the other folders' matches could cost more.
+pub const INDEX_SHARE_OF_A_SCOPE: usize = 20;
+
 pub const SNIPPET_CHARS: usize = 200;
 
 /// A longer value is indexed in passages. A small model reads about this much.

@@ -19,6 +19,7 @@ pub fn is_due(storage: &Storage) -> Result<bool> {
 
 /// Does a bounded part of what is due. Returns true if more is.
 pub fn step(storage: &Storage) -> Result<bool> {
+    storage.scope.check_whole_store()?;
     // With nothing to do, it takes no write lock and creates no store.
     if !is_due(storage)? {
         return Ok(false);
@@ -37,6 +38,7 @@ pub fn step(storage: &Storage) -> Result<bool> {
 
 /// Reclaims every expired entry, and what is due in history. Returns how many entries.
 pub fn sweep(storage: &Storage) -> Result<i64> {
+    storage.scope.check_whole_store()?;
     let Some(ledger) = storage.read_ledger()? else { return Ok(0) };
     if !has_rows_to_reclaim(storage, ledger)? {
         return Ok(0);
@@ -57,12 +59,17 @@ pub fn purge(storage: &Storage, key: &str) -> Result<bool> {
 
 /// Purges every key that the folder has or had. Returns how many had a value or a history.
 pub fn purge_folder(storage: &Storage, folder: &str) -> Result<i64> {
+    storage.scope.check_folder(folder)?;
     purge_keys(storage, |writer| {
         let mut sql = format!("SELECT key FROM main.kv_data WHERE {STARTS_WITH}");
         if writer.settings().keeps_history() {
             sql += &format!(" UNION SELECT key FROM main.kv_timeline WHERE {STARTS_WITH}");
         }
-        writer.query(&sql, &[folder.into()])?.texts()
+        let mut keys = Vec::new();
+        for part in storage.scope.parts_of(folder) {
+            keys.extend(writer.query(&sql, &[part.into()])?.texts()?);
+        }
+        Ok(keys)
     })
 }
 

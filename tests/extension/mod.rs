@@ -15,6 +15,7 @@ mod manual;
 mod migration;
 mod model;
 mod passages;
+mod scopes;
 mod search;
 mod settings;
 mod table;

@@ -12,6 +12,7 @@ pub mod meaning;
 pub mod owner;
 pub mod random_sql;
 pub mod shop;
+pub mod twins;
 pub mod web;
 
 use std::collections::BTreeMap;

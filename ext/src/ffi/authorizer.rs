@@ -25,10 +25,31 @@ pub enum Action<'a> {
         has_argument: bool,
     },
     ChangeRows {
+        schema: Option<&'a str>,
         table: &'a str,
     },
+    /// Creates or drops a plain table or one of its indexes, which has this name.
+    ChangeTable {
+        name: &'a str,
+        table: &'a str,
+    },
+    /// Begins or ends a transaction or a savepoint.
+    Transaction,
     Other,
 }
+
+/// CREATE INDEX also asks for REINDEX.
+const TABLE_CHANGES: [u32; 9] = [
+    sys::SQLITE_CREATE_INDEX,
+    sys::SQLITE_CREATE_TABLE,
+    sys::SQLITE_CREATE_TEMP_INDEX,
+    sys::SQLITE_CREATE_TEMP_TABLE,
+    sys::SQLITE_DROP_INDEX,
+    sys::SQLITE_DROP_TABLE,
+    sys::SQLITE_DROP_TEMP_INDEX,
+    sys::SQLITE_DROP_TEMP_TABLE,
+    sys::SQLITE_REINDEX,
+];
 
 pub trait Policy: Send + Sync {
     /// It must run no SQL.
@@ -100,8 +121,12 @@ unsafe extern "C" fn authorize(
                 Action::Pragma { name, has_argument: argument.is_some() }
             }
             (sys::SQLITE_INSERT | sys::SQLITE_UPDATE | sys::SQLITE_DELETE, Some(table), _) => {
-                Action::ChangeRows { table }
+                Action::ChangeRows { schema: schema.as_deref(), table }
             }
+            (code, Some(name), table) if TABLE_CHANGES.contains(&code) => {
+                Action::ChangeTable { name, table: table.unwrap_or(name) }
+            }
+            (sys::SQLITE_TRANSACTION | sys::SQLITE_SAVEPOINT, ..) => Action::Transaction,
             _ => Action::Other,
         };
         Ok(installed.policy.allows(connection, action))

@@ -22,8 +22,13 @@ impl Connection {
     /// Runs statements that take no parameters.
     pub fn run_script(self, sql: &str) -> Result<()> {
         let sql = CString::new(sql).expect("our scripts hold no NUL");
+        // SAFETY: this entry is in every version of the table.
+        let exec = unsafe { api!(exec) };
         // SAFETY: the connection is open and `sql` is terminated.
-        self.check(unsafe { api!(exec)(self.0, sql.as_ptr(), None, ptr::null_mut(), ptr::null_mut()) })
+        let code = self.as_own_statement(|| unsafe {
+            exec(self.0, sql.as_ptr(), None, ptr::null_mut(), ptr::null_mut())
+        });
+        self.check(code)
     }
 
     /// Clears the connection's last error, which `sqlite3_open` would otherwise report as its own.

@@ -22,7 +22,7 @@ impl Connection {
     }
 
     /// `call` is a single call into SQLite, and so cannot unwind.
-    fn as_own_statement(self, call: impl FnOnce() -> c_int) -> c_int {
+    pub(super) fn as_own_statement(self, call: impl FnOnce() -> c_int) -> c_int {
         let outer = IN_OWN_STATEMENT.replace(self.0);
         let code = call();
         IN_OWN_STATEMENT.set(outer);

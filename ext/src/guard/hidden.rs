@@ -1,4 +1,5 @@
 //! The tables that guarded SQL may not read, because they could show text that has expired or was purged.
+//! In a scope, also those that tell anything else of the whole store.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,11 +14,15 @@ const RAW_READERS: [&str; 5] = ["fsdir", "sqlite_dbdata", "sqlite_dbpage", "sqli
 /// ANALYZE copies samples of keys and words into these.
 const SAMPLES: [&str; 2] = ["sqlite_stat3", "sqlite_stat4"];
 
+/// These give sizes, counts of rows, or the paths of the files that have lessons.
+const OF_THE_WHOLE_STORE: [&str; 4] = ["dbstat", "kv_lesson_owners", "kv_meta", "sqlite_stat1"];
+
 /// What the schemas held when the guard was armed. A later table is judged by its name, so a store that
 /// another program creates afterwards is hidden too.
 pub struct HiddenTables {
     /// In the order in which SQLite looks for a table.
     schemas: Vec<Schema>,
+    is_scoped: bool,
 }
 
 struct Schema {
@@ -37,7 +42,7 @@ enum Table {
 }
 
 impl HiddenTables {
-    pub fn read(connection: Connection) -> Result<Self> {
+    pub fn read(connection: Connection, is_scoped: bool) -> Result<Self> {
         let mut schemas = Vec::new();
         for name in catalog::schemas(connection)? {
             let objects = catalog::objects(connection, &name, None)?;
@@ -46,8 +51,8 @@ impl HiddenTables {
             for object in objects {
                 let table = match object.kind {
                     Kind::Trigger => continue,
-                    _ if has_store && is_reserved(&object.table) => Table::Hidden,
-                    Kind::Table if is_raw_reader(&object) => Table::Hidden,
+                    _ if has_store && is_reserved(&object.table, is_scoped) => Table::Hidden,
+                    Kind::Table if is_raw_reader(&object, is_scoped) => Table::Hidden,
                     Kind::Table => Table::Readable,
                     Kind::View => Table::View { schema: name.clone(), sql: object.sql },
                 };
@@ -55,7 +60,7 @@ impl HiddenTables {
             }
             schemas.push(Schema { name, tables });
         }
-        Ok(Self { schemas })
+        Ok(Self { schemas, is_scoped })
     }
 
     pub fn contains(&self, schema: Option<&str>, table: &str) -> bool {
@@ -63,14 +68,17 @@ impl HiddenTables {
     }
 
     /// Whether a statement, or a view that it reads, joins a hidden table by USING or NATURAL. SQLite does not
-    /// tell the authorizer of the columns that those compare, though a FULL JOIN even returns them.
-    pub fn are_joined_in(&self, sql: &str) -> bool {
+    /// tell the authorizer of the columns that those compare, though a FULL JOIN even returns them. Nor does it
+    /// tell of those that `INSERT INTO ... SELECT *` copies.
+    pub fn are_read_unreported_by(&self, sql: &str) -> bool {
         let mut texts = vec![(sql, sql_text::table_names(sql))];
         let mut seen_views = HashSet::new();
         while let Some((text, names)) = texts.pop() {
             for name in names {
                 match self.find(name.schema.as_deref(), &name.table) {
-                    Table::Hidden if sql_text::has_keyword(text, &["USING", "NATURAL"]) => return true,
+                    Table::Hidden if sql_text::has_keyword(text, &["USING", "NATURAL", "INTO"]) => {
+                        return true;
+                    }
                     Table::View { schema, sql } if seen_views.insert(name) => {
                         texts.push((sql, catalog::names_in_definition(schema, sql)));
                     }
@@ -83,24 +91,31 @@ impl HiddenTables {
 
     fn find(&self, schema: Option<&str>, table: &str) -> &Table {
         let table = table.to_ascii_lowercase();
+        // The host may have given `main` a second name. No other schema can be attached under the guard.
+        let is_known = |name: &str| self.schemas.iter().any(|known| name.eq_ignore_ascii_case(&known.name));
+        let schema = schema.map(|name| if is_known(name) { name } else { catalog::MAIN });
         let mut candidates = self
             .schemas
             .iter()
             .filter(|candidate| schema.is_none_or(|name| name.eq_ignore_ascii_case(&candidate.name)));
         match candidates.find_map(|candidate| candidate.tables.get(&table)) {
             Some(known) => known,
-            None if is_reserved(&table) => &Table::Hidden,
+            None if is_reserved(&table, self.is_scoped) => &Table::Hidden,
             None => &Table::Readable,
         }
     }
 }
 
-fn is_raw_reader(table: &Object) -> bool {
-    sql_text::module_name(&table.sql).is_some_and(|module| is_among(&module, &RAW_READERS))
+fn is_raw_reader(table: &Object, is_scoped: bool) -> bool {
+    let Some(module) = sql_text::module_name(&table.sql) else { return false };
+    is_among(&module, &RAW_READERS) || (is_scoped && is_among(&module, &OF_THE_WHOLE_STORE))
 }
 
-fn is_reserved(table: &str) -> bool {
-    is_among(table, &STORAGE_TABLES) || is_among(table, &RAW_READERS) || is_among(table, &SAMPLES)
+fn is_reserved(table: &str, is_scoped: bool) -> bool {
+    is_among(table, &STORAGE_TABLES)
+        || is_among(table, &RAW_READERS)
+        || is_among(table, &SAMPLES)
+        || (is_scoped && is_among(table, &OF_THE_WHOLE_STORE))
 }
 
 fn is_stores_meta(object: &Object) -> bool {

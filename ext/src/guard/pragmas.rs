@@ -28,6 +28,14 @@ const PRAGMAS_THAT_REPORT: [&str; 42] = [
     "threads", "trusted_schema", "user_version", "wal_autocheckpoint", "writable_schema",
 ];
 
+/// These tell how much the whole file holds, or read tables unknown to the authorizer.
+const PRAGMAS_THAT_MEASURE: [&str; 5] =
+    ["foreign_key_check", "freelist_count", "integrity_check", "page_count", "quick_check"];
+
+pub fn measures(name: &str) -> bool {
+    is_among(name, &PRAGMAS_THAT_MEASURE)
+}
+
 pub fn describes(name: &str) -> bool {
     is_among(name, &PRAGMAS_THAT_DESCRIBE)
 }

@@ -46,12 +46,22 @@ impl Changes {
         let reach = Reach::read(storage)?;
         let since = since.unwrap_or(reach.first);
         reach.check(since)?;
+        let parts = storage.scope.parts_of(prefix);
+        let mut purges = Vec::new();
+        for part in &parts {
+            purges.extend(purges::first_after(storage, part, since)?);
+        }
+        let narrowest = match &parts[..] {
+            [] => return Ok(None),
+            [only] => only,
+            _ => prefix,
+        };
         let mut changes = Self {
             storage: Rc::clone(storage),
             since,
             prefix: prefix.to_owned(),
-            purged_at: purges::first_after(storage, prefix, since)?,
-            rows: storage.statements.query(WRITES, &[since.into(), reach.last.into(), prefix.into()])?,
+            purged_at: purges.into_iter().min(),
+            rows: storage.statements.query(WRITES, &[since.into(), reach.last.into(), narrowest.into()])?,
             last_revision: reach.last,
         };
         Ok(if changes.skip_unwanted(since)? { Some(changes) } else { None })
@@ -87,7 +97,11 @@ impl Changes {
 
     /// Moves to the first write after `given` that matters. Returns false at the end.
     fn skip_unwanted(&mut self, given: i64) -> Result<bool> {
-        while self.rows.on_row() && (self.revision() <= given || self.has_left_no_trace()?) {
+        while self.rows.on_row()
+            && (self.revision() <= given
+                || !self.storage.scope.covers_stored(self.key())?
+                || self.has_left_no_trace()?)
+        {
             self.rows.advance()?;
         }
         let passed = if self.rows.on_row() { self.revision() - 1 } else { self.last_revision };

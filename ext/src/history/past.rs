@@ -14,7 +14,7 @@ use crate::store::Writer;
 
 const PAST: &str = include_str!("../../../sql/past_of_key.sql");
 
-/// Drops the key's whole past. Returns false if it had no version.
+/// Drops all of the key's past that is in the scope. Returns false if it had no version.
 ///
 /// If the key is present, `present` is its revision, and the last revision is the one that removes it.
 pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
@@ -24,9 +24,11 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
         lifetimes.insert(key.to_owned(), revision..writer.last_revision());
     }
     let mut had_version = false;
-    erase_shared_values(writer, key)?;
+    erase_shared_values(writer, &timeline, key)?;
     for id in writer.query(PAST, &[key.into()])?.integers()? {
-        let Some(state) = timeline.by_id(id)? else { continue };
+        let Some(state) = timeline.by_id(id)?.filter(|state| state.is_in(&writer.storage.scope)) else {
+            continue;
+        };
         prune::delete(writer, id)?;
         if !state.is_absence() {
             had_version = true;
@@ -44,11 +46,15 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
 }
 
 /// The key's text may also be in the past of an entry from which it was copied back. That loses its values.
-fn erase_shared_values(writer: &Writer, key: &str) -> Result<()> {
+fn erase_shared_values(writer: &Writer, timeline: &Timeline, key: &str) -> Result<()> {
     let sharers = "SELECT DISTINCT entry_key FROM main.kv_timeline WHERE key = ?1 AND is_copied_back AND entry_key <> key";
     for other_key in writer.query(sharers, &[key.into()])?.texts()? {
-        let ids = writer.query(PAST, &[other_key.into()])?.integers()?;
-        for &id in &ids {
+        let mut ids = Vec::new();
+        for id in writer.query(PAST, &[other_key.into()])?.integers()? {
+            if !timeline.by_id(id)?.is_some_and(|state| state.is_in(&writer.storage.scope)) {
+                continue;
+            }
+            ids.push(id);
             let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?2 WHERE id = ?1";
             writer.execute(sql, &[id.into(), writer.now.into()])?;
         }

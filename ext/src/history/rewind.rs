@@ -12,6 +12,12 @@ use crate::store::{self, Removal, Write, Writer};
 
 /// Returns how many keys changed. The caller undoes it all if it fails.
 pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
+    let scope = &writer.storage.scope;
+    if is_folder(name) {
+        scope.check_folder(name)?
+    } else {
+        scope.check_key(name)?
+    }
     let (timeline, reach) = (Timeline::open(writer.storage)?, Reach::read(writer.storage)?);
     if !is_folder(name) && keys_written_after(writer, name, 0)?.is_empty() {
         return Err(Error::invalid(format!(
@@ -30,7 +36,10 @@ pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
     for key in &keys {
         // Format 1 recorded no absences, so a state from it may have ended long before.
         let was_present = |state: &State| !state.is_absence() && state.ended_revision > revision;
-        let Some(state) = timeline.state_at(key, revision)?.filter(was_present) else {
+        // An entry that has since left the scope stays absent, as a purged one does.
+        let Some(state) =
+            timeline.state_at(key, revision)?.filter(|state| was_present(state) && state.is_in(scope))
+        else {
             if let Some(row) = writer.find(key)? {
                 writer.remove(row.id, Removal::by(Ending::Delete))?;
                 changed += 1;
@@ -56,6 +65,14 @@ pub fn rewind(writer: &mut Writer, name: &str, revision: i64) -> Result<i64> {
 }
 
 fn keys_written_after(writer: &Writer, name: &str, revision: i64) -> Result<Vec<String>> {
+    let mut keys = Vec::new();
+    for part in writer.storage.scope.parts_of(name) {
+        keys.extend(keys_of_part_written_after(writer, &part, revision)?);
+    }
+    Ok(keys)
+}
+
+fn keys_of_part_written_after(writer: &Writer, name: &str, revision: i64) -> Result<Vec<String>> {
     // A folder is found by its keys. Only for the whole store is the index on revision the shorter way.
     let condition = match name {
         "" => "revision > ?2".to_owned(),

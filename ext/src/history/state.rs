@@ -3,6 +3,7 @@
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::ffi::Value;
+use crate::scope::Scope;
 use crate::storage::Rows;
 
 /// The columns that [`State::read`] reads.
@@ -86,6 +87,11 @@ impl State {
     /// The revision from which an undo goes further back: its own, unless an undo made it.
     pub fn origin(&self) -> i64 {
         self.repeats.unwrap_or(self.revision)
+    }
+
+    /// What an entry held under a name outside the scope stays outside, and one that leaves takes its past along.
+    pub fn is_in(&self, scope: &Scope) -> bool {
+        scope.covers(&self.key) && self.entry_key.as_deref().is_none_or(|key| scope.covers(key))
     }
 
     pub fn listed_key(&self) -> &str {

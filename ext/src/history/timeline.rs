@@ -63,16 +63,21 @@ impl<'a> Timeline<'a> {
         Ok(self.state_at(key, revision - 1)?.is_some_and(|earlier| !earlier.is_absence()))
     }
 
-    /// The key that the write at `revision` was to.
+    /// The key that the write at `revision` was to, unless that is outside the scope.
     pub fn key_written_at(&self, revision: i64) -> Result<Option<String>> {
         let sql = "SELECT key FROM main.kv_data WHERE revision = ?1
                    UNION ALL SELECT key FROM TIMELINE WHERE revision = ?1";
-        self.query(sql, &[revision.into()])?.column(0).optional_text()
+        let key = self.query(sql, &[revision.into()])?.column(0).optional_text()?;
+        Ok(key.filter(|key| self.storage.scope.covers(key)))
     }
 
     /// False if it has no value, or one that has expired or is too old, whether or not that is pruned yet.
+    /// A state outside the scope has none.
     pub fn has_value(&self, state: &State) -> Result<bool> {
-        if clock::has_expired(state.erase_at) || state.ended_at < self.cut_off {
+        if clock::has_expired(state.erase_at)
+            || state.ended_at < self.cut_off
+            || !state.is_in(&self.storage.scope)
+        {
             return Ok(false);
         }
         match state.holds {

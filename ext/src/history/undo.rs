@@ -75,6 +75,7 @@ fn undo_removal(writer: &mut Writer, timeline: &Timeline, key: &str) -> Result<(
 
 fn move_back(writer: &mut Writer, timeline: &Timeline, key: &str, arrival: LastChange) -> Result<()> {
     let departure = arrival.revision - 1;
+    // Nothing is moved back to a key outside the scope.
     let old_key = timeline.key_written_at(departure)?.ok_or_else(|| nothing_to_undo(key))?;
     let (state, value) = version_before(timeline, &old_key, departure)?;
     if writer.find(&old_key)?.is_some() {

@@ -7,6 +7,7 @@ use super::timeline::{Timeline, ledger_with_history, sql_for};
 use crate::error::Result;
 use crate::ffi::Datum;
 use crate::storage::Storage;
+use crate::store::folders::STARTS_WITH;
 
 /// The states that are listed under the key `?1`.
 pub const UNDER_KEY: &str = "SELECT id FROM TIMELINE WHERE key = ?1 AND NOT is_moved
@@ -24,7 +25,7 @@ pub struct Versions {
 
 enum Remaining {
     /// The newest is last.
-    OfKey(Vec<i64>),
+    Listed(Vec<i64>),
     AllUpTo(i64),
 }
 
@@ -35,9 +36,10 @@ impl Versions {
         let mut remaining = match key {
             Some(key) => {
                 let sql = format!("SELECT id FROM ({UNDER_KEY}) WHERE +id <= ?2 ORDER BY +id");
-                Remaining::OfKey(timeline.query(&sql, &[key.into(), newest.into()])?.integers()?)
+                Remaining::Listed(timeline.query(&sql, &[key.into(), newest.into()])?.integers()?)
             }
-            None => Remaining::AllUpTo(newest),
+            None if storage.scope.is_whole_store() => Remaining::AllUpTo(newest),
+            None => Remaining::Listed(ids_in_scope(storage, &timeline, newest)?),
         };
         let first = remaining.next_version(&timeline)?;
         Ok(first.map(|current| Self { storage: Rc::clone(storage), remaining, current }))
@@ -71,6 +73,17 @@ impl Versions {
     }
 }
 
+/// In order, the states that were written under a name in the scope.
+fn ids_in_scope(storage: &Storage, timeline: &Timeline, newest: i64) -> Result<Vec<i64>> {
+    let sql = format!("SELECT id FROM TIMELINE WHERE {STARTS_WITH} AND +id <= ?2");
+    let mut ids = Vec::new();
+    for folder in storage.scope.parts_of("") {
+        ids.extend(timeline.query(&sql, &[folder.into(), newest.into()])?.integers()?);
+    }
+    ids.sort_unstable();
+    Ok(ids)
+}
+
 impl Remaining {
     fn next_version(&mut self, timeline: &Timeline) -> Result<Option<State>> {
         while let Some(state) = self.next_state(timeline)? {
@@ -83,7 +96,7 @@ impl Remaining {
 
     fn next_state(&mut self, timeline: &Timeline) -> Result<Option<State>> {
         match self {
-            Self::OfKey(ids) => {
+            Self::Listed(ids) => {
                 while let Some(id) = ids.pop() {
                     if let Some(state) = timeline.by_id(id)? {
                         return Ok(Some(state));

@@ -40,12 +40,13 @@ struct Nearness {
 pub fn mix(
     storage: &Storage,
     vector: &Vector,
+    sample: Sample,
     words: &[WordMatch],
     ids: Option<&[i64]>,
 ) -> Result<Vec<Match>> {
     let mut mixer = Mixer {
         plain: vector.to_probe(),
-        distinct: without_common_direction(storage, vector)?.to_probe(),
+        distinct: without_common_direction(vector, sample).to_probe(),
         words,
         with_words: Vec::with_capacity(words.len()),
         without_words: BinaryHeap::new(),
@@ -162,9 +163,8 @@ fn share_of(words: &WordMatch) -> f32 {
 }
 
 /// In notes that are all about one person or project, that subject is in every vector and drowns the rest.
-fn without_common_direction(storage: &Storage, vector: &Vector) -> Result<Vector> {
+fn without_common_direction(vector: &Vector, Sample { sum, entries }: Sample) -> Vector {
     let mut numbers = vector.numbers().to_vec();
-    let (sum, entries) = sum_of_sample(storage, numbers.len())?;
     if let Some(common) = Vector::towards(sum) {
         let overlap: f32 = numbers.iter().zip(common.numbers()).map(|(a, b)| a * b).sum();
         // A few entries say little about what is common.
@@ -173,26 +173,51 @@ fn without_common_direction(storage: &Storage, vector: &Vector) -> Result<Vector
             *number -= discount * overlap * common;
         }
     }
-    Ok(Vector::towards(numbers).expect("only a part of the vector is taken out"))
+    Vector::towards(numbers).expect("only a part of the vector is taken out")
 }
 
-/// Adds up one vector each from entries that are spread over the store. Also gives how many those are.
-fn sum_of_sample(storage: &Storage, dimensions: usize) -> Result<(Vec<f32>, i64)> {
-    let sql = "SELECT (SELECT min(passage) FROM main.kv_search_vectors), (SELECT max(passage) FROM main.kv_search_vectors)";
-    let ends = query(storage, sql, &[])?;
-    let [first, last] = [0, 1].map(|column| Passage(ends.column(column).integer()).entry());
-    let (mut sum, mut next) = (vec![0.0; dimensions], first);
-    for sampled in 0..SAMPLED_ENTRIES {
-        let from = next.max(first + (last - first) * sampled / SAMPLED_ENTRIES);
-        let sql = "SELECT passage, vector FROM main.kv_search_vectors WHERE passage >= ?1 LIMIT 1";
-        let row = query(storage, sql, &[Passage::head(from).0.into()])?;
-        if !row.on_row() {
-            return Ok((sum, sampled));
+/// The sum of one vector each from entries that are spread over the store, or over the scope.
+pub struct Sample {
+    sum: Vec<f32>,
+    entries: i64,
+}
+
+impl Sample {
+    pub fn of_store(storage: &Storage, dimensions: usize) -> Result<Self> {
+        let sql = "SELECT (SELECT min(passage) FROM main.kv_search_vectors), (SELECT max(passage) FROM main.kv_search_vectors)";
+        let ends = query(storage, sql, &[])?;
+        let [first, last] = [0, 1].map(|column| Passage(ends.column(column).integer()).entry());
+        let (mut sample, mut next) = (Self { sum: vec![0.0; dimensions], entries: 0 }, first);
+        for sampled in 0..SAMPLED_ENTRIES {
+            let from = next.max(first + (last - first) * sampled / SAMPLED_ENTRIES);
+            let Some(entry) = sample.add_first(storage, from, last)? else { break };
+            next = entry + 1;
         }
-        for (total, number) in sum.iter_mut().zip(decode(row.column(1).bytes()?)?.numbers()) {
+        Ok(sample)
+    }
+
+    /// `None` if none of them has a vector.
+    pub fn of_entries(storage: &Storage, dimensions: usize, ids: &[i64]) -> Result<Option<Self>> {
+        let (mut sample, mut next) = (Self { sum: vec![0.0; dimensions], entries: 0 }, 0);
+        while next < ids.len() && sample.entries < SAMPLED_ENTRIES {
+            sample.add_first(storage, ids[next], ids[next])?;
+            next = (next + 1).max(ids.len() * sample.entries as usize / SAMPLED_ENTRIES as usize);
+        }
+        Ok((sample.entries > 0).then_some(sample))
+    }
+
+    /// Adds the first vector that the entries from one id to another have, and gives its entry.
+    fn add_first(&mut self, storage: &Storage, from: i64, to: i64) -> Result<Option<i64>> {
+        let sql =
+            "SELECT passage, vector FROM main.kv_search_vectors WHERE passage BETWEEN ?1 AND ?2 LIMIT 1";
+        let row = query(storage, sql, &[Passage::head(from).0.into(), Passage::last(to).0.into()])?;
+        if !row.on_row() {
+            return Ok(None);
+        }
+        for (total, number) in self.sum.iter_mut().zip(decode(row.column(1).bytes()?)?.numbers()) {
             *total += number;
         }
-        next = Passage(row.column(0).integer()).entry() + 1;
+        self.entries += 1;
+        Ok(Some(Passage(row.column(0).integer()).entry()))
     }
-    Ok((sum, SAMPLED_ENTRIES))
 }

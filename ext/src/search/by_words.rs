@@ -55,7 +55,7 @@ struct Whole {
     weight: f32,
 }
 
-pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
+pub fn find(lookup: &dyn Lookup, query: &Query) -> Result<WordMatches> {
     let (mut tallies, mut forms, mut whole_weight) = (Vec::new(), Vec::new(), 0.0);
     let mut corrections_left = limits::CORRECTED_WORDS;
     for term in &query.terms {
@@ -72,8 +72,8 @@ pub fn find(lookup: &Lookup, query: &Query) -> Result<WordMatches> {
 }
 
 /// BM25's inverse document frequency, for a term that so many passages have.
-fn importance(term: &Term, passages: usize, lookup: &Lookup) -> f32 {
-    let (with, without) = (passages.max(1) as f32, lookup.passages.saturating_sub(passages) as f32);
+fn importance(term: &Term, passages: usize, lookup: &dyn Lookup) -> f32 {
+    let (with, without) = (passages.max(1) as f32, lookup.passages().saturating_sub(passages) as f32);
     let rarity = (1.0 + (without + 0.5) / (with + 0.5)).ln();
     match term.kind {
         // Enough to outweigh any difference that its pieces can make.
@@ -88,7 +88,7 @@ fn is_counted(term: &Term) -> bool {
 }
 
 /// One tally for each passage that has the term, in order.
-fn tally(term: &Term, found: Vec<(Closeness, Found)>, lookup: &Lookup) -> Vec<Tally> {
+fn tally(term: &Term, found: Vec<(Closeness, Found)>, lookup: &dyn Lookup) -> Vec<Tally> {
     let Some(&(closest, _)) = found.first() else { return Vec::new() };
     // The closest form that the store has is the best reading of the word, and weighs as an exact match would.
     let scale = 1.0 / closest.weight(1.0);

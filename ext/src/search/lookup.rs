@@ -15,13 +15,13 @@ use crate::storage::{Rows, Storage};
 const ROWS_PER_SEEK: i64 = 200;
 
 /// The strength of a common word that is only in the value. A word counts twice in the key.
-const IN_VALUE: f32 = 0.5;
+pub const IN_VALUE: f32 = 0.5;
 
 #[derive(Default)]
 pub struct Found {
-    /// How many passages of the whole store have it. For a common word, an estimate.
+    /// How many passages of the store, or of the scope, have it. For a common word, an estimate.
     pub passages: usize,
-    /// The passages in the range, each with a strength: 1 for the best in the store, and above 0.
+    /// The passages in the range, each with a strength: 1 for the best of all, and above 0.
     pub hits: Vec<(Passage, f32)>,
 }
 
@@ -31,25 +31,34 @@ impl Found {
     }
 }
 
-pub struct Lookup<'a> {
+pub trait Lookup {
+    /// How many passages there are.
+    fn passages(&self) -> usize;
+
+    /// Whether any passage has one of the forms.
+    fn has(&self, forms: &Forms) -> Result<bool>;
+
+    fn find(&self, forms: &Forms) -> Result<Found>;
+}
+
+/// For a connection with no scope.
+pub struct StoreLookup<'a> {
     storage: &'a Storage,
     /// The entries that are wanted, in order. `None` for all.
     ids: Option<&'a [i64]>,
-    /// How many passages the index has.
-    pub passages: usize,
+    passages: usize,
 }
 
-impl<'a> Lookup<'a> {
-    pub fn new(storage: &'a Storage, ids: Option<&'a [i64]>) -> Result<Self> {
-        Ok(Self { storage, ids, passages: indexed_passages(storage)? })
+impl Lookup for StoreLookup<'_> {
+    fn passages(&self) -> usize {
+        self.passages
     }
 
-    /// Whether any passage of the store has one of the forms.
-    pub fn has(&self, forms: &Forms) -> Result<bool> {
+    fn has(&self, forms: &Forms) -> Result<bool> {
         Ok(self.rows_from(0, &expression(forms))?.on_row())
     }
 
-    pub fn find(&self, forms: &Forms) -> Result<Found> {
+    fn find(&self, forms: &Forms) -> Result<Found> {
         if forms.is_empty() {
             return Ok(Found::default());
         }
@@ -73,6 +82,12 @@ impl<'a> Lookup<'a> {
             hits.retain(|(passage, _)| ids.binary_search(&passage.entry()).is_ok());
         }
         Ok(Found { passages, hits })
+    }
+}
+
+impl<'a> StoreLookup<'a> {
+    pub fn new(storage: &'a Storage, ids: Option<&'a [i64]>) -> Result<Self> {
+        Ok(Self { storage, ids, passages: indexed_passages(storage)? })
     }
 
     fn ranked_hits(&self, expression: &str) -> Result<Vec<(Passage, f32)>> {

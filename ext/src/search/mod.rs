@@ -3,6 +3,7 @@
 //! A write goes through `indexing`, which cuts a value into passages and those into `tokens`. A search goes from
 //! `query`, which finds its terms, through `by_words`, which looks up their `forms`, to `rank`.
 //! If it has a vector, `by_meaning` compares that with the stored `vectors` on the way.
+//! In a scope, `scoped_lookup` takes the place of `lookup`.
 
 mod by_meaning;
 mod by_words;
@@ -15,6 +16,7 @@ mod passage;
 mod query;
 mod range;
 mod rank;
+mod scoped_lookup;
 mod segments;
 mod snippet;
 mod term_matches;

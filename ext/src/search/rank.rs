@@ -3,11 +3,13 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use super::by_words::{self, WordMatch};
+use super::by_meaning::Sample;
+use super::by_words::{self, WordMatch, WordMatches};
 use super::forms::Forms;
 use super::indexing::span_of;
-use super::lookup::Lookup;
+use super::lookup::StoreLookup;
 use super::passage::{self, Passage};
+use super::scoped_lookup::ScopedLookup;
 use super::snippet::{excerpt, snippet};
 use super::{KeyRange, Query, Vector, by_meaning, has_passages, is_off, vectors};
 use crate::error::Result;
@@ -44,11 +46,10 @@ pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: Key
         Some(vector) if has_passages && vectors::check_dimensions(storage, vector)? => Some(vector),
         _ => None,
     };
-    // Matches by meaning are limited in number, so none from outside the range may take a place.
-    let ids = keys.ids(storage, if vector.is_some() { i64::MAX } else { limits::SEARCH_RANGE_KEYS })?;
-    let words = by_words::find(&Lookup::new(storage, ids.as_deref())?, query)?;
-    let mut matches: Vec<Match> = match vector {
-        Some(vector) => by_meaning::mix(storage, vector, &words.entries, ids.as_deref())?,
+    let gather = if storage.scope.is_whole_store() { gather_in_store } else { gather_in_scope };
+    let Gathered { words, ids, sample } = gather(storage, query, vector, keys)?;
+    let mut matches: Vec<Match> = match vector.zip(sample) {
+        Some((vector, sample)) => by_meaning::mix(storage, vector, sample, &words.entries, ids.as_deref())?,
         None => words.entries.into_iter().map(by_words_alone).collect(),
     };
     // Many have the same score, and with the newest first, those are already in the order of a heap.
@@ -59,6 +60,43 @@ pub fn rank(storage: &Storage, query: &Query, vector: Option<&Vector>, keys: Key
         forms: words.forms,
         has_passages,
     })
+}
+
+/// What a ranking is made from.
+struct Gathered {
+    words: WordMatches,
+    /// The entries in the range, in order. `None` for all.
+    ids: Option<Vec<i64>>,
+    /// `None` if the search is to go by words alone.
+    sample: Option<Sample>,
+}
+
+fn gather_in_store(
+    storage: &Storage,
+    query: &Query,
+    vector: Option<&Vector>,
+    keys: KeyRange,
+) -> Result<Gathered> {
+    // Matches by meaning are limited in number, so none from outside the range may take a place.
+    let ids = keys.ids(storage, if vector.is_some() { i64::MAX } else { limits::SEARCH_RANGE_KEYS })?;
+    let words = by_words::find(&StoreLookup::new(storage, ids.as_deref())?, query)?;
+    let sample = vector.map(|vector| Sample::of_store(storage, vector.numbers().len())).transpose()?;
+    Ok(Gathered { words, ids, sample })
+}
+
+fn gather_in_scope(
+    storage: &Storage,
+    query: &Query,
+    vector: Option<&Vector>,
+    keys: KeyRange,
+) -> Result<Gathered> {
+    let entries = keys.in_scope(storage)?;
+    let words = by_words::find(&ScopedLookup::new(storage, &entries)?, query)?;
+    let sample = match vector {
+        Some(vector) => Sample::of_entries(storage, vector.numbers().len(), &entries.all)?,
+        None => None,
+    };
+    Ok(Gathered { words, ids: Some(entries.in_range), sample })
 }
 
 /// The whole part of the score is the number of words, and the fraction grows with their weight.

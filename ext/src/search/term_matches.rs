@@ -33,7 +33,7 @@ pub struct TermMatches {
 }
 
 /// Looks for the closest forms first, and keeps those that some entry has.
-pub fn look_up(lookup: &Lookup, term: &Term, corrections_left: &mut usize) -> Result<TermMatches> {
+pub fn look_up(lookup: &dyn Lookup, term: &Term, corrections_left: &mut usize) -> Result<TermMatches> {
     let mut matches = TermMatches { found: Vec::new(), forms: Forms::new() };
     matches.add(lookup, Closeness::Exact, term.exact.clone())?;
     matches.add(lookup, Closeness::Spelling, term.spellings.clone())?;
@@ -51,7 +51,7 @@ pub fn look_up(lookup: &Lookup, term: &Term, corrections_left: &mut usize) -> Re
 }
 
 impl TermMatches {
-    fn add(&mut self, lookup: &Lookup, closeness: Closeness, mut forms: Forms) -> Result<()> {
+    fn add(&mut self, lookup: &dyn Lookup, closeness: Closeness, mut forms: Forms) -> Result<()> {
         let found = lookup.find(&forms)?;
         if found.passages > 0 {
             self.found.push((closeness, found));

@@ -38,6 +38,15 @@ pub fn module_name(sql: &str) -> Option<String> {
     tokens.next()?.name()
 }
 
+/// The tables that the text's foreign keys refer to.
+pub fn referenced_tables(sql: &str) -> Vec<String> {
+    let (mut tokens, mut tables) = (tokens(sql), Vec::new());
+    while tokens.any(|token| token.is("REFERENCES")) {
+        tables.extend(tokens.next().and_then(|token| token.name()));
+    }
+    tables
+}
+
 /// Every name that a parenthesis follows. The functions that the statement calls are among them.
 pub fn called_names(sql: &str) -> Vec<String> {
     let (mut tokens, mut names) = (tokens(sql), Vec::new());

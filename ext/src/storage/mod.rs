@@ -14,6 +14,7 @@ use sqlite3ext_sys::{SQLITE_ERROR, SQLITE_SCHEMA};
 
 use crate::error::{Error, Result};
 use crate::ffi::{Connection, Datum, Event, JobSlot, Statement};
+use crate::scope::Scope;
 use format::Layout;
 use statements::Statements;
 
@@ -22,6 +23,7 @@ pub struct Storage {
     pub statements: Rc<Statements>,
     /// The name that signs this connection's writes.
     pub author: RefCell<Option<String>>,
+    pub scope: Scope,
     /// Set if the store has been inspected since the cached statements were compiled.
     inspected: Cell<Option<Layout>>,
     /// Cached between the writes of one transaction, during which nobody else can change it.
@@ -67,6 +69,7 @@ impl Storage {
             connection,
             statements: Statements::new(connection),
             author: RefCell::default(),
+            scope: Scope::default(),
             inspected: Cell::new(None),
             ledger: Cell::new(None),
             changed_schema: Cell::new(false),

@@ -51,6 +51,7 @@ fn concatenate(writer: &Writer, key: &str, start: Option<Value>, suffix: Value) 
 
 /// Replaces the one occurrence of `old`. Returns the new revision.
 pub fn replace_once(writer: &mut Writer, key: &str, old: &str, new: &str) -> Result<i64> {
+    writer.storage.scope.check_key(key)?;
     let Some(entry) = get(writer.storage, key)? else {
         return Err(Error::invalid(format!("there is no key {key:?}; check its name")));
     };
@@ -89,6 +90,7 @@ fn only_occurrence(key: &str, text: &str, part: &str) -> Result<usize> {
 
 /// Returns false if the key is absent.
 pub fn set_expiry(writer: &mut Writer, key: &str, expires_at: Option<f64>) -> Result<bool> {
+    writer.storage.scope.check_key(key)?;
     let Some(entry) = get(writer.storage, key)? else { return Ok(false) };
     if entry.expires_at() != expires_at {
         let value = entry.value().copy()?;

@@ -43,18 +43,21 @@ impl Entry {
         self.0.column(5).integer()
     }
 
-    fn if_alive(rows: Option<Rows>) -> Option<Self> {
-        let entry = Self(rows?);
-        if entry.0.on_row() && !clock::has_expired(entry.expires_at()) { Some(entry) } else { None }
+    /// `None` if there is no row, or it has expired, or it is outside the scope.
+    fn if_present(storage: &Storage, rows: Option<Rows>) -> Result<Option<Self>> {
+        let Some(entry) = rows.filter(Rows::on_row).map(Self) else { return Ok(None) };
+        let is_present =
+            !clock::has_expired(entry.expires_at()) && storage.scope.covers_stored(entry.key())?;
+        Ok(is_present.then_some(entry))
     }
 }
 
 pub fn get(storage: &Storage, key: &str) -> Result<Option<Entry>> {
-    storage.read(select_entry!("key = ?1"), &[key.into()]).map(Entry::if_alive)
+    Entry::if_present(storage, storage.read(select_entry!("key = ?1"), &[key.into()])?)
 }
 
 pub fn get_by_id(storage: &Storage, id: i64) -> Result<Option<Entry>> {
-    storage.read(select_entry!("id = ?1"), &[id.into()]).map(Entry::if_alive)
+    Entry::if_present(storage, storage.read(select_entry!("id = ?1"), &[id.into()])?)
 }
 
 /// Who signed the write that made the entry as it is.

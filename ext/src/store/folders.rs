@@ -4,7 +4,7 @@ use super::{Removal, Write, Writer, get};
 use crate::error::{Error, Result};
 use crate::ffi::Datum;
 use crate::history::Ending;
-use crate::{arguments, clock, search};
+use crate::{arguments, clock, scope, search};
 
 /// The condition for the keys that start with `?1`. Those bytes sort after any character.
 pub const STARTS_WITH: &str = "key >= ?1 AND key < ?1 || x'ffffffff'";
@@ -24,6 +24,7 @@ pub fn not_a_folder(name: &str) -> Error {
 
 /// Removes the folder's first key, and gives its value.
 pub fn pop(writer: &mut Writer, folder: &str) -> Result<Datum<'static>> {
+    writer.storage.scope.check_folder(folder)?;
     while let Some(key) = keys_in(writer, folder, 1)?.pop() {
         // It may have expired this very moment.
         let Some(entry) = get(writer.storage, &key)? else { continue };
@@ -49,6 +50,8 @@ pub fn move_keys(writer: &mut Writer, from: &str, to: &str) -> Result<i64> {
 }
 
 fn move_folder(writer: &mut Writer, from: &str, to: &str) -> Result<i64> {
+    writer.storage.scope.check_folder(from)?;
+    writer.storage.scope.check_folder(to)?;
     if from == to {
         return Ok(0);
     }
@@ -74,12 +77,17 @@ fn unindex_in_order(writer: &Writer, folder: &str) -> Result<()> {
         return Ok(());
     }
     let sql = format!("SELECT id FROM main.kv_data WHERE {STARTS_WITH} ORDER BY +id");
-    let ids = writer.query(&sql, &[folder.into()])?.integers()?;
-    ids.into_iter().try_for_each(|id| search::unindex(writer.storage, id))
+    for part in writer.storage.scope.parts_of(folder) {
+        for id in writer.query(&sql, &[part.into()])?.integers()? {
+            search::unindex(writer.storage, id)?;
+        }
+    }
+    Ok(())
 }
 
 /// Returns false if there was nothing to move.
 fn move_key(writer: &mut Writer, from: &str, to: &str) -> Result<bool> {
+    writer.storage.scope.check_key(to)?;
     let Some(entry) = get(writer.storage, from)? else { return Ok(false) };
     if from == to {
         return Ok(false);
@@ -96,11 +104,16 @@ fn move_key(writer: &mut Writer, from: &str, to: &str) -> Result<bool> {
     Ok(true)
 }
 
-/// The first keys that are present. A negative limit is none.
+/// The first keys that are present and in the scope. A negative limit is none.
 fn keys_in(writer: &Writer, folder: &str, limit: i64) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT key FROM main.kv_data WHERE {STARTS_WITH} AND (expires_at IS NULL OR +expires_at > ?2)
          ORDER BY key LIMIT +?3"
     );
-    writer.query(&sql, &[folder.into(), clock::now().into(), limit.into()])?.texts()
+    let mut keys = Vec::new();
+    for part in scope::ordered_parts_of(writer.storage, folder)? {
+        let left = limit - keys.len() as i64;
+        keys.extend(writer.query(&sql, &[part.into(), clock::now().into(), left.into()])?.texts()?);
+    }
+    Ok(keys)
 }

@@ -41,7 +41,14 @@ pub fn write_in_statement(storage: &Storage, work: impl FnOnce(&mut Writer) -> R
 fn with_writer<T>(storage: &Storage, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
     let mut writer = Writer::begin(storage)?;
     migrations::run(&mut writer)?;
-    let result = work(&mut writer)?;
+    let result = work(&mut writer);
+    // FTS5 would write the words that it holds during the caller's own statement, to which its tables are shut.
+    // Even a row that fails may have reclaimed others, and under OR IGNORE the statement goes on.
+    if writer.settings().search && storage.scope.is_lasting() {
+        let flushed = search::flush(storage);
+        return result.and_then(|value| flushed.map(|()| value));
+    }
+    let result = result?;
     // Damage that only the commit meets reaches the host with no word of the cure. So a transaction flushes
     // its first write, which is most often its only one. Flushing each would slow a bulk write.
     if writer.settings().search && storage.is_first_write() {

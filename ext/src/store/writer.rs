@@ -7,6 +7,8 @@ use crate::storage::{Ledger, OptionalTables, Rows, Settings, Storage};
 use crate::{clock, search};
 
 /// Changes entries, and keeps history and the search index in step. It exists only under the write lock.
+///
+/// It refuses to write, or even to look up, a key outside the scope.
 pub struct Writer<'a> {
     pub storage: &'a Storage,
     pub now: f64,
@@ -222,6 +224,7 @@ impl<'a> Writer<'a> {
     /// Writes a row at the next revision with `sql`. Returns false if `sql` changed nothing.
     fn write_row(&mut self, sql: &str, old: Option<Row>, write: Write) -> Result<bool> {
         let Write { key, value, expires_at, .. } = write;
+        self.storage.scope.check_key(key)?;
         let revision = self.ledger.last_revision + 1;
         self.execute(
             sql,
@@ -297,6 +300,7 @@ impl<'a> Writer<'a> {
     }
 
     fn row_of(&self, key: &str) -> Result<Option<Row>> {
+        self.storage.scope.check_key(key)?;
         let row =
             self.query("SELECT id, revision, expires_at FROM main.kv_data WHERE key = ?1", &[key.into()])?;
         if !row.on_row() {

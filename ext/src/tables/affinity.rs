@@ -26,7 +26,7 @@ impl Affinity {
 
     /// Whether `key <= bound` may also hold for numeric keys that sort after this text.
     pub fn may_admit_numeric_keys(&self, bound: Value) -> Result<bool> {
-        if !self.facts.contains(Facts::NAMES_OTHER_TABLES) {
+        if !self.facts.contains(Facts::NAMES_OTHER_TABLES) || !self.may_see_numeric_keys() {
             return Ok(false);
         }
         // Every number starts with a character below ':'.
@@ -45,7 +45,7 @@ impl Affinity {
     /// Refuses a lookup that may be one value of an IN, if SQLite would then drop a key that equals it.
     /// `keys` selects the keys that may equal the value, which is its `?1`.
     pub fn check_split_in(&self, value: Value, keys: &str) -> Result<()> {
-        if !self.facts.contains(Facts::HAS_SPLIT_IN) || !value.is_number() {
+        if !self.facts.contains(Facts::HAS_SPLIT_IN) || !value.is_number() || !self.may_see_numeric_keys() {
             return Ok(());
         }
         let sql =
@@ -57,6 +57,11 @@ impl Affinity {
             ))),
             _ => Ok(()),
         }
+    }
+
+    /// A key in a folder has a slash, and so spells no number.
+    fn may_see_numeric_keys(&self) -> bool {
+        self.storage.scope.is_whole_store()
     }
 
     /// Skips all the keys of a prefix that no number has, so a million dates cost a lookup for each year.

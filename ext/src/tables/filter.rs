@@ -19,19 +19,42 @@ pub struct Filter<'a> {
     pub parameters: Vec<Datum<'a>>,
     /// The conditions that made it into `terms`.
     pub used: Plan,
+    /// Both bounds of the key stay inside this.
+    folder: Option<&'a str>,
 }
 
 impl<'a> Filter<'a> {
     /// `None` if no row can match.
     pub fn new(plan: Plan, arguments: &[Value<'a>], affinity: &Affinity) -> Result<Option<Self>> {
-        let mut filter = Self::default();
+        Self::default().with_conditions(plan, arguments, affinity)
+    }
+
+    /// As [`Self::new`], for the keys of one folder.
+    pub fn in_folder(
+        folder: &'a str,
+        plan: Plan,
+        arguments: &[Value<'a>],
+        affinity: &Affinity,
+    ) -> Result<Option<Self>> {
+        let empty = Self { folder: Some(folder), ..Self::default() };
+        let Some(mut filter) = empty.with_conditions(plan, arguments, affinity)? else { return Ok(None) };
+        filter.narrow_to_prefix(String::new());
+        Ok(Some(filter))
+    }
+
+    fn with_conditions(
+        mut self,
+        plan: Plan,
+        arguments: &[Value<'a>],
+        affinity: &Affinity,
+    ) -> Result<Option<Self>> {
         for (condition, &argument) in plan.conditions().iter().zip(arguments) {
             if argument.is_null() {
                 return Ok(None);
             }
-            filter.narrow(condition, argument, affinity)?;
+            self.narrow(condition, argument, affinity)?;
         }
-        Ok(Some(filter))
+        Ok(Some(self))
     }
 
     fn narrow(&mut self, condition: Plan, argument: Value<'a>, affinity: &Affinity) -> Result<()> {
@@ -47,7 +70,10 @@ impl<'a> Filter<'a> {
             }
             Plan::KEY_TO if is_text => " AND key <= ?",
             Plan::KEY_GLOB if is_text => {
-                self.narrow_to_prefix(&argument.text()?);
+                let pattern = argument.text()?;
+                // SQLite's matcher stops at a NUL, and reads invalid UTF-8 as U+FFFD.
+                let prefix = pattern.split(['*', '?', '[', '\0', '\u{FFFD}']).next().unwrap_or_default();
+                self.narrow_to_prefix(prefix.to_owned());
                 return Ok(());
             }
             Plan::ROWID_EQUAL => " AND id = ?",
@@ -61,19 +87,29 @@ impl<'a> Filter<'a> {
         Ok(())
     }
 
-    fn narrow_to_prefix(&mut self, pattern: &str) {
-        // SQLite's matcher stops at a NUL, and reads invalid UTF-8 as U+FFFD.
-        let prefix = pattern.split(['*', '?', '[', '\0', '\u{FFFD}']).next().unwrap_or_default();
-        self.add(Plan::KEY_FROM, " AND key >= ?", prefix.to_owned().into());
+    fn narrow_to_prefix(&mut self, prefix: String) {
+        self.add(Plan::KEY_FROM, " AND key >= ?", prefix.clone().into());
         // These bytes sort after any character, in UTF-8 and in UTF-16.
-        self.add(Plan::KEY_TO, " AND key <= ? || x'ffffffff'", prefix.to_owned().into());
+        self.add(Plan::KEY_TO, " AND key <= ? || x'ffffffff'", prefix.into());
     }
 
     fn add(&mut self, condition: Plan, term: &str, parameter: Datum<'a>) {
-        if !self.used.contains(condition) {
-            self.used |= condition;
-            self.terms += term;
-            self.parameters.push(parameter);
+        if self.used.contains(condition) {
+            return;
+        }
+        self.used |= condition;
+        self.parameters.push(parameter);
+        // Of two bounds on one side, SQLite's index would serve only one, so they become a single term.
+        match (self.folder, term.strip_prefix(" AND key >= "), term.strip_prefix(" AND key <= ")) {
+            (Some(folder), Some(bound), _) => {
+                self.terms += &format!(" AND key >= max({bound}, ?)");
+                self.parameters.push(folder.into());
+            }
+            (Some(folder), _, Some(bound)) => {
+                self.terms += &format!(" AND key <= min({bound}, ? || x'ffffffff')");
+                self.parameters.push(folder.into());
+            }
+            _ => self.terms += term,
         }
     }
 }

@@ -14,6 +14,7 @@ use sqlite3ext_sys::SQLITE_CONSTRAINT;
 use super::affinity::Affinity;
 use super::equality::PlainEqualities;
 use super::filter::Filter;
+use super::folder_scans::FolderScans;
 use super::in_list::InList;
 use super::partial_update::PartialUpdate;
 use super::plan::Plan;
@@ -22,6 +23,7 @@ use super::scan::Scan;
 use crate::caller::{Caller, Facts};
 use crate::error::{Error, Result};
 use crate::ffi::{Change, Cursor, Event, OnConflict, Planner, Reader, Table, Value};
+use crate::scope;
 use crate::storage::Storage;
 use crate::store::{self, Writer};
 
@@ -159,6 +161,16 @@ impl Reader for KvReader {
 impl KvReader {
     fn start(&self, plan: Plan, arguments: &[Value]) -> Result<Option<Box<dyn Cursor>>> {
         let Some(filter) = Filter::new(plan, arguments, &self.affinity)? else { return Ok(None) };
-        Ok(Scan::start(&self.storage, plan, &filter)?.map(Cursor::boxed))
+        if self.storage.scope.is_whole_store() || filter.used.intersects(Plan::EQUAL) {
+            return Ok(Scan::start(&self.storage, plan, &filter)?.map(Cursor::boxed));
+        }
+        // A scan passes over what is outside the scope, but then it would cost what the whole store holds.
+        let mut scans = Vec::new();
+        for folder in scope::ordered_parts_of(&self.storage, "")? {
+            if let Some(filter) = Filter::in_folder(&folder, plan, arguments, &self.affinity)? {
+                scans.extend(Scan::start(&self.storage, plan, &filter)?);
+            }
+        }
+        Ok(FolderScans::merge(scans, plan).map(Cursor::boxed))
     }
 }

@@ -5,6 +5,7 @@ mod atomic;
 mod changes;
 mod equality;
 mod filter;
+mod folder_scans;
 mod history;
 mod in_list;
 mod kv;

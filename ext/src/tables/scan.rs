@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::filter::Filter;
-use super::kv::{EXPIRES_AT, UPDATED_BY};
+use super::kv::{EXPIRES_AT, KEY, REVISION, UPDATED_BY};
 use super::plan::Plan;
 use crate::error::Result;
 use crate::ffi::{Cursor, Datum};
@@ -32,7 +32,11 @@ impl Scan {
         Ok(if scan.skip_unwanted()? { Some(scan) } else { None })
     }
 
-    /// Skips rows that have expired or were returned before. Returns false at the end.
+    pub fn revision(&self) -> i64 {
+        self.rows.column(REVISION).integer()
+    }
+
+    /// Skips rows that have expired, were returned before or are outside the scope. Returns false at the end.
     fn skip_unwanted(&mut self) -> Result<bool> {
         while self.rows.on_row() {
             let has_expired = clock::has_expired(self.rows.column(EXPIRES_AT).optional_real());
@@ -40,7 +44,7 @@ impl Scan {
                 Some(returned) => !returned.insert(self.rows.column(ID).integer()),
                 None => false,
             };
-            if !has_expired && !is_repeated {
+            if !has_expired && !is_repeated && self.storage.scope.covers_stored(self.rows.column(KEY))? {
                 return Ok(true);
             }
             self.rows.advance()?;
