@@ -9,9 +9,9 @@ use tokio::sync::{RwLock, RwLockReadGuard};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::budget::Budget;
-use crate::engine::{Database, Engine};
+use crate::engine::Engine;
 use crate::failure::Result;
-use crate::query::{Checked, Request, Task};
+use crate::query::{Checked, Request, Source, Task};
 use crate::restrictions::Restrictions;
 use crate::store::Snapshot;
 use crate::text::shortened;
@@ -225,35 +225,32 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    /// Runs a task in a worker. Its answer and its warnings fit the budget.
+    /// Runs a task in a worker. Its answer and its findings fit the budget.
     pub(crate) async fn query<Answer: DeserializeOwned>(
         &self,
-        database: &Database,
-        task: Task,
+        sources: Vec<Source>,
+        task: &Task,
         budget: Budget,
     ) -> Result<Checked<Answer>> {
         let request = Request {
-            database: database.path.clone(),
+            sources,
+            restrictions: self.restrictions.clone(),
             extensions: self.engine.options.extensions.clone(),
             budget: budget.left(),
-            task,
+            task: task.clone(),
         };
         let advice = "narrow it with WHERE or LIMIT, and check that each join and recursion has a condition";
-        let in_time = self.in_time(self.query_in_turn(database, &request), "the query", advice);
+        let in_time = self.in_time(self.query_in_turn(&request), "the query", advice);
         self.unless_stopping(in_time).await?
     }
 
-    async fn query_in_turn<Answer: DeserializeOwned>(
-        &self,
-        database: &Database,
-        request: &Request,
-    ) -> Result<Checked<Answer>> {
+    async fn query_in_turn<Answer: DeserializeOwned>(&self, request: &Request) -> Result<Checked<Answer>> {
         // The writes that were sent before this call have now joined the store's queue.
         drop(self.place_in_order().await);
         let _turn = self.turn(Work::Query).await?;
         let Engine { pool, store, .. } = self.engine;
         let report_rows = |rows| self.report(Progress::Rows(rows));
-        if !self.engine.is_store(database) {
+        if !request.sources.iter().any(|source| self.engine.is_store(&source.path)) {
             return pool.run(request, self.deadline, &report_rows).await;
         }
         store.settled().await?;

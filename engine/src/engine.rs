@@ -100,7 +100,7 @@ impl Engine {
         if given.is_empty() { vec![self.store_as_database()] } else { given.to_vec() }
     }
 
-    pub(crate) fn is_store(&self, database: &Database) -> bool {
-        self.store_paths.contains(&database.path)
+    pub(crate) fn is_store(&self, path: &Path) -> bool {
+        self.store_paths.iter().any(|store| store == path)
     }
 }

@@ -13,7 +13,32 @@ use crate::engine::Database;
 use crate::fail;
 use crate::failure::Result;
 
-const FOLDERS: [&str; 2] = ["schema/", "query/"];
+const FOLDERS: [(&str, Folder); 3] =
+    [("schema/", Folder::Schema), ("term/", Folder::Term), ("query/", Folder::Query)];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folder {
+    Schema,
+    Term,
+    Query,
+}
+
+/// `FOLDER/DATABASE/SUBJECT`
+pub struct LessonKey<'a> {
+    pub folder: Folder,
+    pub database: &'a str,
+    /// Empty if the key ends with the database.
+    pub subject: &'a str,
+}
+
+impl<'a> LessonKey<'a> {
+    pub fn of(key: &'a str) -> Option<Self> {
+        let (rest, folder) =
+            FOLDERS.into_iter().find_map(|(start, folder)| Some((key.strip_prefix(start)?, folder)))?;
+        let (database, subject) = rest.split_once('/').unwrap_or((rest, ""));
+        Some(Self { folder, database, subject })
+    }
+}
 
 /// A database's lesson name, with its file as it is now.
 #[derive(PartialEq, Clone)]
@@ -81,26 +106,22 @@ impl LessonNames {
 
 /// Call this in the transaction that is about to write `key`. If that is a lesson, its file is recorded.
 pub fn before_writing(connection: &Connection, databases: &[Database], key: &str) -> Result<()> {
-    let Some((folder, name)) = folder_and_name(key) else { return Ok(()) };
+    let Some(LessonKey { database: name, .. }) = LessonKey::of(key) else { return Ok(()) };
     let names = LessonNames::read(connection, databases)?;
     for (database, owner) in databases.iter().zip(&names.owners) {
         if owner.name == name && names.is_news(owner) {
             owner.record(connection)?;
         } else if owner.name != name && database.name == name {
+            let folder = key.split('/').next().unwrap_or_default();
             fail!(
                 Conflict,
-                "nothing was written: this server's database is taught under {folder}{0}/, since {name:?} could be \
+                "nothing was written: this server's database is taught under {folder}/{0}/, since {name:?} could be \
                  another file's name; use that, or start the server with {name}=PATH",
                 owner.name
             );
         }
     }
     Ok(())
-}
-
-fn folder_and_name(key: &str) -> Option<(&str, &str)> {
-    let folder = FOLDERS.into_iter().find(|folder| key.starts_with(folder))?;
-    Some((folder, key[folder.len()..].split_once('/')?.0))
 }
 
 /// An owner keeps its name even with no lesson left, since history may bring one back.
@@ -119,8 +140,8 @@ fn recorded_owners(connection: &Connection) -> Result<Vec<Owner>> {
 pub fn has_lessons(connection: &Connection, name: &str) -> Result<bool> {
     // `0` is the character after `/`.
     let mut select =
-        connection.prepare_cached("SELECT 1 FROM kv WHERE key >= ?1 || '/' AND key < ?1 || '0'")?;
-    for folder in FOLDERS {
+        connection.prepare_cached("SELECT 1 FROM kv WHERE key = ?1 UNION ALL SELECT 1 FROM kv WHERE key >= ?1 || '/' AND key < ?1 || '0'")?;
+    for (folder, _) in FOLDERS {
         if select.exists([format!("{folder}{name}")])? {
             return Ok(true);
         }

@@ -61,10 +61,25 @@ pub const QUERY_MEMORY: usize = 256 * MIB;
 /// SQLite's share of that. The rest is for the program, its stack and the result.
 pub const QUERY_HEAP: usize = 208 * MIB;
 
+/// A worker in which SQLite has used more than this is not kept for another query.
+pub const IDLE_WORKER_HEAP: usize = 32 * MIB;
+
+/// Callers with different restrictions share no worker, so more may wait than can run.
+pub const IDLE_WORKERS: usize = 8;
+
+/// A worker remembers what it has learnt of this many databases, or combinations of them.
+pub const CATALOGS: usize = 16;
+
+/// Beside the one that is asked. This is SQLite's own limit.
+pub const ATTACHED_DATABASES: usize = 10;
+
 pub const QUERY_TEMPORARY_FILES: u64 = 2 << 30;
 
 /// A worker closes its connection to a DATABASE within this time of its last use.
 pub const IDLE_CONNECTION: Duration = Duration::from_millis(700);
+
+/// How long a look at a database may take when it only serves a hint, or a warning on a lesson.
+pub const HINT_WAIT: Duration = Duration::from_secs(3);
 
 pub const QUESTION_BYTES: usize = 10_000;
 

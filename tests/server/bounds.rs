@@ -137,9 +137,10 @@ fn a_query_gives_way_to_a_write_where_readers_would_block_it() {
 fn a_check_that_cannot_finish_never_costs_the_rows() {
     let folder = Folder::new();
     folder.database("a.db", "CREATE TABLE t(a, b); INSERT INTO t VALUES (1, 'x')");
-    let mut client = Client::start(&folder, &["a.db", "--timeout", "3600"]);
+    let mut client = Client::start(&folder, &["a.db", "--timeout", "5"]);
     // The query never reaches the subquery. The check for NULLs in it does.
     let page = client.query(&format!("SELECT a FROM t WHERE a = 1 OR b NOT IN ({UNINTERRUPTIBLE} FROM t)"));
     assert_eq!((&page["rows"], &page["warnings"]), (&json!([[1]]), &json!([])));
+    assert_has(&page["unchecked"].to_string(), "time limit");
     eventually(|| client.workers().is_empty());
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::assert_has;
 use crate::support::client::{items, text};
 use crate::support::shop::shop;
 
@@ -62,4 +63,28 @@ fn confidence_is_high_only_for_the_confirmed_sql_of_this_very_question() {
             "{question}"
         );
     }
+}
+
+#[test]
+fn every_checked_result_says_what_was_not_checked() {
+    let (mut client, _folder) = shop(&[]);
+    for tool in ["query_database", "explain_sql", "kv_query"] {
+        assert_eq!(client.call(tool, json!({"sql": "SELECT 1"}))["unchecked"], json!([]), "{tool}");
+    }
+    // It runs at once, but each step stands for two of the one before, which is too much to analyse.
+    let unused = (1..=30).map(|step| format!(", s{step} AS (SELECT 1 FROM s{0} a, s{0} b)", step - 1));
+    let sql = format!("WITH s0 AS (SELECT 1 AS n){} SELECT n FROM s0", String::from_iter(unused));
+    client.set("query/shop/How much?", &sql);
+    let answer = client.call("query_database", json!({"sql": sql, "question": "How much?"}));
+    assert_eq!((&answer["rows"], &answer["confidence"]), (&json!([[1]]), &json!("medium")));
+    assert_has(text(&answer["unchecked"][0]), "could not be analysed");
+}
+
+#[test]
+fn warnings_that_are_cut_for_room_are_owned_up_to() {
+    let (mut client, _folder) = shop(&["--max-bytes", "500"]);
+    let sql = "SELECT id FROM orders WHERE shipped = NULL OR freight = NULL OR customer_id = NULL OR id = NULL OR id > 0";
+    let answer = client.query(sql);
+    assert!(answer.to_string().len() <= 500, "{answer}");
+    assert_has(&answer["unchecked"].to_string(), "More was found than fits");
 }

@@ -1,9 +1,10 @@
-//! Lessons stay with the file that they were taught for.
+//! What the store teaches about a database, and how that stays with the file that it was taught for.
 
 use serde_json::json;
 
-use crate::support::client::Client;
+use crate::support::client::{Client, items, text};
 use crate::support::host::Host;
+use crate::support::shop::shop;
 use crate::support::{Folder, assert_has};
 
 const QUESTION: &str = "What is the total?";
@@ -98,4 +99,114 @@ fn lessons_that_another_program_stored_belong_to_the_first_file_that_uses_them()
     assert!(!knows_the_lessons(&mut beta));
     host.run("PRAGMA busy_timeout = 60000; DELETE FROM kv");
     assert_eq!(beta.call("get_schema", json!({}))["database"], "beta-db", "history may bring them back");
+}
+
+#[test]
+fn a_note_on_the_database_and_a_term_alone_follow_the_file() {
+    for key in ["schema/db", "term/db/total"] {
+        let folder = projects();
+        Host::open(folder.join("store.db")).run(&format!("SELECT kv_set('{key}', 'in cents')"));
+        let knows = |file: &str| {
+            let mut client = Client::start(&folder, &[file]);
+            client.call("query_database", json!({"question": QUESTION})).to_string().contains("in cents")
+        };
+        assert!(knows("alpha/db.sqlite3") && !knows("beta/db.sqlite3"), "{key}");
+    }
+}
+
+#[test]
+fn the_note_on_a_database_is_in_its_schema_and_its_context() {
+    let (mut client, _folder) = shop(&[]);
+    assert!(client.call("get_schema", json!({})).get("note").is_none());
+    client.set("schema/shop", "The year starts in April.");
+    assert_eq!(client.call("get_schema", json!({}))["note"], "The year starts in April.");
+    let context = client.call("query_database", json!({"question": "Sales this year?"}));
+    assert_eq!(context["context"]["note"], "The year starts in April.");
+}
+
+#[test]
+fn a_question_gets_the_terms_that_it_uses() {
+    let (mut client, _folder) = shop(&[]);
+    for (term, definition) in [
+        ("active customer", "one who is no lapser"),
+        ("Lapser", "…"),
+        ("KPI", "…"),
+        ("IT", "…"),
+        ("iPhone", "…"),
+        ("解约", "…"),
+    ] {
+        client.set(&format!("term/shop/{term}"), definition);
+    }
+    for (question, expected) in [
+        ("How many ACTIVE CUSTOMERS are there?", vec!["active customer", "Lapser"]),
+        ("Which customers are active?", vec!["active customer", "Lapser"]),
+        ("Our KPIs for IT and iphones", vec!["iPhone", "KPI", "IT"]),
+        ("有多少解约客户", vec!["解约"]),
+        ("How many customers have its items?", vec![]),
+    ] {
+        let context = &client.call("query_database", json!({"question": question}))["context"];
+        let terms = context.get("terms").map_or(&[][..], items);
+        assert_eq!(terms.iter().map(|term| text(&term["term"])).collect::<Vec<_>>(), expected, "{question}");
+    }
+}
+
+#[test]
+fn a_definition_steers_which_tables_are_chosen() {
+    let folder = Folder::new();
+    let tables = (0..40)
+        .map(|number| format!("CREATE TABLE filler_{number}(id, first_value, second_value, third_value);"));
+    folder.database(
+        "big.db",
+        &format!("{} CREATE TABLE subscriptions(cancelled_on)", String::from_iter(tables)),
+    );
+    let mut client = Client::start(&folder, &["big.db", "--max-bytes", "2000"]);
+    let first_table = |client: &mut Client| {
+        client.call("query_database", json!({"question": "Who churned?"}))["context"]["tables"][0]["name"]
+            .clone()
+    };
+    assert_ne!(first_table(&mut client), "subscriptions");
+    client.set("term/big/churn", "subscriptions.cancelled_on IS NOT NULL");
+    assert_eq!(first_table(&mut client), "subscriptions");
+}
+
+#[test]
+fn long_lessons_fit_the_smallest_result() {
+    let (mut client, _folder) = shop(&["--max-bytes", "500"]);
+    for key in ["schema/shop", "term/shop/big", "term/shop/order"] {
+        client.set(key, &"\"long\" ".repeat(500));
+    }
+    for tool in ["get_schema", "query_database"] {
+        let reply = client.call(tool, json!({"question": "Any big orders?"})).to_string();
+        assert!(reply.len() <= 500, "{reply}");
+    }
+}
+
+#[test]
+fn a_lesson_that_would_never_be_used_is_stored_with_a_warning() {
+    let (mut client, _folder) = shop(&[]);
+    for (key, value, warning) in [
+        ("schema/shp/orders", "a note", "Did you mean shop?"),
+        ("schema/Shop", "a note", "Did you mean shop?"),
+        ("term/nowhere/big", "over 100", "this server has shop"),
+        ("term/shop", "over 100", "term/shop/TERM"),
+        ("schema/shop/order", "a note", "Did you mean orders"),
+        ("schema/shop/orders/frieght", "a note", "Did you mean freight?"),
+        ("schema/shop/orders.freight", "a note", "Write orders/freight."),
+        ("query/shop/Who?", "SELECT nmae FROM customers", "Did you mean name?"),
+        ("query/shop/Who?", "DELETE FROM customers", "read-only"),
+        ("query/shop/Who?", "Ask Ben", "syntax error"),
+        ("term/shop/big", "SELECT * FROM ordres", "no such table"),
+    ] {
+        assert_has(text(&client.set(key, value)["warning"]), warning);
+        assert_eq!(client.get(key), value);
+    }
+    for (key, value) in [
+        ("schema/shop", "a note"),
+        ("schema/shop/ORDERS/Freight", "a note"),
+        ("term/shop/big", "Select few, whose freight > 100"),
+        ("query/shop/Who is 1/2?", "```sql\nSELECT name FROM shop.customers WHERE id = ?\n```"),
+        ("schemas/shp", "no lesson"),
+    ] {
+        assert_eq!(client.set(key, value).get("warning"), None, "{key}");
+    }
 }

@@ -1,5 +1,6 @@
 //! The server, as a client sees it.
 
+mod across;
 mod bounds;
 mod changes;
 mod checks;

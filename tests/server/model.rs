@@ -271,3 +271,44 @@ fn waiting_for_the_model_reports_progress_and_can_be_cancelled() {
     connection.set_read_timeout(Some(PATIENCE)).unwrap();
     assert_eq!(connection.read(&mut [0]).unwrap(), 0, "the server hangs up");
 }
+
+#[test]
+fn the_prompt_has_the_note_on_the_database_and_the_terms_of_the_question() {
+    let mut scene = Scene::new(vec![Reply::Says("SELECT 7")], &[]);
+    scene.client.set("schema/shop", "Test accounts have negative ids.");
+    scene.client.set("term/shop/live", "has an address there");
+    scene.client.set("term/shop/churn", "has left");
+    scene.ask().unwrap();
+    let prompt = scene.last_message();
+    assert_has(&prompt, "About this database:\nTest accounts have negative ids.");
+    assert_has(&prompt, "Definitions:\nlive: has an address there\n\n");
+}
+
+#[test]
+fn an_error_tells_the_model_nothing_of_another_database() {
+    let mut scene = Scene::new(vec![Reply::Says("SELECT * FROM salaries"), Reply::Says("SELECT 7")], &[]);
+    scene.ask().unwrap();
+    assert!(scene.requests.try_iter().all(|request| !request.body.to_string().contains("payroll")));
+}
+
+#[test]
+fn every_try_leaves_room_for_a_reply_in_a_window_of_4096_tokens() {
+    // Many tokenizers give each digit a token, so digits alone are a lower bound.
+    let digits = "1234567 ".repeat(2000);
+    let rambling = json!({"choices": [{"message": {"content": format!("SELECT {digits}")}}]}).to_string();
+    let mut scene = Scene::new((0..3).map(|_| Reply::Raw("200 OK", rambling.clone())).collect(), &[]);
+    for subject in ["", "/customers", "/customers/name", "/customers/country", "/orders", "/products"] {
+        scene.client.set(&format!("schema/shop{subject}"), &digits);
+    }
+    scene.ask().unwrap_err();
+    for _ in 0..3 {
+        let request = scene.requests.recv().unwrap();
+        let sent: String =
+            items(&request.body["messages"]).iter().map(|message| text(&message["content"])).collect();
+        let at_least = sent.matches(|c: char| c.is_ascii_digit()).count() + sent.split_whitespace().count();
+        assert!(
+            at_least <= 4096 - 450 && sent.contains("CREATE TABLE") && sent.contains(QUESTION),
+            "{at_least}: {sent}"
+        );
+    }
+}

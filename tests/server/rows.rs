@@ -30,11 +30,11 @@ fn columns_survive_shared_names_and_empty_results() {
     let (mut client, _folder) = shop(&[]);
     assert_eq!(
         client.call("kv_query", json!({"sql": "SELECT 1 a, 2 a"})),
-        json!({"warnings": [], "columns": ["a", "a"], "rows": [[1, 2]]})
+        json!({"warnings": [], "unchecked": [], "columns": ["a", "a"], "rows": [[1, 2]]})
     );
     assert_eq!(
         client.call("kv_query", json!({"sql": "SELECT 1 a WHERE 0"})),
-        json!({"warnings": [], "columns": ["a"], "rows": []})
+        json!({"warnings": [], "unchecked": [], "columns": ["a"], "rows": []})
     );
 }
 

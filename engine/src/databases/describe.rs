@@ -4,23 +4,31 @@ use analysis::Overview;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{given, lessons};
+use super::terms::{self, Term};
+use super::{across, given, lessons, usable};
 use crate::call::Call;
 use crate::failure::Result;
-use crate::query::{Checked, Explained, Task};
+use crate::query::{Checked, Explained, Findings, Task};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Schema {
     #[serde(flatten)]
-    pub names: Names,
+    pub heading: Heading,
     #[serde(flatten)]
     pub overview: Overview,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Names {
+pub struct Heading {
     pub databases: Vec<String>,
     pub database: String,
+    /// On the whole database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Those that the question uses.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub terms: Vec<Term>,
 }
 
 /// Detail goes to `tables` alone if any are named, and first to what the question needs.
@@ -30,31 +38,37 @@ pub async fn schema(
     tables: Vec<String>,
     question: Option<String>,
 ) -> Result<Schema> {
-    let databases = lessons::named_databases(call).await?;
-    let database = given::pick(call.engine, &databases, database)?;
-    let names = Names {
+    let databases = usable::with_lesson_names(call).await?;
+    let database = usable::pick(&databases, database)?;
+    let question = given::question(question)?;
+    let mut budget = call.budget();
+    let mut lessons = lessons::lessons(call, &database, question.as_deref()).await?;
+    lessons.fit(budget.left());
+    let question = question.map(|question| terms::spelt_out(&question, &lessons.terms));
+    let heading = Heading {
         databases: databases.into_iter().map(|database| database.name).collect(),
         database: database.name.clone(),
+        note: lessons.on_database,
+        terms: lessons.terms,
     };
-    let mut budget = call.budget();
-    budget.spend(&names);
-    let question = given::question(question)?;
-    let task = Task::Schema { tables, question, notes: lessons::notes(call, &database).await? };
-    Ok(Schema { names, overview: call.query(&database, task, budget).await?.answer })
+    budget.spend(&heading);
+    let task = Task::Schema { tables, question, notes: lessons.on_tables };
+    Ok(Schema { heading, overview: call.query(vec![database.source()], &task, budget).await?.answer })
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Default)]
 pub struct Explanation {
     #[serde(flatten)]
     pub explained: Explained,
-    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub findings: Findings,
 }
 
 pub async fn explain(call: &Call<'_>, database: Option<&str>, sql: &str) -> Result<Explanation> {
     let task = Task::Explain { sql: given::sql(sql)? };
-    let database = given::database(call, database).await?;
+    let database = usable::named(call, database).await?;
     let mut budget = call.budget();
-    budget.spend(&Explanation { explained: Explained::default(), warnings: Vec::new() });
-    let Checked { answer, warnings } = call.query(&database, task, budget).await?;
-    Ok(Explanation { explained: answer, warnings })
+    budget.spend(&Explanation::default());
+    let Checked { answer, findings } = across::run(call, &database, &task, budget).await?;
+    Ok(Explanation { explained: answer, findings })
 }

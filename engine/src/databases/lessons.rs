@@ -1,69 +1,93 @@
-//! What the store teaches about a database, through ordinary keys: notes, and confirmed queries.
+//! What the store teaches about a database, through ordinary keys.
+//!
+//! | Key                              | Holds                                |
+//! |----------------------------------|--------------------------------------|
+//! | `schema/DATABASE`                | a note on the whole database         |
+//! | `schema/DATABASE/TABLE[/COLUMN]` | a note on a table or a column        |
+//! | `term/DATABASE/TERM`             | a definition                         |
+//! | `query/DATABASE/QUESTION`        | SQL that the user has confirmed      |
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use analysis::budget::{Budget, fitted};
 use analysis::schema::Notes;
-use analysis::text::shortened;
+use analysis::text::{plain, shortened};
 use analysis::words::stems;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::terms::{self, Term};
+use super::usable::Usable;
 use crate::call::Call;
-use crate::engine::Database;
 use crate::failure::Result;
-use crate::lesson_names::{LessonNames, has_lessons};
 use crate::memory::for_each_under;
 use crate::turns::Work;
 
 const NOTE_CHARS: usize = 1000;
+const DATABASE_NOTE_CHARS: usize = 3000;
 const SIMILAR_QUERIES: usize = 3;
 /// The share of their words that two questions must have in common.
 const SIMILAR_ENOUGH: f64 = 0.2;
 
-/// The server's databases, each under the name that its lessons have.
-pub async fn named_databases(call: &Call<'_>) -> Result<Vec<Database>> {
-    let mut databases = call.engine.databases();
-    let given = Arc::clone(&call.engine.options.databases);
-    if given.is_empty() {
-        return Ok(databases);
-    }
-    let read = move |connection: &Connection| {
-        let names = LessonNames::read(connection, &given)?;
-        let mut to_record = Vec::new();
-        for owner in &names.owners {
-            if names.is_news(owner) && has_lessons(connection, &owner.name)? {
-                to_record.push(owner.clone());
-            }
-        }
-        Ok((names.owners, to_record))
-    };
-    let (owners, to_record) = call.read(Work::Read, read).await?;
-    // Lessons that another program stored belong to the first file that they are used for.
-    if !to_record.is_empty() && call.engine.store.may_write() {
-        let record =
-            move |connection: &Connection| to_record.iter().try_for_each(|owner| owner.record(connection));
-        // The next call tries again, so a store that cannot be written now costs this one nothing.
-        let _ = call.write(record).await;
-    }
-    for (database, owner) in databases.iter_mut().zip(owners) {
-        database.name = owner.name;
-    }
-    Ok(databases)
+pub struct Lessons {
+    pub on_database: Option<String>,
+    pub on_tables: Notes,
+    /// Those that the question uses.
+    pub terms: Vec<Term>,
 }
 
-/// `schema/DATABASE/TABLE` and `schema/DATABASE/TABLE/COLUMN`
-pub async fn notes(call: &Call<'_>, database: &Database) -> Result<Notes> {
-    let prefix = format!("schema/{}/", database.name);
-    call.read(Work::Read, move |connection| {
-        let mut notes = Notes::new();
-        for_each_under(connection, &prefix, |path, note| {
-            notes.insert(path.to_lowercase(), shortened(note, NOTE_CHARS));
+impl Lessons {
+    /// Keeps the note and the terms to a third of this.
+    pub fn fit(&mut self, bytes: usize) {
+        let mut room = Budget::new(bytes / 3);
+        let longest = room.left() / 2;
+        self.terms.retain_mut(|term| {
+            term.definition = fitted(&term.definition, longest);
+            room.left() > longest / 2 && room.take(term)
+        });
+        self.on_database = self.on_database.as_ref().map(|note| fitted(note, room.left()));
+    }
+}
+
+pub async fn lessons(call: &Call<'_>, database: &Usable, question: Option<&str>) -> Result<Lessons> {
+    let (name, has_question) = (database.name.clone(), question.is_some());
+    let mut lessons = read(call, database, move |connection| {
+        let mut lessons = Lessons { on_database: None, on_tables: Notes::new(), terms: Vec::new() };
+        lessons.on_database = text_of(connection, &format!("schema/{name}"))?;
+        for_each_under(connection, &format!("schema/{name}/"), |path, note| {
+            lessons.on_tables.insert(path.to_lowercase(), shortened(note, NOTE_CHARS));
         })?;
-        Ok(notes)
+        // The key was written as a folder.
+        lessons.on_database = lessons.on_database.or(lessons.on_tables.remove(""));
+        if has_question {
+            for_each_under(connection, &format!("term/{name}/"), |term, definition| {
+                lessons.terms.push(Term { term: term.into(), definition: shortened(definition, NOTE_CHARS) });
+            })?;
+        }
+        Ok(lessons)
     })
-    .await
+    .await?;
+    lessons.on_database = lessons.on_database.map(|note| shortened(&note, DATABASE_NOTE_CHARS));
+    lessons.terms = terms::used_by(question.unwrap_or_default(), lessons.terms);
+    Ok(lessons)
+}
+
+pub fn text_of(connection: &Connection, key: &str) -> Result<Option<String>> {
+    let mut select = connection.prepare_cached("SELECT value FROM kv WHERE key = ?1")?;
+    Ok(select.query_one([key], |row| Ok(plain(row.get_ref(0)?).into_owned())).optional()?)
+}
+
+/// Lessons go with a database, whatever folders the caller has. Those on the store could quote other folders.
+async fn read<T: Send + 'static>(
+    call: &Call<'_>,
+    database: &Usable,
+    work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
+) -> Result<T> {
+    if call.engine.is_store(&database.path) {
+        return call.read(Work::Read, work).await;
+    }
+    call.beyond_scope().read(Work::Read, work).await
 }
 
 #[derive(Serialize, JsonSchema, Clone)]
@@ -83,9 +107,9 @@ impl Confirmed {
 }
 
 /// Of the entries `query/DATABASE/QUESTION`, the few that are most like this question, best first.
-pub async fn confirmed(call: &Call<'_>, database: &Database, question: &str) -> Result<Vec<Confirmed>> {
+pub async fn confirmed(call: &Call<'_>, database: &Usable, question: &str) -> Result<Vec<Confirmed>> {
     let (prefix, question) = (format!("query/{}/", database.name), question.to_owned());
-    call.read(Work::Read, move |connection| {
+    read(call, database, move |connection| {
         let asked = stems(&question);
         let mut best: Vec<(f64, Confirmed)> = Vec::new();
         for_each_under(connection, &prefix, |other, sql| {

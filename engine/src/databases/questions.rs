@@ -1,21 +1,21 @@
 //! Asking a database: SQL comes back with its rows, restated and checked, and a question alone leads to SQL.
 
-use analysis::budget::{Budget, fitted};
-use analysis::context::Context;
+use analysis::budget::fitted;
 use analysis::sql_text;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::given;
+use super::briefing::{self, Briefing};
 use super::lessons::{self, Confirmed};
+use super::usable::{self, Usable};
+use super::{across, given};
 use crate::call::{Call, Progress};
 use crate::cursor::PageRequest;
-use crate::engine::Database;
 use crate::failure::Result;
-use crate::model::{Conversation, Model, Reply};
-use crate::query::{Checked, Page, Params, Query, Restated, Task};
+use crate::model::{Model, Reply};
+use crate::query::{Checked, Findings, Page, Params, Query, Restated, Task};
 use crate::{fail, failure, limits};
 
 pub struct Question {
@@ -38,7 +38,8 @@ pub struct Answered {
     pub sql: String,
     pub restatement: String,
     pub confidence: Confidence,
-    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub findings: Findings,
     #[serde(flatten)]
     pub page: Page,
 }
@@ -50,7 +51,7 @@ pub enum Confidence {
     /// There is a warning.
     Low,
     Medium,
-    /// The SQL is the confirmed one for this very question.
+    /// The SQL is the confirmed one for this very question, and all of it was checked.
     High,
 }
 
@@ -60,18 +61,11 @@ pub struct NeedsSql {
     pub context: Briefing,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct Briefing {
-    #[serde(flatten)]
-    pub context: Context,
-    pub confirmed_queries: Vec<Confirmed>,
-}
-
 pub async fn ask(call: &Call<'_>, request: Question) -> Result<Answer> {
     let question = given::question(request.question)?;
     let database = match question {
-        Some(_) => given::database_with_lessons(call, request.database.as_deref()).await?,
-        None => given::database(call, request.database.as_deref()).await?,
+        Some(_) => usable::pick(&usable::with_lesson_names(call).await?, request.database.as_deref())?,
+        None => usable::named(call, request.database.as_deref()).await?,
     };
     let confirmed = match &question {
         Some(question) => lessons::confirmed(call, &database, question).await?,
@@ -118,7 +112,7 @@ fn split_cursor(page: PageRequest) -> (PageRequest, Option<String>) {
 
 struct Asking<'a> {
     call: &'a Call<'a>,
-    database: Database,
+    database: Usable,
     question: Option<String>,
     confirmed: Vec<Confirmed>,
     params: Option<Params>,
@@ -134,26 +128,32 @@ impl Asking<'_> {
             sql: fitted(&sql, budget.left() / 8),
             restatement: String::new(),
             confidence: Confidence::Medium,
-            warnings: Vec::new(),
+            findings: Findings::default(),
             page: Page::default(),
         };
         budget.spend(&answered);
         budget.spend_bytes(suffix.len());
 
         let is_confirmed = self.is_confirmed(&sql);
-        let query = Query { sql, params: self.params.clone(), page: self.page.clone() };
+        // A model is never told of the parameters.
+        let params = if author == Author::Caller { self.params.clone() } else { None };
+        let query = Query { sql, params, page: self.page.clone() };
         let task = Task::CheckedRows { query, question: self.question.clone() };
-        let Checked { answer, warnings } = self.call.query(&self.database, task, budget).await?;
+        let Checked { answer, findings } = match author {
+            Author::Caller => across::run(self.call, &self.database, &task, budget).await?,
+            // The hint would tell the endpoint about databases that nobody has asked about.
+            Author::Model => across::run_without_hint(self.call, &self.database, &task, budget).await?,
+        };
         Restated { restatement: answered.restatement, page: answered.page } = answer;
         if let Some(cursor) = &mut answered.page.next_cursor {
             *cursor += &suffix;
         }
-        if !warnings.is_empty() {
+        if !findings.warnings.is_empty() {
             answered.confidence = Confidence::Low;
-        } else if is_confirmed {
+        } else if is_confirmed && findings.unchecked.is_empty() {
             answered.confidence = Confidence::High;
         }
-        answered.warnings = warnings;
+        answered.findings = findings;
         Ok(answered)
     }
 
@@ -163,38 +163,18 @@ impl Asking<'_> {
         self.confirmed.iter().any(|entry| entry.is_for(question) && sql_text::is_same(&entry.sql, sql))
     }
 
-    /// The confirmed queries that fit a quarter of a result.
-    fn examples(&self) -> Vec<Confirmed> {
-        let mut room = Budget::new(self.call.budget().left() / 4);
-        self.confirmed.iter().filter(|entry| room.take(entry)).cloned().collect()
-    }
-
     async fn needs_sql(&self, question: &str) -> Result<NeedsSql> {
-        let context = Briefing { context: Context::default(), confirmed_queries: self.examples() };
-        let mut reply = NeedsSql { needs_sql: true, context };
         let mut budget = self.call.budget();
-        budget.spend(&reply);
-        let notes = lessons::notes(self.call, &self.database).await?;
-        let task = Task::Context { question: question.into(), notes };
-        reply.context.context = self.call.query(&self.database, task, budget).await?.answer;
-        Ok(reply)
-    }
-
-    async fn start_conversation(&self, question: &str) -> Result<Conversation> {
-        let examples = self.examples();
-        let mut budget = self.call.budget();
-        budget.spend(&examples);
-        let notes = lessons::notes(self.call, &self.database).await?;
-        let task = Task::Prompt { question: question.into(), notes };
-        let context: String = self.call.query(&self.database, task, budget).await?.answer;
-        let examples: Vec<_> =
-            examples.iter().map(|entry| (entry.question.as_str(), entry.sql.as_str())).collect();
-        Ok(Conversation::new(question, &context, &examples))
+        budget.spend_bytes(r#"{"needs_sql":true,"context":}"#.len());
+        let context =
+            briefing::for_caller(self.call, &self.database, question, &self.confirmed, budget).await?;
+        Ok(NeedsSql { needs_sql: true, context })
     }
 
     /// Asks again after an error or a warning. Failing a clean answer, gives the one with the fewest warnings.
     async fn ask_model(&self, model: &Model, question: &str) -> Result<Answered> {
-        let mut conversation = self.start_conversation(question).await?;
+        let mut conversation =
+            briefing::for_model(self.call, &self.database, question, &self.confirmed).await?;
         let mut best: Option<Answered> = None;
         let mut last_error = String::new();
         for attempt in 1..=limits::MODEL_TRIES {
@@ -206,10 +186,14 @@ impl Asking<'_> {
                 Err(failure) => return best.ok_or(failure),
             };
             match outcome {
-                Ok(answered) if answered.warnings.is_empty() => return Ok(answered),
+                Ok(answered) if answered.findings.warnings.is_empty() => return Ok(answered),
                 Ok(answered) => {
-                    conversation.report_warnings(&answered.warnings);
-                    if best.as_ref().is_none_or(|best| answered.warnings.len() < best.warnings.len()) {
+                    if let Some(mended) = self.follow_suggestion(&answered).await {
+                        return Ok(mended);
+                    }
+                    let warnings = &answered.findings.warnings;
+                    conversation.report_warnings(warnings);
+                    if best.as_ref().is_none_or(|best| warnings.len() < best.findings.warnings.len()) {
                         best = Some(answered);
                     }
                 }
@@ -226,6 +210,12 @@ impl Asking<'_> {
                 limits::MODEL_TRIES
             )
         })
+    }
+
+    /// The checks have tried their cure, so it needs no second guess from the model.
+    async fn follow_suggestion(&self, answered: &Answered) -> Option<Answered> {
+        let sql = answered.findings.suggested_sql.as_ref()?;
+        self.run(sql, Author::Model).await.ok().filter(|mended| mended.findings.warnings.is_empty())
     }
 
     /// The error goes to the model. This is the one place where SQLite's words, which may quote stored values, do.

@@ -3,15 +3,16 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::given;
+use super::{given, usable};
 use crate::call::Call;
 use crate::cursor::PageRequest;
 use crate::failure::Result;
-use crate::query::{Checked, Page, Params, Query, Task};
+use crate::query::{Checked, Findings, Page, Params, Query, Task};
 
 #[derive(Serialize, JsonSchema, Default)]
 pub struct StoreRows {
-    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub findings: Findings,
     #[serde(flatten)]
     pub page: Page,
 }
@@ -25,6 +26,6 @@ pub async fn query_store(
     let task = Task::Rows(Query { sql: given::sql(sql)?, params, page });
     let mut budget = call.budget();
     budget.spend(&StoreRows::default());
-    let Checked { answer, warnings } = call.query(&call.engine.store_as_database(), task, budget).await?;
-    Ok(StoreRows { warnings, page: answer })
+    let Checked { answer, findings } = call.query(vec![usable::store(call).source()], &task, budget).await?;
+    Ok(StoreRows { findings, page: answer })
 }

@@ -5,6 +5,7 @@ mod conversation;
 mod endpoint;
 mod secrets;
 mod sql_in_reply;
+mod tokens;
 
 pub use conversation::Conversation;
 

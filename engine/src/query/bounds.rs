@@ -25,6 +25,13 @@ pub fn limit_memory(stack_bytes: usize) -> Result<()> {
     Ok(())
 }
 
+#[allow(unsafe_code)]
+pub fn has_grown() -> bool {
+    // SAFETY: it only reads one of SQLite's counters.
+    let most_used = unsafe { rusqlite::ffi::sqlite3_memory_highwater(0) };
+    most_used > limits::IDLE_WORKER_HEAP as i64
+}
+
 pub fn check_temporary_files() -> Result<()> {
     // They are measured between writes, so the query is stopped a little short of the limit.
     if temporary_bytes() > limits::QUERY_TEMPORARY_FILES / 16 * 15 {

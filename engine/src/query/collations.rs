@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,14 +14,14 @@ use analysis::sql_text::{TokenType, identifier, tokens, unquoted};
 use analysis::text::{folded, listed, plain};
 use rusqlite::{Connection, ErrorCode, Result, ffi};
 
-use super::mentions::{mentions, names, within_reach};
+use super::mentions::{columns, mentions, within_reach};
 
 /// A collation with one of these in its name is known to take `a` and `A` for equal.
 const IGNORING_CASE: [&str; 3] = ["unicase", "nocase", "localized"];
 
 const COLUMNS_NAMED: usize = 4;
 
-/// A worker has one connection at a time. The watchdog reads this too.
+/// A worker runs one task at a time. The watchdog reads this too.
 static LACKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -61,6 +61,24 @@ struct Index {
     collation: String,
 }
 
+/// How each collation that a file lacks is supplied, by its name in lower case.
+pub type StandIns = BTreeMap<String, StandIn>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum StandIn {
+    /// It orders an index that could not be rebuilt.
+    None,
+    IgnoringCase,
+    HeedingCase,
+}
+
+impl StandIn {
+    fn for_name(collation: &str) -> Self {
+        let ignores_case = IGNORING_CASE.iter().any(|part| collation.to_ascii_lowercase().contains(part));
+        if ignores_case { Self::IgnoringCase } else { Self::HeedingCase }
+    }
+}
+
 impl Missing {
     pub fn in_schema(connection: &Connection) -> Result<Self> {
         let mut collations = Vec::new();
@@ -98,31 +116,39 @@ impl Missing {
     }
 
     /// For the file itself. A collation that orders an index stays missing.
-    pub fn stand_in_where_unindexed(&self, connection: &Connection) -> Result<()> {
-        for collation in &self.collations {
-            if !self.indexes.iter().any(|index| index.is_ordered_by(collation)) {
-                define(connection, collation, ignores_case(collation))?;
-            }
-        }
-        Ok(())
+    pub fn stand_in_where_unindexed(&self, connection: &Connection) -> Result<StandIns> {
+        self.stand_in(connection, |collation| {
+            let orders_an_index = self.indexes.iter().any(|index| index.is_ordered_by(collation));
+            if orders_an_index { StandIn::None } else { StandIn::for_name(collation) }
+        })
     }
 
-    pub fn stand_in_and_reindex(&self, copy: &Connection) -> Result<()> {
-        let attempt = |may_ignore_case: bool| {
-            for collation in &self.collations {
-                define(copy, collation, may_ignore_case && ignores_case(collation))?;
-            }
-            self.indexes.iter().try_for_each(|index| index.rebuild(copy))
+    pub fn stand_in_and_reindex(&self, copy: &Connection) -> Result<StandIns> {
+        let attempt = |choose: fn(&str) -> StandIn| -> Result<StandIns> {
+            let stand_ins = self.stand_in(copy, choose)?;
+            self.indexes.iter().try_for_each(|index| index.rebuild(copy))?;
+            Ok(stand_ins)
         };
-        match attempt(true) {
+        let stand_ins = match attempt(StandIn::for_name) {
             // A unique index holds both `a` and `A`, so the real collation tells them apart after all.
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
-                attempt(false)?
+                attempt(|_| StandIn::HeedingCase)?
             }
             outcome => outcome?,
-        }
+        };
         // This makes the planner read the statistics again.
-        copy.execute_batch("ANALYZE sqlite_master")
+        copy.execute_batch("ANALYZE sqlite_master")?;
+        Ok(stand_ins)
+    }
+
+    fn stand_in(&self, connection: &Connection, choose: impl Fn(&str) -> StandIn) -> Result<StandIns> {
+        let mut stand_ins = StandIns::new();
+        for collation in &self.collations {
+            let stand_in = choose(collation);
+            define(connection, collation, stand_in)?;
+            stand_ins.insert(collation.to_ascii_lowercase(), stand_in);
+        }
+        Ok(stand_ins)
     }
 }
 
@@ -149,11 +175,10 @@ impl Index {
     }
 }
 
-fn ignores_case(collation: &str) -> bool {
-    IGNORING_CASE.iter().any(|part| collation.to_ascii_lowercase().contains(part))
-}
-
-fn define(connection: &Connection, collation: &str, ignores_case: bool) -> Result<()> {
+pub fn define(connection: &Connection, collation: &str, stand_in: StandIn) -> Result<()> {
+    if stand_in == StandIn::None {
+        return Ok(());
+    }
     let name = collation.to_owned();
     connection.create_collation(collation, move |a, b| {
         COMPARED.with_borrow_mut(|compared| {
@@ -162,7 +187,7 @@ fn define(connection: &Connection, collation: &str, ignores_case: bool) -> Resul
             }
         });
         let order = alphabetical(a, b);
-        if ignores_case { order } else { order.then_with(|| a.cmp(b)) }
+        if stand_in == StandIn::IgnoringCase { order } else { order.then_with(|| a.cmp(b)) }
     })
 }
 
@@ -196,9 +221,9 @@ pub fn with_warning<T>(connection: &Connection, sql: &str, work: impl FnOnce() -
 fn place(connection: &Connection, sql: &str, collation: &str) -> String {
     let (mut named, mut reached) = (Vec::new(), Vec::new());
     for table in within_reach(connection, sql).iter().filter(|definition| definition.kind == "table") {
-        for column in names(connection, "SELECT name FROM pragma_table_xinfo(?1)", [&table.name]) {
+        for column in columns(connection, &table.schema, &table.name) {
             if let Ok((_, Some(declared), ..)) =
-                connection.column_metadata(None, table.name.as_str(), &column)
+                connection.column_metadata(Some(table.schema.as_str()), table.name.as_str(), &column)
                 && declared.to_bytes().eq_ignore_ascii_case(collation.as_bytes())
             {
                 let list = if mentions(sql, &column) { &mut named } else { &mut reached };

@@ -4,7 +4,7 @@ use analysis::sql_text::{TokenType, identifier, string_literal, tokens, unquoted
 use analysis::text::{did_you_mean, folded, listed, nearest, shortened};
 use rusqlite::{Connection, Error, ErrorCode};
 
-use super::mentions::names;
+use super::mentions::{self, names};
 use super::own_program;
 use crate::database_file::locked;
 use crate::failure::Failure;
@@ -51,6 +51,7 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
         Error::SqliteFailure(error, message) => (error.code, message.as_deref().unwrap_or_default(), None),
         _ => return error.into(),
     };
+    let message = &*as_the_caller_wrote(message, sql);
     let brief = shortened(message, 200);
     match code {
         ErrorCode::OutOfMemory | ErrorCode::TooBig => failure!(
@@ -82,6 +83,16 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
             failure!(Invalid, "{brief}{position}.{}", advice(connection, sql, message, offset))
         }
         _ => error.into(),
+    }
+}
+
+/// A bare name that only an attached database has is looked for in `main`, and SQLite reports it so.
+fn as_the_caller_wrote(message: &str, sql: &str) -> String {
+    match message.strip_prefix("no such table: main.") {
+        Some(table) if mentions::mentions(sql, table) && !mentions::qualifiers(sql).contains("main") => {
+            format!("no such table: {table}")
+        }
+        _ => message.to_owned(),
     }
 }
 
@@ -165,21 +176,26 @@ fn is_double_quoted(sql: &str, name: &str, offset: Option<usize>) -> bool {
 }
 
 fn table_advice(connection: &Connection, wrong: &str) -> String {
-    let tables = table_names(connection);
-    let near: Vec<String> =
-        nearest(wrong, tables.iter().map(String::as_str)).into_iter().map(identifier).collect();
-    if near.is_empty() { " get_schema lists the tables.".into() } else { did_you_mean(&near) }
+    let tables = known_tables(connection);
+    let near = nearest(wrong, tables.iter().map(|table| table.name.as_str()));
+    let mut written: Vec<&str> = Vec::new();
+    for table in near.iter().flat_map(|name| tables.iter().filter(move |table| table.name == *name)) {
+        if !written.contains(&table.written.as_str()) {
+            written.push(&table.written);
+        }
+    }
+    if written.is_empty() { " get_schema lists the tables.".into() } else { did_you_mean(&written) }
 }
 
 /// Looks first in the tables that the SQL mentions, then in the rest.
 fn column_advice(connection: &Connection, sql: &str, wrong: &str) -> String {
     let words: Vec<String> = tokens(sql).map(|(span, _)| folded(&unquoted(&sql[span]))).collect();
     let (used, unused): (Vec<_>, Vec<_>) =
-        table_names(connection).into_iter().partition(|table| words.contains(&folded(table)));
-    let columns_of = |table: &str| names(connection, "SELECT name FROM pragma_table_xinfo(?1)", [table]);
-    let qualified = |table: &str, column: &str| format!("{}.{}", identifier(table), identifier(column));
+        known_tables(connection).into_iter().partition(|table| words.contains(&folded(&table.name)));
+    let columns_of = |table: &KnownTable| mentions::columns(connection, &table.schema, &table.name);
+    let qualified = |table: &KnownTable, column: &str| format!("{}.{}", table.written, identifier(column));
 
-    let in_reach: Vec<(&String, String)> = used
+    let in_reach: Vec<(&KnownTable, String)> = used
         .iter()
         .flat_map(|table| columns_of(table).into_iter().map(move |column| (table, column)))
         .collect();
@@ -224,9 +240,27 @@ fn function_advice(connection: &Connection, wrong: &str) -> String {
     }
 }
 
+struct KnownTable {
+    schema: String,
+    name: String,
+    /// As SQL must name it.
+    written: String,
+}
+
 /// With `kv` if the file holds a store, since an eponymous table is not in the schema.
-fn table_names(connection: &Connection) -> Vec<String> {
-    let mut tables = names(connection, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')", []);
-    tables.extend(names(connection, "SELECT 'kv' WHERE kv_config('format')", []));
+fn known_tables(connection: &Connection) -> Vec<KnownTable> {
+    let mut tables = Vec::new();
+    for (place, schema) in mentions::schemas(connection).into_iter().enumerate() {
+        let mut in_schema = mentions::tables(connection, &schema);
+        let mut qualifier = format!("{}.", identifier(&schema));
+        if place == 0 {
+            in_schema.extend(names(connection, "SELECT 'kv' WHERE kv_config('format')", []));
+            qualifier.clear();
+        }
+        for name in in_schema {
+            let written = format!("{qualifier}{}", identifier(&name));
+            tables.push(KnownTable { schema: schema.clone(), name, written });
+        }
+    }
     tables
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use analysis::sql_text::{tokens, unquoted};
+use analysis::sql_text::{TokenType, identifier, tokens, unquoted};
 use rusqlite::Connection;
 
 /// A table, a view or an index.
 pub struct Definition {
+    pub schema: String,
     pub kind: String,
     pub name: String,
     pub sql: String,
@@ -16,13 +17,29 @@ pub fn mentions(sql: &str, name: &str) -> bool {
     tokens(sql).any(|(span, _)| unquoted(&sql[span]).eq_ignore_ascii_case(name))
 }
 
+/// Each token without its quotes, in lower case.
+pub fn words(sql: &str) -> HashSet<String> {
+    tokens(sql).map(|(span, _)| unquoted(&sql[span]).to_ascii_lowercase()).collect()
+}
+
+/// The names that stand before a dot, in lower case. Each is a database's, a table's or an alias.
+pub fn qualifiers(sql: &str) -> HashSet<String> {
+    let pairs = tokens(sql).zip(tokens(sql).skip(1));
+    let before_dots = pairs.filter(|(_, (_, next))| *next == TokenType::TK_DOT);
+    before_dots.map(|((span, _), _)| unquoted(&sql[span]).to_ascii_lowercase()).collect()
+}
+
+/// The connection's databases, by the names that it has for them. The first is the one that is asked.
+pub fn schemas(connection: &Connection) -> Vec<String> {
+    names(connection, "SELECT name FROM pragma_database_list WHERE seq <> 1", [])
+}
+
 /// What the SQL names, then what those views name in turn, with the indexes of each table.
 pub fn within_reach(connection: &Connection, sql: &str) -> Vec<Definition> {
     let mut others: Vec<(String, Definition)> = definitions(connection).unwrap_or_default();
     let (mut reached, mut unread) = (Vec::new(), vec![sql.to_owned()]);
     while let Some(sql) = unread.pop() {
-        let words: HashSet<String> =
-            tokens(&sql).map(|(span, _)| unquoted(&sql[span]).to_ascii_lowercase()).collect();
+        let words = words(&sql);
         for (_, definition) in others.extract_if(.., |(table, _)| words.contains(table)) {
             if definition.kind == "view" {
                 unread.push(definition.sql.clone());
@@ -35,10 +52,30 @@ pub fn within_reach(connection: &Connection, sql: &str) -> Vec<Definition> {
 
 /// Each comes with the name, in lower case, of the table or view that it belongs to.
 fn definitions(connection: &Connection) -> rusqlite::Result<Vec<(String, Definition)>> {
-    connection
-        .prepare("SELECT lower(tbl_name), type, name, sql FROM sqlite_master WHERE sql NOT NULL AND type <> 'trigger'")?
-        .query_map([], |row| Ok((row.get(0)?, Definition { kind: row.get(1)?, name: row.get(2)?, sql: row.get(3)? })))?
-        .collect()
+    let mut definitions = Vec::new();
+    for schema in schemas(connection) {
+        let mut select = connection.prepare(&format!(
+            "SELECT lower(tbl_name), type, name, sql FROM {}.sqlite_master WHERE sql NOT NULL AND type <> 'trigger'",
+            identifier(&schema)
+        ))?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let (kind, name, sql) = (row.get(1)?, row.get(2)?, row.get(3)?);
+            definitions.push((row.get(0)?, Definition { schema: schema.clone(), kind, name, sql }));
+        }
+    }
+    Ok(definitions)
+}
+
+/// The tables and views of one database.
+pub fn tables(connection: &Connection, schema: &str) -> Vec<String> {
+    let sql =
+        format!("SELECT name FROM {}.sqlite_master WHERE type IN ('table', 'view')", identifier(schema));
+    names(connection, &sql, [])
+}
+
+pub fn columns(connection: &Connection, schema: &str, table: &str) -> Vec<String> {
+    names(connection, "SELECT name FROM pragma_table_xinfo(?1, ?2)", [table, schema])
 }
 
 /// The first column of a query. Wording is a courtesy, so a query that fails gives nothing.

@@ -33,9 +33,12 @@ impl Outbox {
         self.state().is_running
     }
 
-    /// The answer goes with the next reply, which spares the server a wake-up.
-    pub fn add_answer(&self, answer: &impl Serialize) {
-        self.state().add(&Reply::Answer(answer));
+    /// The answer goes with the next reply, which spares the server a wake-up. Returns a little more than its size.
+    pub fn add_answer(&self, answer: &impl Serialize) -> usize {
+        let mut state = self.state();
+        let before = state.unsent.len();
+        state.add(&Reply::Answer(answer));
+        state.unsent.len() - before
     }
 
     pub fn add_caveat(&self, caveat: String) {

@@ -11,7 +11,7 @@ use analysis::budget::{Budget, json_size};
 use analysis::checks::{OneRowMore, PageOfRows};
 use foldhash::quality::{FixedState, FoldHasher};
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Row, Statement};
+use rusqlite::{Connection, Row, Statement, StatementStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -23,7 +23,7 @@ use crate::cursor::{Cursors, PageRequest};
 use crate::failure::Result;
 use crate::{fail, limits};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Clone)]
 pub struct Query {
     pub sql: String,
     pub params: Option<Params>,
@@ -43,7 +43,8 @@ pub struct Page<Rows = Box<RawValue>> {
 
 pub type Cells = Vec<Vec<Cell>>;
 
-/// Returns the page, and the same rows for the checks. With `longer`, that SQL runs in place of the query's.
+/// Returns the page, the same rows for the checks, and the steps that SQLite took to find them.
+/// With `longer`, that SQL runs in place of the query's.
 pub fn read(
     connection: &Connection,
     database: &Path,
@@ -51,7 +52,7 @@ pub fn read(
     longer: Option<&OneRowMore>,
     mut budget: Budget,
     progress: &AtomicU64,
-) -> Result<(Page<Cells>, PageOfRows)> {
+) -> Result<(Page<Cells>, PageOfRows, u64)> {
     let limit = query.page.limit_or(limits::DEFAULT_ROWS)?;
     let cursors = Cursors::of((database, query.sql.trim(), serde_json::to_string(&query.params)?));
     let resume_at: Option<Position> = cursors.read(&query.page)?;
@@ -119,7 +120,8 @@ pub fn read(
         is_last: page.next_cursor.is_none(),
         beyond_limit: longer.is_some().then_some(beyond_limit),
     };
-    Ok((page, for_checks))
+    let steps = statement.get_status(StatementStatus::VmStep).cast_unsigned();
+    Ok((page, for_checks, steps.into()))
 }
 
 fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String>> {

@@ -49,6 +49,13 @@ impl Params {
 
     fn check_none_is_extra(&self, names: &[String]) -> Result<()> {
         match self {
+            Self::Positional(values) if names.is_empty() && !values.is_empty() => {
+                fail!(
+                    Invalid,
+                    "the SQL has 0 parameter(s), and params gives {}; leave params out",
+                    values.len()
+                )
+            }
             Self::Positional(values) if values.len() != names.len() => fail!(
                 Invalid,
                 "the SQL has {} parameter(s), and params gives {}; give one value for each",
@@ -61,7 +68,7 @@ impl Params {
                     if !names.iter().any(|name| key == name || *key == name[1..]) {
                         fail!(
                             Invalid,
-                            "params gives {key:?}, but the SQL has no :{key}; for ? marks, give an array"
+                            "params gives {key:?}, but the SQL has no :{key}; leave it out, or for ? marks, give an array"
                         );
                     }
                 }

@@ -3,25 +3,31 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use analysis::checks::CHECKING_TIME;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
+use super::findings::{self, Findings};
 use super::protocol::{Reply, Request};
 use crate::failure::{Context, Result};
 use crate::process::Process;
+use crate::restrictions::Restrictions;
 use crate::{fail, limits};
 
-/// A worker that has run for this long may have grown, and a new one costs little in comparison.
-const RETIRE_AFTER: Duration = Duration::from_millis(300);
+/// A query that has failed after this long may have made its worker grow, or exit over its temporary files.
+const SLOW_FAILURE: Duration = Duration::from_millis(300);
+
+/// The checks stop themselves sooner than this, unless one of SQLite's instructions never ends.
+const PATIENCE: Duration = Duration::from_secs(12);
+const PATIENCE_PER_QUERY_TIME: u32 = 20;
 
 pub struct Checked<Answer> {
     pub answer: Answer,
-    pub warnings: Vec<String>,
+    pub findings: Findings,
 }
 
 #[derive(Default)]
 pub struct Pool {
+    /// The last to be used is last, and is the first to be used again, since it knows the most.
     idle: Mutex<Vec<Worker>>,
 }
 
@@ -34,65 +40,85 @@ impl Pool {
         deadline: Instant,
         report_rows: &(dyn Fn(u64) + Sync),
     ) -> Result<Checked<Answer>> {
-        let mut worker = match self.take_idle() {
+        let mut worker = match self.take_idle(&request.restrictions) {
             Some(worker) => worker,
-            None => Worker::start()?,
+            None => Worker::start(&request.restrictions)?,
         };
         let began = Instant::now();
-        worker.send(request).await?;
-        let mut warnings = Vec::new();
-        let outcome = loop {
+        // The checks stop early enough to send what they have found.
+        worker.send(request, (deadline - began).mul_f64(0.9)).await?;
+        let mut caveats = Vec::new();
+        let answer = loop {
             match worker.receive().await? {
                 Reply::Running { rows } => report_rows(rows),
-                Reply::Failed(failure) => break Err(failure),
-                Reply::Caveat(caveat) => warnings.push(caveat),
-                Reply::Warnings(_) => unreachable!("warnings follow an answer"),
-                Reply::Answer(answer) => {
-                    let patience = deadline.min(Instant::now() + 2 * CHECKING_TIME);
-                    match timeout_at(patience, worker.receive_warnings()).await {
-                        Ok(Ok(from_checks)) => warnings.extend(from_checks),
-                        // Dropping the worker stops its check.
-                        _ => return Ok(Checked { answer, warnings }),
+                Reply::Caveat(caveat) => caveats.push(caveat),
+                Reply::Answer(answer) => break answer,
+                Reply::Done { .. } => unreachable!("an answer comes first"),
+                Reply::Failed(failure) => {
+                    if began.elapsed() < SLOW_FAILURE {
+                        self.keep(worker);
                     }
-                    break Ok(Checked { answer, warnings });
+                    return Err(failure);
                 }
             }
         };
-        // This also lets go of a worker that is exiting over its temporary files, which take longer to fill.
-        if began.elapsed() < RETIRE_AFTER {
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
-        }
-        outcome
+        let patience = deadline.min(Instant::now() + PATIENCE + PATIENCE_PER_QUERY_TIME * began.elapsed());
+        let mut findings = match timeout_at(patience, worker.receive_findings()).await {
+            Ok(Ok((findings, has_grown))) => {
+                if !has_grown {
+                    self.keep(worker);
+                }
+                findings
+            }
+            Ok(Err(_)) => Findings::none(findings::OUT_OF_ROOM),
+            Err(_) => Findings::none(findings::OUT_OF_TIME),
+        };
+        findings.warnings.splice(..0, caveats);
+        Ok(Checked { answer, findings })
     }
 
-    fn take_idle(&self) -> Option<Worker> {
+    /// No connection and no cache of one caller's ever serves a caller with other restrictions.
+    fn take_idle(&self, restrictions: &Restrictions) -> Option<Worker> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        while let Some(mut worker) = idle.pop() {
+        while let Some(place) = idle.iter().rposition(|worker| worker.restrictions == *restrictions) {
+            let mut worker = idle.remove(place);
             if worker.process.is_alive() {
                 return Some(worker);
             }
         }
         None
     }
+
+    fn keep(&self, worker: Worker) {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.len() == limits::IDLE_WORKERS {
+            idle.remove(0);
+        }
+        idle.push(worker);
+    }
 }
 
 struct Worker {
     process: Process,
+    restrictions: Restrictions,
 }
 
 impl Worker {
-    fn start() -> Result<Self> {
-        Ok(Self { process: Process::start("worker").context("cannot start a process for the query")? })
+    fn start(restrictions: &Restrictions) -> Result<Self> {
+        let process = Process::start("worker").context("cannot start a process for the query")?;
+        Ok(Self { process, restrictions: restrictions.clone() })
     }
 
-    async fn send(&mut self, request: &Request) -> Result<()> {
-        self.process.send(request).await.context("the query's process has stopped; try again")
+    async fn send(&mut self, request: &Request, checking_time: Duration) -> Result<()> {
+        let sent = self.process.send(&(request, checking_time)).await;
+        sent.context("the query's process has stopped; try again")
     }
 
-    async fn receive_warnings(&mut self) -> Result<Vec<String>> {
+    /// Also gives whether the worker has grown.
+    async fn receive_findings(&mut self) -> Result<(Findings, bool)> {
         loop {
-            if let Reply::<()>::Warnings(warnings) = self.receive().await? {
-                return Ok(warnings);
+            if let Reply::<()>::Done { findings, has_grown } = self.receive().await? {
+                return Ok((findings, has_grown));
             }
         }
     }

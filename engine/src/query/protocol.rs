@@ -6,20 +6,33 @@ use analysis::schema::Notes;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::findings::Findings;
 use super::page::{Page, Query};
 use crate::extensions::Extensions;
 use crate::failure::Failure;
+use crate::restrictions::Restrictions;
 
+/// It is sent together with the time that its checks may take at most.
 #[derive(Serialize, Deserialize)]
 pub struct Request {
-    pub database: PathBuf,
+    /// The database that is asked, and then the others that the SQL names.
+    pub sources: Vec<Source>,
+    /// A worker serves one value of this in its life.
+    pub restrictions: Restrictions,
     pub extensions: Extensions,
-    /// The bytes of JSON that the answer and its warnings may take.
+    /// The bytes of JSON that the answer and its findings may take.
     pub budget: usize,
     pub task: Task,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Clone, PartialEq)]
+pub struct Source {
+    pub path: PathBuf,
+    /// What the SQL calls it. Only the database that is asked can do without.
+    pub schema: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, Clone)]
 pub enum Task {
     /// Answered by a [`Page`], and then checked.
     Rows(Query),
@@ -33,6 +46,23 @@ pub enum Task {
     Context { question: String, notes: Notes },
     /// Answered by that context as the text of a prompt.
     Prompt { question: String, notes: Notes },
+    /// Answered by nothing, unless the SQL is at fault.
+    Prepare { sql: String },
+    /// Answered by what is wrong with the `TABLE/COLUMN` of a note's key, if anything is.
+    MisplacedNote { path: String },
+    /// Answered by the names of the tables and views that the SQL mentions.
+    MentionedTables { sql: String },
+}
+
+impl Task {
+    /// The caller's own.
+    pub fn sql(&self) -> Option<&str> {
+        match self {
+            Self::Rows(query) | Self::CheckedRows { query, .. } => Some(&query.sql),
+            Self::Explain { sql } | Self::Prepare { sql } => Some(sql),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +71,7 @@ pub struct Restated<Rows = Box<RawValue>> {
     pub page: Page<Rows>,
 }
 
-/// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Warnings`. A `Caveat` may come
+/// A request gets any number of `Running`, and then `Failed`, or `Answer` and `Done`. A `Caveat` may come
 /// before the answer.
 #[derive(Serialize, Deserialize)]
 pub enum Reply<Answer = ()> {
@@ -53,5 +83,9 @@ pub enum Reply<Answer = ()> {
     Caveat(String),
     Answer(Answer),
     /// Sent apart, so that the answer survives a check that has to be killed.
-    Warnings(Vec<String>),
+    Done {
+        findings: Findings,
+        /// The worker has used much memory, which it may never give back.
+        has_grown: bool,
+    },
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 use std::sync::Arc;
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::outbox::Outbox;
 use super::protocol::{Reply, Request};
@@ -42,12 +42,13 @@ impl Worker {
     fn serve(&self, watchdog: &Thread) -> Result<()> {
         let mut reader = Reader::new(&self.watched);
         for line in io::stdin().lock().lines() {
-            let request: Request = serde_json::from_str(&line?)?;
+            let (request, checking_time): (Request, Duration) = serde_json::from_str(&line?)?;
+            let deadline = Instant::now() + checking_time;
             reader.begin_request(&request);
             self.outbox.begin_request();
             watchdog.unpark();
-            let last = match tasks::run(&mut reader, &request, &self.outbox) {
-                Ok(warnings) => Reply::Warnings(warnings),
+            let last = match tasks::run(&mut reader, &request, deadline, &self.outbox) {
+                Ok(findings) => Reply::Done { findings, has_grown: bounds::has_grown() },
                 Err(failure) => Reply::Failed(failure),
             };
             reader.end_request();

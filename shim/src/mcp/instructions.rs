@@ -7,8 +7,9 @@ const ALWAYS_SHOWN: usize = 250;
 
 const QUESTIONS: &str = "\
 To answer a question about a database, give query_database the question, write SQL from the context that it \
-returns, and send both. Read its restatement and act on its warnings. Teach it with kv_set: notes go under \
-schema/DATABASE/TABLE[/COLUMN], and SQL that the user has confirmed under query/DATABASE/QUESTION.";
+returns, and send both. Read its restatement and act on its warnings; suggested_sql has been tried, and takes no \
+params. Teach it with kv_set: notes go under schema/DATABASE[/TABLE[/COLUMN]], definitions under \
+term/DATABASE/TERM, and SQL that the user has confirmed under query/DATABASE/QUESTION.";
 
 pub fn instructions(features: Features, databases: &[Database]) -> String {
     let search = if features.search { "kv_search when you do not know the key, " } else { "" };

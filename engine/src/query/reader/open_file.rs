@@ -1,19 +1,19 @@
-//! Opens a DATABASE, or a private copy of it, and arms the guard.
+//! Opens one DATABASE, or a private copy of it.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use analysis::allow_probes;
+use analysis::sql_text::identifier;
 use rusqlite::backup::{Backup, StepResult};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
 use super::rollback::AtRest;
 use crate::database_file::{CLOCK_TICK, ReadLock, Version, locked, unusable_journal};
+use crate::extensions::Extensions;
 use crate::failure::{Context, Kind, Result};
 use crate::limits;
-use crate::query::collations::{self, Missing};
-use crate::query::protocol::Request;
+use crate::query::collations::{self, Missing, StandIns};
 use crate::query::{math, percentile};
 
 /// Well within the time for which programs usually wait for a lock.
@@ -40,6 +40,7 @@ pub struct Needs {
 pub struct OpenFile {
     pub connection: Connection,
     pub version: Version,
+    pub stand_ins: StandIns,
     /// It comes after the connection, so that a lock is dropped after that.
     access: Access,
 }
@@ -61,29 +62,47 @@ enum Access {
 
 impl OpenFile {
     /// Gives `None` if the file changed meanwhile. No other connection to it may be open.
-    pub fn open(request: &Request, needs: Needs) -> Result<Option<Self>> {
-        let mut open = match AtRest::wait(&request.database)? {
+    pub fn open(path: &Path, extensions: &Extensions, needs: Needs) -> Result<Option<Self>> {
+        let mut open = match AtRest::wait(path)? {
             Some(file) if needs.lock && file.version.bytes() <= LARGEST_COPY => {
                 let version = file.version.clone();
                 // Closing its descriptor later would drop the lock.
                 drop(file);
-                let connection = connect(request, &version.uri())?;
+                let connection = connect(extensions, &version.uri())?;
                 connection.execute_batch("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")?;
-                Self { connection, version, access: Access::Locked { since: Instant::now() } }
+                Self::new(connection, version, Access::Locked { since: Instant::now() })
             }
-            Some(file) => Self {
-                connection: connect(request, &file.version.immutable_uri())?,
-                version: file.version.clone(),
-                access: Access::Rollback(Arc::new(file)),
-            },
-            None => Self::open_wal(request)?,
+            Some(file) => {
+                let connection = connect(extensions, &file.version.immutable_uri())?;
+                Self::new(connection, file.version.clone(), Access::Rollback(Arc::new(file)))
+            }
+            None => Self::open_wal(path, extensions)?,
         };
-        match open.prepare(request, needs) {
+        match open.prepare(extensions, needs) {
             Ok(true) => Ok(Some(open)),
             // Half of a write can look like any error.
             Err(failure) if !open.has_changed()? => Err(failure),
             _ => Ok(None),
         }
+    }
+
+    fn new(connection: Connection, version: Version, access: Access) -> Self {
+        Self { connection, version, stand_ins: StandIns::new(), access }
+    }
+
+    /// Lets another connection read this file in the same way. That connection must be closed before this is dropped.
+    pub fn attach_to(&self, connection: &mut Connection, schema: &str) -> Result<()> {
+        let uri = match self.access {
+            Access::Rollback(_) | Access::ClosedWal { .. } => read_only(&self.version.immutable_uri()),
+            Access::WalInUse { .. } | Access::Locked { .. } => read_only(&self.version.uri()),
+            Access::Copy => String::new(),
+        };
+        connection.execute(&format!("ATTACH ?1 AS {}", identifier(schema)), [uri])?;
+        if matches!(self.access, Access::Copy) {
+            // A copy has no name by which to attach it.
+            Backup::new_with_names(&self.connection, MAIN_DB, connection, schema)?.step(-1)?;
+        }
+        Ok(())
     }
 
     /// Whether what has been read since it was opened may be of more than one state.
@@ -111,19 +130,19 @@ impl OpenFile {
     }
 
     /// While its owner is opening the file, the side files are briefly unusable, so this tries several times.
-    fn open_wal(request: &Request) -> Result<Self> {
+    fn open_wal(path: &Path, extensions: &Extensions) -> Result<Self> {
         for _ in 1..WAL_ATTEMPTS {
-            match Self::try_open_wal(request) {
+            match Self::try_open_wal(path, extensions) {
                 Err(failure) if failure.kind != Kind::Busy => std::thread::sleep(CLOCK_TICK),
                 outcome => return outcome,
             }
         }
-        Self::try_open_wal(request)
+        Self::try_open_wal(path, extensions)
     }
 
-    fn try_open_wal(request: &Request) -> Result<Self> {
-        let _lock = ReadLock::take(&request.database)?;
-        let version = Version::of(&request.database)?;
+    fn try_open_wal(path: &Path, extensions: &Extensions) -> Result<Self> {
+        let _lock = ReadLock::take(path)?;
+        let version = Version::of(path)?;
         if !version.has_wal() && !version.is_settled() {
             std::thread::sleep(CLOCK_TICK);
         }
@@ -135,17 +154,17 @@ impl OpenFile {
         } else {
             (version.immutable_uri(), Access::ClosedWal { _lock })
         };
-        let connection = connect(request, &uri)?;
+        let connection = connect(extensions, &uri)?;
         read_schema(&connection)?;
-        Ok(Self { connection, version, access })
+        Ok(Self::new(connection, version, access))
     }
 
     /// Returns false if the file changed while it was copied.
-    fn prepare(&mut self, request: &Request, needs: Needs) -> Result<bool> {
+    fn prepare(&mut self, extensions: &Extensions, needs: Needs) -> Result<bool> {
         let missing =
             if needs.stand_ins { Missing::in_schema(&self.connection)? } else { Missing::default() };
         if (needs.copy || needs.lock || missing.orders_an_index()) && self.version.bytes() <= LARGEST_COPY {
-            let Some(copy) = self.copy(request).context("cannot make a temporary copy")? else {
+            let Some(copy) = self.copy(extensions).context("cannot make a temporary copy")? else {
                 return Ok(false);
             };
             self.connection = copy;
@@ -157,18 +176,16 @@ impl OpenFile {
         if !needs.stand_ins {
             collations::notice_lacks(&self.connection);
         } else if matches!(self.access, Access::Copy) {
-            missing.stand_in_and_reindex(&self.connection)?;
+            self.stand_ins = missing.stand_in_and_reindex(&self.connection)?;
         } else {
-            missing.stand_in_where_unindexed(&self.connection)?;
+            self.stand_ins = missing.stand_in_where_unindexed(&self.connection)?;
         }
-        allow_probes(&mut self.connection)?;
-        self.connection.query_one("SELECT kv_readonly()", [], |_| Ok(()))?;
         Ok(true)
     }
 
-    fn copy(&self, request: &Request) -> Result<Option<Connection>> {
+    fn copy(&self, extensions: &Extensions) -> Result<Option<Connection>> {
         // With no name, SQLite makes a file that goes with the process, even if that is killed.
-        let mut copy = request.extensions.open("", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let mut copy = extensions.open("", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let backup = Backup::new(&self.connection, &mut copy)?;
         // In WAL mode, one step reads one state, where several would start again after each write.
         let pages = if matches!(self.access, Access::WalInUse { .. }) { -1 } else { PAGES_PER_STEP };
@@ -188,8 +205,14 @@ impl OpenFile {
     }
 }
 
-fn connect(request: &Request, uri: &str) -> Result<Connection> {
-    request.extensions.open(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+fn connect(extensions: &Extensions, uri: &str) -> Result<Connection> {
+    extensions.open(read_only(uri), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_URI)
+}
+
+/// As a flag, this would also hold for the private copies that are attached later, which could then not be filled.
+fn read_only(uri: &str) -> String {
+    let separator = if uri.contains('?') { '&' } else { '?' };
+    format!("{uri}{separator}mode=ro")
 }
 
 fn read_schema(connection: &Connection) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use rusqlite::InterruptHandle;
 
-use super::open_file::OpenFile;
+use super::opened::Opened;
 use super::rollback::AtRest;
 use crate::limits;
 use crate::query::collations;
@@ -18,20 +18,20 @@ enum State {
     #[default]
     Nothing,
     Idle {
-        open: Box<OpenFile>,
+        open: Box<Opened>,
         since: Instant,
     },
     Reading {
         statements: InterruptHandle,
-        file: Option<Arc<AtRest>>,
+        files: Vec<Arc<AtRest>>,
     },
 }
 
 impl Watched {
     /// Stops work whose outcome the reader is sure to throw away.
     pub fn interrupt_if_in_vain(&self) {
-        if let State::Reading { statements, file } = &*self.state()
-            && (collations::is_lacked() || file.as_ref().is_some_and(|file| file.has_changed()))
+        if let State::Reading { statements, files } = &*self.state()
+            && (collations::is_lacked() || files.iter().any(|file| file.has_changed()))
         {
             statements.interrupt();
         }
@@ -46,21 +46,21 @@ impl Watched {
         !matches!(*state, State::Nothing)
     }
 
-    pub(super) fn watch<T>(&self, open: &OpenFile, work: impl FnOnce() -> T) -> T {
+    pub(super) fn watch<T>(&self, open: &Opened, work: impl FnOnce() -> T) -> T {
         *self.state() = State::Reading {
-            statements: open.connection.get_interrupt_handle(),
-            file: open.at_rest().cloned(),
+            statements: open.connection().get_interrupt_handle(),
+            files: open.files().iter().filter_map(|file| file.at_rest().cloned()).collect(),
         };
         let outcome = work();
         *self.state() = State::Nothing;
         outcome
     }
 
-    pub(super) fn keep_idle(&self, open: OpenFile) {
+    pub(super) fn keep_idle(&self, open: Opened) {
         *self.state() = State::Idle { open: Box::new(open), since: Instant::now() };
     }
 
-    pub(super) fn take_idle(&self) -> Option<OpenFile> {
+    pub(super) fn take_idle(&self) -> Option<Opened> {
         match std::mem::take(&mut *self.state()) {
             State::Idle { open, .. } => Some(*open),
             _ => None,

@@ -7,18 +7,45 @@ pub use platform::WriteAlarm;
 
 #[cfg(target_os = "linux")]
 mod platform {
+    use std::collections::HashSet;
+    use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::path::Path;
-    use std::sync::LazyLock;
+    use std::sync::{LazyLock, Mutex, PoisonError};
 
-    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
-    /// One serves the whole worker, which reads one file at a time, because closing one takes milliseconds.
-    static EVENTS: LazyLock<Option<OwnedFd>> =
-        LazyLock::new(|| inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok());
+    /// One serves the whole worker, because closing one takes milliseconds.
+    static EVENTS: LazyLock<Option<Events>> = LazyLock::new(|| {
+        let queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
+        Some(Events { queue, rung: Mutex::default() })
+    });
+
+    /// The watch of the event which says that others were lost.
+    const OVERFLOW: i32 = -1;
+
+    struct Events {
+        queue: OwnedFd,
+        /// The watches whose files have been written to.
+        rung: Mutex<HashSet<i32>>,
+    }
+
+    impl Events {
+        fn with_rung<T>(&self, look: impl FnOnce(&mut HashSet<i32>) -> T) -> T {
+            let mut rung = self.rung.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut buffer = [MaybeUninit::uninit(); 1024];
+            let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
+            while let Ok(event) = reader.next() {
+                if event.events().intersects(ReadFlags::MODIFY | ReadFlags::QUEUE_OVERFLOW) {
+                    rung.insert(event.wd());
+                }
+            }
+            look(&mut rung)
+        }
+    }
 
     pub struct WriteAlarm {
-        events: &'static OwnedFd,
+        events: &'static Events,
         watch: i32,
     }
 
@@ -26,19 +53,19 @@ mod platform {
         /// `None` if the system has none to spare.
         pub fn set(path: &Path) -> Option<Self> {
             let events = EVENTS.as_ref()?;
-            // These are the events of earlier alarms.
-            while rustix::io::read(events, &mut [0; 1024]).is_ok_and(|bytes| bytes > 0) {}
-            Some(Self { events, watch: inotify::add_watch(events, path, WatchFlags::MODIFY).ok()? })
+            Some(Self { events, watch: inotify::add_watch(&events.queue, path, WatchFlags::MODIFY).ok()? })
         }
 
         pub fn has_rung(&self) -> bool {
-            rustix::io::ioctl_fionread(self.events).is_ok_and(|bytes| bytes > 0)
+            self.events.with_rung(|rung| rung.contains(&self.watch) || rung.contains(&OVERFLOW))
         }
     }
 
     impl Drop for WriteAlarm {
         fn drop(&mut self) {
-            let _ = inotify::remove_watch(self.events, self.watch);
+            let _ = inotify::remove_watch(&self.events.queue, self.watch);
+            // The alarms of one query are dropped together, so no other still needs to know of an overflow.
+            self.events.with_rung(|rung| rung.retain(|&watch| watch != self.watch && watch != OVERFLOW));
         }
     }
 }

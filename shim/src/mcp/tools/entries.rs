@@ -2,7 +2,7 @@
 
 use engine::memory::{self, Lines, Time};
 use engine::text::shortened;
-use engine::{Call, Cell, Result, limits};
+use engine::{Call, Cell, Result, databases, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -31,6 +31,8 @@ pub struct Stored {
     revision: i64,
     created: bool,
     replaced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
 }
 
 impl Tool for Set {
@@ -42,8 +44,17 @@ impl Tool for Set {
         let Self { key, value, ttl_seconds, if_revision, append } = self;
         let status = format!("stored {}", json!(shortened(&key, limits::PREVIEW_CHARS)));
         let value = value.into();
-        let stored = memory::set(call, memory::Set { key, value, ttl_seconds, if_revision, append }).await?;
-        Ok(Stored { status, revision: stored.revision, created: stored.created, replaced: stored.replaced })
+        let stored =
+            memory::set(call, memory::Set { key: key.clone(), value, ttl_seconds, if_revision, append })
+                .await?;
+        let warning = databases::lesson_warning(call, &key).await;
+        Ok(Stored {
+            status,
+            revision: stored.revision,
+            created: stored.created,
+            replaced: stored.replaced,
+            warning,
+        })
     }
 }
 

@@ -32,7 +32,7 @@ impl Tool for QueryStore {
 
 /// Ask a database. Send a question alone to get the context for writing SQL. Send one read-only SQLite SELECT,
 /// with the question if there is one, to get rows, a restatement, and warnings that the SQL may be wrong.
-/// params fills ? or :name.
+/// params fills ? or :name. DATABASE.TABLE joins other databases.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryDatabase {

@@ -1,0 +1,110 @@
+//! The databases that a caller may use. To that caller, no other exists.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use analysis::text::{did_you_mean, listed, nearest, shortened};
+use rusqlite::Connection;
+
+use crate::call::Call;
+use crate::engine::Database;
+use crate::fail;
+use crate::failure::Result;
+use crate::lesson_names::{LessonNames, has_lessons};
+use crate::query::Source;
+use crate::turns::Work;
+
+/// Either of its names picks it.
+#[derive(Clone)]
+pub struct Usable {
+    /// As the server was started with it.
+    pub given_name: String,
+    /// The name of its lessons, once that has been looked up. It is nearly always the same.
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl Usable {
+    fn of(database: Database) -> Self {
+        Self { given_name: database.name.clone(), name: database.name, path: database.path }
+    }
+
+    pub fn source(&self) -> Source {
+        Source { path: self.path.clone(), schema: None }
+    }
+}
+
+pub fn all(call: &Call) -> Vec<Usable> {
+    let allowed = |database: &Database| call.restrictions().allows_database(&database.name);
+    call.engine.databases().into_iter().filter(allowed).map(Usable::of).collect()
+}
+
+/// Every caller may query the store.
+pub fn store(call: &Call) -> Usable {
+    Usable::of(call.engine.store_as_database())
+}
+
+pub async fn with_lesson_names(call: &Call<'_>) -> Result<Vec<Usable>> {
+    let mut usable = all(call);
+    let given = Arc::clone(&call.engine.options.databases);
+    if given.is_empty() {
+        return Ok(usable);
+    }
+    let read = move |connection: &Connection| {
+        let names = LessonNames::read(connection, &given)?;
+        let mut to_record = Vec::new();
+        for owner in &names.owners {
+            if names.is_news(owner) && has_lessons(connection, &owner.name)? {
+                to_record.push(owner.clone());
+            }
+        }
+        Ok((names.owners, to_record))
+    };
+    let call = call.beyond_scope();
+    let (owners, to_record) = call.read(Work::Read, read).await?;
+    // Lessons that another program stored belong to the first file that they are used for.
+    if !to_record.is_empty() && call.engine.store.may_write() {
+        let record =
+            move |connection: &Connection| to_record.iter().try_for_each(|owner| owner.record(connection));
+        // The next call tries again, so a store that cannot be written now costs this one nothing.
+        let _ = call.write(record).await;
+    }
+    for (given, owner) in call.engine.options.databases.iter().zip(owners) {
+        if let Some(database) = usable.iter_mut().find(|database| database.given_name == given.name) {
+            database.name = owner.name;
+        }
+    }
+    Ok(usable)
+}
+
+/// The database of that name, or by default the first, for a call that uses no lessons.
+pub async fn named(call: &Call<'_>, name: Option<&str>) -> Result<Usable> {
+    match pick(&all(call), name) {
+        Ok(database) => Ok(database),
+        Err(_) => pick(&with_lesson_names(call).await?, name),
+    }
+}
+
+pub fn pick(usable: &[Usable], name: Option<&str>) -> Result<Usable> {
+    let Some(first) = usable.first() else {
+        fail!(Refused, "this key may use none of the server's databases; ask its owner for one that may");
+    };
+    let name = name.unwrap_or_default().trim();
+    if name.is_empty() {
+        return Ok(first.clone());
+    }
+    let by_given_name = usable.iter().find(|database| database.given_name.eq_ignore_ascii_case(name));
+    let found =
+        by_given_name.or_else(|| usable.iter().find(|database| database.name.eq_ignore_ascii_case(name)));
+    if let Some(database) = found {
+        return Ok(database.clone());
+    }
+    let names: Vec<&str> = usable.iter().map(|database| database.name.as_str()).collect();
+    fail!(
+        NotFound,
+        "there is no database {:?}; this server has {}.{}",
+        shortened(name, 80),
+        listed(&names, "and"),
+        did_you_mean(&nearest(name, names.iter().copied()))
+    )
+}
