@@ -1,4 +1,6 @@
 //! One caller's request: where its SQL runs, in what order, and until when.
+//!
+//! Every way to the store passes through here, and is kept to the caller's scope. So no operation has to filter.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -13,7 +15,8 @@ use crate::engine::Engine;
 use crate::failure::Result;
 use crate::query::{Checked, Request, Source, Task};
 use crate::restrictions::Restrictions;
-use crate::store::Snapshot;
+use crate::scope::Scope;
+use crate::store::{Snapshot, within};
 use crate::text::shortened;
 use crate::turns::{Turn, Turns, Work};
 use crate::{fail, limits};
@@ -78,6 +81,10 @@ impl<'a> Call<'a> {
         &self.restrictions
     }
 
+    fn scope(&self) -> Option<&Scope> {
+        self.restrictions.scope.as_ref()
+    }
+
     /// The same call with the whole store in reach. It is for lessons, which belong to a database and not to a
     /// folder. Whoever uses it decides what of that the caller may see.
     pub fn beyond_scope(&self) -> Self {
@@ -113,10 +120,10 @@ impl<'a> Call<'a> {
         mut work: impl FnMut(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         // All callers share the connection that writes.
-        let author = self.author.clone();
+        let (author, scope) = (self.author.clone(), self.scope().cloned());
         let work = move |connection: &Connection| {
             connection.prepare_cached("SELECT kv_author(?1)")?.query_one([&author], |_| Ok(()))?;
-            work(connection)
+            within(connection, scope.as_ref(), &mut work)
         };
         let queued = match self.sender {
             Sender::Alone(order) => {
@@ -133,7 +140,8 @@ impl<'a> Call<'a> {
         &self,
         work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
-        let store = &self.engine.store;
+        let (store, scope) = (&self.engine.store, self.scope().cloned());
+        let work = move |connection: &Connection| within(connection, scope.as_ref(), &work);
         let place = self.place_in_order().await;
         if let Some(outcome) = store.look_up_if_idle(&work) {
             return outcome;
@@ -176,7 +184,7 @@ impl<'a> Call<'a> {
             loop {
                 let attempt = async {
                     let (snapshot, _turn) = self.snapshot_in_turn(kind).await?;
-                    read(snapshot).await
+                    read(snapshot.within(self.scope())?).await
                 };
                 let gives_way = async {
                     store.must_give_way().await;

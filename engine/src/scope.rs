@@ -1,5 +1,6 @@
 //! The folders of the store that a caller may use. The extension enforces them; this names them to it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,16 @@ impl Scope {
         self.0.iter().any(|folder| name.starts_with(folder))
     }
 
+    /// Whether any key that starts with the prefix is in the scope.
+    pub fn overlaps(&self, prefix: &str) -> bool {
+        self.covers(prefix) || self.0.iter().any(|folder| folder.starts_with(prefix))
+    }
+
+    /// A statement that gives the folders, as its parameters, to one of the extension's functions.
+    pub(crate) fn call_of(&self, function: &str) -> String {
+        format!("SELECT {function}({})", vec!["?"; self.0.len()].join(", "))
+    }
+
     /// The keys that are in both.
     pub(crate) fn intersection(&self, other: &Self) -> Self {
         let ours = self.0.iter().filter(|folder| other.covers(folder));
@@ -33,6 +44,12 @@ impl Scope {
         folders.sort();
         folders.dedup_by(|later, earlier| later.starts_with(earlier.as_str()));
         Self(folders.into())
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&if self.0.is_empty() { "no folder".into() } else { self.0.join(", ") })
     }
 }
 

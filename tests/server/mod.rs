@@ -28,6 +28,7 @@ mod released;
 mod resources;
 mod rows;
 mod schema;
+mod scopes;
 mod stalls;
 mod startup;
 mod store_tools;

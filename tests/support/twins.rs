@@ -132,8 +132,9 @@ pub fn reads(key: &str) -> Vec<String> {
     statements.map(|sql| sql.replace('@', &format!("'{key}'"))).into()
 }
 
-/// A message without the numbers that follow the word "revision".
+/// A message without the numbers that follow "revision" or "as_of".
 pub fn without_revisions(message: &str) -> String {
+    let message = message.replace("as_of ", "revision ");
     let mut pieces = message.split("revision ");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| {

@@ -109,6 +109,10 @@ pub async fn delete_all(call: &Call<'_>, prefix: String, purge: bool) -> Result<
             "prefix must not be empty, as that would delete everything; give a folder, such as notes/"
         );
     }
+    // In SQL, a DELETE just finds no row there.
+    if let Some(scope) = call.restrictions().scope.as_ref().filter(|scope| !scope.overlaps(&prefix)) {
+        fail!(Refused, "{prefix:?} is outside your scope; you may write under {scope}");
+    }
     if purge {
         return purge_folder(call, prefix).await;
     }

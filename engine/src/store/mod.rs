@@ -14,12 +14,14 @@ mod locks;
 mod open;
 mod options;
 mod readers;
+mod scoping;
 mod settings;
 mod temporary;
 mod writer;
 
 pub use options::{Location, StoreOptions};
 pub use readers::Snapshot;
+pub use scoping::within;
 pub use settings::Features;
 
 use std::path::{Path, PathBuf};

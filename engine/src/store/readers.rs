@@ -8,9 +8,10 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::files::Files;
-use super::locks;
+use super::{locks, scoping};
 use crate::extensions::Extensions;
 use crate::failure::Result;
+use crate::scope::Scope;
 use crate::{failure, limits};
 
 /// SQLite asks whether to stop after this many of its instructions.
@@ -32,6 +33,7 @@ pub struct Snapshot {
     /// Taken only when this is dropped.
     connection: Option<Connection>,
     readers: Arc<Readers>,
+    is_scoped: bool,
     _room: OwnedSemaphorePermit,
 }
 
@@ -49,7 +51,8 @@ impl Readers {
                 Some(connection) => connection,
                 None => readers.connect()?,
             };
-            let mut snapshot = Snapshot { connection: Some(connection), readers, _room: room };
+            let mut snapshot =
+                Snapshot { connection: Some(connection), readers, is_scoped: false, _room: room };
             // A transaction takes its snapshot at its first read.
             snapshot.connection().execute_batch("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")?;
             Ok(snapshot)
@@ -97,6 +100,15 @@ impl Readers {
 }
 
 impl Snapshot {
+    /// All that is read from it is then within the scope.
+    pub fn within(mut self, scope: Option<&Scope>) -> Result<Self> {
+        if let Some(scope) = scope {
+            self.is_scoped = true;
+            scoping::enter(self.connection(), scope)?;
+        }
+        Ok(self)
+    }
+
     /// Runs short work on this thread. The snapshot has its lock already, so the work waits for none.
     pub fn look_up<T>(&mut self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         work(self.connection())
@@ -123,6 +135,7 @@ impl Drop for Snapshot {
         if let Some(mut connection) = self.connection.take()
             && connection.progress_handler(0, None::<fn() -> bool>).is_ok()
             && connection.execute_batch("ROLLBACK").is_ok()
+            && (!self.is_scoped || scoping::leave(&connection).is_ok())
         {
             self.readers.keep(connection);
         }

@@ -63,6 +63,12 @@ impl Handler {
         self.server.call(caller, sender)
     }
 
+    fn instructions(&self, context: &Context) -> Answer<String> {
+        let (engine, caller) = (&self.server.engine, self.caller(context).map_err(protocol_error)?);
+        let call = self.call(caller.as_deref(), context);
+        Ok(instructions(engine.features(), &engine.options.databases, call.restrictions()))
+    }
+
     /// The API key's name, else the client's.
     fn author(&self, caller: Option<&Caller>, context: &Context) -> Option<String> {
         if let Some(caller) = caller {
@@ -100,13 +106,26 @@ fn left_by_routes<T: Send + Sync + 'static>(context: &Context) -> Option<Arc<T>>
 }
 
 impl ServerHandler for Handler {
+    /// The instructions are added for each caller.
     fn get_info(&self) -> ServerConfig {
-        let engine = &self.server.engine;
         let capabilities =
             ServerCapabilities::builder().enable_completions().enable_prompts().enable_resources();
         ServerConfig::new(capabilities.enable_tools().build())
             .with_server_info(Implementation::new("sqlite-kv", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions(engine.features(), &engine.options.databases))
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Answer<InitializeResult> {
+        context.peer.set_peer_info(request.clone());
+        Ok(self.negotiate_initialize(&request)?.with_instructions(self.instructions(&context)?))
+    }
+
+    async fn discover(&self, context: Context) -> Answer<DiscoverResult> {
+        let info = self.get_info().with_instructions(self.instructions(&context)?);
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn list_tools(

@@ -5,12 +5,13 @@ use std::ffi::CString;
 
 use analysis::allow_probes;
 use analysis::sql_text::identifier;
-use rusqlite::{Connection, ffi};
+use rusqlite::{Connection, ffi, params_from_iter};
 
 use super::open_file::{Needs, OpenFile};
 use crate::failure::{Context, Result};
 use crate::query::protocol::{Request, Source};
 use crate::query::{collations, mentions};
+use crate::scope::Scope;
 use crate::{fail, failure};
 
 pub struct Opened {
@@ -91,10 +92,26 @@ impl Opened {
             self.attach_the_others()?;
             self.block_bare_names(request.task.sql().unwrap_or_default())?;
         }
+        if let Some(scope) = &request.restrictions.scope {
+            self.keep_to(scope)?;
+        }
         let connection = &mut self.files[0].connection;
         allow_probes(connection)?;
         connection.query_one("SELECT kv_readonly()", [], |_| Ok(()))?;
         Ok(())
+    }
+
+    /// `kv_scope` also refuses what measures a file, such as `dbstat`, for which only a store gives a reason.
+    fn keep_to(&self, scope: &Scope) -> Result<()> {
+        let attached = self.sources[1..].iter().filter_map(|source| source.schema.as_deref());
+        let mut has_store = false;
+        for schema in attached.chain(["main"]) {
+            let find = format!("SELECT 1 FROM {}.sqlite_master WHERE name = 'kv_meta'", identifier(schema));
+            has_store |= self.connection().prepare(&find)?.exists([])?;
+        }
+        // A store may yet be created, and the guard lets no SQL lift `kv_within`.
+        let narrow = scope.call_of(if has_store { "kv_scope" } else { "kv_within" });
+        Ok(self.connection().query_one(&narrow, params_from_iter(scope.folders()), |_| Ok(()))?)
     }
 
     /// SQL may still call it `main` too.
