@@ -276,3 +276,34 @@ fn a_damaged_index_is_cured_on_every_host() {
         assert!(clean(shell, &folder, &lines).ends_with("0\n1\n30\nok\n"), "{:?}: {table}", shell());
     }
 }
+
+#[test]
+fn a_scope_holds_in_each_shell_while_it_writes_and_searches() {
+    for shell in SHELLS {
+        let folder = Folder::new();
+        clean(shell, &folder, &format!("{} CREATE TABLE mine(a);", with_notes(3)));
+        let scoped = format!("{UNDEFENDED}\nSELECT kv_scope('work/', 'team/');");
+        let work = "REPLACE INTO kv(key, value, expires_at) VALUES ('work/gone', 'note', 1), ('work/a', 'note', NULL);
+                    INSERT OR IGNORE INTO kv VALUES ('team/b', 'note'), ('work/a', 'again');
+                    BEGIN; UPDATE kv SET value = 'new note'; SAVEPOINT s; DELETE FROM kv; ROLLBACK TO s; COMMIT;
+                    CREATE TABLE more(a); INSERT INTO mine VALUES (1);
+                    DELETE FROM kv WHERE key = 'team/b'; SELECT kv_purge('team/b');
+                    SELECT key FROM kv_search('note'); SELECT key FROM kv_history;";
+        assert_eq!(clean(shell, &folder, &format!("{scoped}\n{work}")), "2\n1\nwork/a\nwork/a\n");
+        for sql in [
+            "SELECT key FROM kv_data;",
+            "INSERT INTO mine SELECT * FROM kv_search_pending;",
+            "CREATE TABLE child(a REFERENCES kv_data);",
+            "SELECT count(*) FROM dbstat;",
+            "SELECT count(*) FROM sqlite_dbpage;",
+            "SELECT length(readfile('store.db'));",
+            "VACUUM INTO 'copy.db';",
+        ] {
+            let (output, errors) = script(shell, &folder, &format!("{scoped}\n{sql}"));
+            assert!(output == "2\n" && !errors.is_empty(), "{:?}: {sql}: {output}", shell());
+        }
+        let after = "PRAGMA integrity_check; SELECT count(*) FROM kv_search('note');
+                     SELECT count(*) FROM sqlite_master WHERE name = 'child';";
+        assert_eq!(clean(shell, &folder, after), "ok\n4\n0\n");
+    }
+}

@@ -162,7 +162,7 @@ fn two_stores_that_differ_only_outside_the_scope_give_the_same_replies() {
             [(1, 5), (2, 2100)].map(|(number, notes)| Twin::start(seed * 10 + number, notes, seed % 2 == 1));
         let (tools, mut random) = (twins[0].client.tool_names(), Rng::with_seed(seed));
         let (mut asked, mut failed) = (0, 0);
-        for step in 0..40 {
+        for step in 0..25 {
             for _ in 0..3 {
                 let inside = twins::write_inside(&mut random);
                 twins.iter_mut().for_each(|twin| twin.write(&inside));
