@@ -12,6 +12,7 @@ use rusqlite::{Connection, params};
 use crate::engine::Database;
 use crate::fail;
 use crate::failure::Result;
+use crate::restrictions::Restrictions;
 
 const FOLDERS: [(&str, Folder); 3] =
     [("schema/", Folder::Schema), ("term/", Folder::Term), ("query/", Folder::Query)];
@@ -105,13 +106,21 @@ impl LessonNames {
 }
 
 /// Call this in the transaction that is about to write `key`. If that is a lesson, its file is recorded.
-pub fn before_writing(connection: &Connection, databases: &[Database], key: &str) -> Result<()> {
+pub fn before_writing(
+    connection: &Connection,
+    databases: &[Database],
+    restrictions: &Restrictions,
+    key: &str,
+) -> Result<()> {
     let Some(LessonKey { database: name, .. }) = LessonKey::of(key) else { return Ok(()) };
     let names = LessonNames::read(connection, databases)?;
+    // The error below tells of a database, so it is only for a caller who may teach that one.
+    let may_teach = restrictions.allows_database(name)
+        && restrictions.scope.as_ref().is_none_or(|scope| scope.covers(key));
     for (database, owner) in databases.iter().zip(&names.owners) {
         if owner.name == name && names.is_news(owner) {
             owner.record(connection)?;
-        } else if owner.name != name && database.name == name {
+        } else if owner.name != name && database.name == name && may_teach {
             let folder = key.split('/').next().unwrap_or_default();
             fail!(
                 Conflict,

@@ -321,3 +321,22 @@ fn a_waiting_follower_is_woken_only_by_its_own_folders() {
         ["work/a"]
     );
 }
+
+#[test]
+fn lessons_reach_a_scope_that_can_neither_list_nor_write_them() {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.join("other")).unwrap();
+    for name in ["shop.db", "other/shop.db"] {
+        folder.database(name, "CREATE TABLE orders(total)");
+    }
+    Client::start(&folder, &["shop.db"]).set("schema/shop/orders/total", "in cents");
+    let mut client = Client::start(&folder, &["--prefix", "work/", "shop.db"]);
+    assert_has(&client.call("get_schema", json!({})).to_string(), "in cents");
+    assert_eq!(client.call("kv_list", json!({}))["keys"], json!([]));
+    // This file is taught under another name, which the refusal has no reason to give.
+    let mut client = Client::start(&folder, &["--prefix", "work/", "other/shop.db"]);
+    assert_has(
+        &client.error("kv_set", json!({"key": "schema/shop/orders", "value": "x"})),
+        "outside your scope",
+    );
+}

@@ -28,9 +28,9 @@ pub struct Stored {
 
 pub async fn set(call: &Call<'_>, request: Set) -> Result<Stored> {
     check_size(request.value.size())?;
-    let databases = Arc::clone(&call.engine.options.databases);
+    let (databases, restrictions) = (Arc::clone(&call.engine.options.databases), call.restrictions().clone());
     call.write(move |connection| {
-        lesson_names::before_writing(connection, &databases, &request.key)?;
+        lesson_names::before_writing(connection, &databases, &restrictions, &request.key)?;
         store(connection, &request)
     })
     .await

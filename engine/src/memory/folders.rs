@@ -87,9 +87,9 @@ pub async fn move_keys(call: &Call<'_>, from: String, to: String) -> Result<i64>
     if from == to {
         fail!(Invalid, "from and to are the same; give the new name in to");
     }
-    let databases = Arc::clone(&call.engine.options.databases);
+    let (databases, restrictions) = (Arc::clone(&call.engine.options.databases), call.restrictions().clone());
     call.write(move |connection| {
-        lesson_names::before_writing(connection, &databases, &to)?;
+        lesson_names::before_writing(connection, &databases, &restrictions, &to)?;
         match integer(connection, "SELECT kv_move(?1, ?2)", [&from, &to])? {
             Some(moved @ 1..) => Ok(moved),
             _ if keys_under(connection, &from, 1)? == [from.as_str()] => {
