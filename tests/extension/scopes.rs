@@ -108,6 +108,18 @@ fn a_scope_only_narrows_and_kv_within_stays_inside_it() {
 }
 
 #[test]
+fn a_scope_leaves_the_guard_as_it_finds_it() {
+    let host = Host::memory();
+    host.run("SELECT kv_readonly(), kv_scope('work/')");
+    assert_has(&host.error("SELECT kv_set('work/a', 1)"), "not authorized");
+    let host = Host::memory();
+    assert_eq!(
+        host.run("PRAGMA query_only = 1; SELECT kv_scope('a/', 'b/'); BEGIN; SELECT kv_scope('a/')"),
+        "2; 1"
+    );
+}
+
+#[test]
 fn nothing_is_restored_or_purged_across_the_border() {
     let folder = Folder::new();
     let (owner, scoped) = owner_and_scoped(

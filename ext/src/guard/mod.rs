@@ -10,6 +10,7 @@ mod hidden;
 mod pragmas;
 mod scoped;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -28,19 +29,24 @@ const RTREE_SUFFIXES: [&str; 3] = ["_node", "_parent", "_rowid"];
 pub fn define(storage: &Rc<Storage>) -> Result<()> {
     let connection = storage.connection;
     let registration = Rc::new(Registration::new(connection));
+    let is_armed = Rc::new(Cell::new(false));
     connection.define_function(c"kv_scope", -1, Reach::DirectOnly, {
         // `kv_readonly` alone owns the registration.
         let (storage, registration) = (Rc::clone(storage), Rc::downgrade(&registration));
+        let is_armed = Rc::clone(&is_armed);
         move |values| {
             let replaced = || Error::refused("the program has replaced kv_readonly, which this needs");
             let registration = registration.upgrade().ok_or_else(replaced)?;
-            narrow(&storage, &registration, &Folders::from_arguments(values)?)?;
+            // The read-only guard refuses this function, but the statement that arms it may also call this.
+            let rules = Rules { is_read_only: is_armed.get(), is_scoped: true };
+            narrow(&storage, &registration, rules, &Folders::from_arguments(values)?)?;
             Ok(storage.scope.folder_count().into())
         }
     })?;
     let storage = Rc::clone(storage);
     connection.define_function(c"kv_readonly", 0, Reach::DirectOnly, move |_| {
         arm(&storage, &registration)?;
+        is_armed.set(true);
         Ok(true.into())
     })
 }
@@ -59,7 +65,7 @@ fn arm(storage: &Storage, registration: &Registration) -> Result<()> {
     registration.install(guard)
 }
 
-fn narrow(storage: &Storage, registration: &Registration, folders: &Folders) -> Result<()> {
+fn narrow(storage: &Storage, registration: &Registration, rules: Rules, folders: &Folders) -> Result<()> {
     let connection = storage.connection;
     // FTS5 may hold words of the transaction, which it could no longer write.
     if connection.is_writing() {
@@ -67,8 +73,6 @@ fn narrow(storage: &Storage, registration: &Registration, folders: &Folders) -> 
             "cannot set a scope in a transaction that has written; COMMIT or ROLLBACK first",
         ));
     }
-    // The read-only guard refuses this function, but a statement that arms it may also call this.
-    let rules = Rules { is_read_only: is_query_only(connection)?, is_scoped: true };
     registration.install(Guard::new(connection, rules)?)?;
     storage.scope.narrow_for_good(folders);
     Ok(())
