@@ -2,14 +2,22 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use axum::http::Uri;
+use axum::http::header::HOST;
+use axum::http::{HeaderMap, Uri};
 use engine::{Result, fail, is_loopback};
 
 #[derive(Clone)]
 pub struct Address {
     pub socket: SocketAddr,
-    /// From `--allow-host`, as `name` or `name:port`.
-    authorities: Vec<String>,
+    /// From `--allow-host`.
+    names: Vec<Name>,
+}
+
+#[derive(Clone)]
+struct Name {
+    host: String,
+    /// Of MCP, for a client that uses this name.
+    url: String,
 }
 
 impl Address {
@@ -32,34 +40,56 @@ impl Address {
                 "{socket} is not a loopback address; give --allow-host with the name that clients use, and put a TLS proxy in front"
             );
         }
-        let authorities = allowed_hosts.iter().map(|name| authority_of(name)).collect::<Result<_>>()?;
-        Ok(Self { socket, authorities })
+        let names = allowed_hosts.iter().map(|name| Name::parse(name)).collect::<Result<_>>()?;
+        Ok(Self { socket, names })
+    }
+
+    /// For port 0, the system chooses one.
+    pub fn bound_to(&self, socket: SocketAddr) -> Self {
+        Self { socket, names: self.names.clone() }
     }
 
     /// Whether a Host or Origin header names this server, at any port.
     pub fn allows(&self, header: &str) -> bool {
-        host_of(header).is_some_and(|host| {
-            is_loopback(&host)
-                || self.authorities.iter().any(|allowed| host_of(allowed).as_ref() == Some(&host))
-        })
+        host_of(header)
+            .is_some_and(|host| is_loopback(&host) || self.names.iter().any(|name| name.host == host))
     }
 
     pub fn public_url(&self) -> String {
-        url_at(&self.authorities.first().cloned().unwrap_or_else(|| self.socket.to_string()))
+        self.names.first().map_or_else(|| format!("http://{}/mcp", self.socket), |name| name.url.clone())
+    }
+
+    /// The address of MCP for whoever sent these headers, as far as the server can tell.
+    pub fn url_for(&self, headers: &HeaderMap) -> String {
+        let authority = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        let host = host_of(authority).unwrap_or_default();
+        match self.names.iter().find(|name| name.host == host) {
+            // The request came to this server's own port, so through no TLS proxy.
+            Some(_) if authority.ends_with(&format!(":{}", self.socket.port())) => {
+                format!("http://{authority}/mcp")
+            }
+            Some(name) => name.url.clone(),
+            None if self.names.is_empty() => format!("http://{authority}/mcp"),
+            // A proxy such as nginx sends the loopback address in place of its own name.
+            None => self.public_url(),
+        }
     }
 }
 
-/// Beyond this machine there is a TLS proxy in front.
-pub fn url_at(authority: &str) -> String {
-    let is_local = host_of(authority).is_some_and(|host| is_loopback(&host));
-    let scheme = if is_local { "http" } else { "https" };
-    format!("{scheme}://{authority}/mcp")
-}
-
-fn authority_of(allowed_host: &str) -> Result<String> {
-    match allowed_host.trim().parse::<Uri>().map(|uri| uri.into_parts().authority) {
-        Ok(Some(authority)) if !allowed_host.contains('*') => Ok(authority.as_str().to_lowercase()),
-        _ => fail!(Invalid, "--allow-host takes one host name, such as kv.example.com, not {allowed_host:?}"),
+impl Name {
+    /// `name`, `name:port`, or a whole address such as `http://name:8080/path`.
+    fn parse(given: &str) -> Result<Self> {
+        let uri = given.trim().parse::<Uri>().unwrap_or_default();
+        let (Some(authority), Some(host), false) =
+            (uri.authority(), host_of(given.trim()), given.contains('*'))
+        else {
+            fail!(Invalid, "--allow-host takes one host name, such as kv.example.com, not {given:?}");
+        };
+        // Beyond this machine there is a TLS proxy in front, unless the owner says otherwise.
+        let scheme = uri.scheme_str().unwrap_or(if is_loopback(&host) { "http" } else { "https" });
+        let path = uri.path().trim_end_matches('/');
+        let prefix = path.strip_suffix("/mcp").unwrap_or(path);
+        Ok(Self { url: format!("{scheme}://{}{prefix}/mcp", authority.as_str().to_lowercase()), host })
     }
 }
 

@@ -32,6 +32,18 @@ impl Client {
         }
     }
 
+    /// Continues a sentence that has named the file.
+    pub fn place_of_file(self) -> &'static str {
+        match self {
+            Self::ClaudeCode | Self::Vscode => "in your project's folder",
+            Self::ClaudeDesktop => {
+                "which Settings > Developer > Edit Config shows. It is in ~/Library/Application Support/Claude on macOS, \
+                 and in %APPDATA%\\Claude on Windows"
+            }
+            Self::Cursor => "in your project's folder, or in your home folder for every project",
+        }
+    }
+
     /// How the key gets in. Where it can be, it is kept out of a file that may be committed.
     pub fn key_advice(self) -> &'static str {
         match self {
@@ -42,9 +54,16 @@ impl Client {
     }
 
     pub fn over_http(self, name: &str, url: &str, needs_key: bool) -> Value {
+        // Claude Desktop's file can only name programs, so a bridge speaks HTTP for it.
+        let mut bridge = vec!["-y", "mcp-remote", url];
+        if !url.starts_with("https:") {
+            bridge.push("--allow-http");
+        }
+        if needs_key {
+            bridge.extend(["--header", "X-API-Key:${SQLITE_KV_API_KEY}"]);
+        }
         let mut entry = match self {
-            // Its file can only name programs, so a bridge speaks HTTP for it.
-            Self::ClaudeDesktop => json!({"command": "npx", "args": ["-y", "mcp-remote", url]}),
+            Self::ClaudeDesktop => json!({"command": "npx", "args": bridge}),
             Self::Cursor => json!({"url": url}),
             Self::ClaudeCode | Self::Vscode => json!({"type": "http", "url": url}),
         };
@@ -56,11 +75,7 @@ impl Client {
             Self::ClaudeCode => entry["headers"] = bearer("${SQLITE_KV_API_KEY}"),
             Self::Cursor => entry["headers"] = bearer("${env:SQLITE_KV_API_KEY}"),
             Self::Vscode => entry["headers"] = bearer(&format!("${{input:{name}-key}}")),
-            Self::ClaudeDesktop => {
-                entry["args"] =
-                    json!(["-y", "mcp-remote", url, "--header", "X-API-Key:${SQLITE_KV_API_KEY}"]);
-                entry["env"] = json!({"SQLITE_KV_API_KEY": "YOUR_KEY"});
-            }
+            Self::ClaudeDesktop => entry["env"] = json!({"SQLITE_KV_API_KEY": "YOUR_KEY"}),
         }
         let mut document = self.document(name, entry);
         if self == Self::Vscode {

@@ -72,7 +72,11 @@ pub fn verb(change: &Change) -> &'static str {
 /// A failure's text, less what is meant for SQL or for a model: the function's name, and advice to call a tool.
 pub fn failure(failure: &Failure) -> String {
     let message = match failure.message.split_once(": ") {
-        Some((function, rest)) if function.starts_with("kv_") && !function.contains(' ') => rest,
+        Some((function, rest))
+            if function == "kv" || (function.starts_with("kv_") && !function.contains(' ')) =>
+        {
+            rest
+        }
         _ => &failure.message,
     };
     match message.rsplit_once("; ") {

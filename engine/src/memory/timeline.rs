@@ -33,13 +33,9 @@ pub struct State {
 }
 
 impl Timeline {
-    /// `None` if the key is absent, and on any page but the first.
-    pub fn present(&self) -> Option<&State> {
-        self.states.first().filter(|state| state.ended_at.is_none())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.states.is_empty()
+    /// `None` if the key has no value and no history.
+    pub fn newest(&self) -> Option<&State> {
+        self.states.first()
     }
 
     /// Each state, newest first, with the one that it replaced.

@@ -8,7 +8,7 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use engine::Result;
 
-use super::memory::MemoryCommand;
+use super::memory::{Common, MemoryCommand};
 use super::mistakes;
 use crate::clients::{Client, DEFAULT_ENTRY_NAME};
 
@@ -26,6 +26,14 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Memory(MemoryCommand),
+    /// See and correct what is remembered, in your browser
+    Open {
+        /// Only print the address
+        #[arg(long)]
+        no_browser: bool,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Make, list and revoke API keys
     Keys {
         #[command(subcommand)]
@@ -155,7 +163,7 @@ pub struct Options {
     #[arg(long, env = "SQLITE_KV_NO_AUTH", value_parser = BoolishValueParser::new())]
     pub no_auth: bool,
 
-    /// A name by which clients reach the server; may be repeated
+    /// A name by which clients reach the server, or its whole address if that is not https://NAME; may be repeated
     #[arg(long, value_name = "NAME", env = "SQLITE_KV_ALLOW_HOST", value_delimiter = ',')]
     pub allow_host: Vec<String>,
 

@@ -7,6 +7,7 @@ mod log;
 mod meaning;
 mod memory;
 mod mistakes;
+mod open;
 mod progress;
 mod resolve;
 mod serve;
@@ -37,6 +38,7 @@ fn dispatch(cli: Cli) -> engine::Result<()> {
     match cli.command {
         None => serve::run(resolve::settings(&cli.options)?),
         Some(Command::Memory(command)) => memory::run(command),
+        Some(Command::Open { no_browser, common }) => open::run(common, no_browser),
         Some(Command::Keys { command, keys }) => keys::run(command, &resolve::keys_file(keys.as_deref())?),
         Some(Command::Config { client, name, options }) => config::print(client, &name, &options),
         Some(Command::Meaning { command, db }) => meaning::run(command, resolve::store_named(db.as_deref())?),

@@ -10,6 +10,13 @@ use crate::settings::{Settings, Transport};
 use crate::{http, mcp};
 
 pub fn run(settings: Settings) -> Result<()> {
+    run_with(settings, async |server| match &server.transport {
+        Transport::Http(address) => http::serve(server, address).await,
+        Transport::Stdio { .. } => mcp::serve_stdio(Arc::clone(server)).await,
+    })
+}
+
+pub fn run_with(settings: Settings, serve: impl AsyncFnOnce(&Arc<Server>) -> Result<()>) -> Result<()> {
     log::start()?;
     let server = Arc::new(Server::start(settings)?);
     // One thread starts the calls in the order in which they arrive. Whatever can block runs elsewhere.
@@ -17,10 +24,7 @@ pub fn run(settings: Settings) -> Result<()> {
     let outcome = runtime.block_on(async {
         tokio::spawn(stop_on_signal(Arc::clone(&server))?);
         tokio::spawn(index_by_meaning(Arc::clone(&server)));
-        match &server.transport {
-            Transport::Http(address) => http::serve(&server, address).await,
-            Transport::Stdio { .. } => mcp::serve_stdio(Arc::clone(&server)).await,
-        }
+        serve(&server).await
     });
     server.engine.finish();
     // A read of a terminal's stdin cannot be interrupted, so it is not waited for.

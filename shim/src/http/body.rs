@@ -18,18 +18,29 @@ pub async fn read(State(handler): State<Handler>, request: Request, next: Next) 
     let (head, body) = request.into_parts();
     let caller = head.extensions.get::<Arc<Caller>>().cloned();
     let uploads = &handler.server.share_of(caller.as_deref()).uploads;
-    match timeout(limits::BODY_TIME, read_in_turn(body, uploads)).await {
-        Ok(Some((body, _room))) => {
+    match read_within_limits(body, uploads).await {
+        Ok((body, _room)) => {
             handler.cancellations.apply(caller.as_ref(), &body);
             next.run(Request::from_parts(head, Body::from(body))).await
         }
+        Err(refusal) => refusal.into_response(),
+    }
+}
+
+pub async fn read_within_limits(
+    body: Body,
+    uploads: &Semaphore,
+) -> Result<(Bytes, Option<SemaphorePermit<'_>>), (StatusCode, String)> {
+    match timeout(limits::BODY_TIME, read_in_turn(body, uploads)).await {
+        Ok(Some(read)) => Ok(read),
         Ok(None) => {
             let advice =
                 format!("a request may have {} MiB; send less at once\n", limits::BODY_BYTES / limits::MIB);
-            (StatusCode::PAYLOAD_TOO_LARGE, advice).into_response()
+            Err((StatusCode::PAYLOAD_TOO_LARGE, advice))
         }
-        Err(_) => (StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly; send it again\n")
-            .into_response(),
+        Err(_) => {
+            Err((StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly; send it again\n".into()))
+        }
     }
 }
 

@@ -1,20 +1,27 @@
 //! `--http`: the listener and its connections. `routes` answers the requests.
 
 mod body;
-mod page;
+mod html;
+mod memory;
+mod private;
 mod replies;
 mod routes;
+mod setup;
 mod socket;
+
+pub use private::{Links, serve_privately};
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::middleware::from_fn_with_state;
 use engine::{Result, failure};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use crate::address::Address;
@@ -23,22 +30,32 @@ use crate::server::Server;
 use socket::Socket;
 
 pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
-    let listener = socket::listen(address.socket).map_err(|error| {
-        failure!(Unavailable, "cannot listen on {}: {error}; choose another address or port", address.socket)
-    })?;
-    if let Some(keyring) = &server.keyring
-        && keyring.is_empty()?
-    {
-        tracing::warn!(
-            "there are no keys yet, so /mcp refuses everyone; make one with: sqlite-kv-mcp keys add NAME --keys {:?}",
-            keyring.path
-        );
+    let listener = listen(address)?;
+    let socket = listener.local_addr()?;
+    let router = routes::router(server, &address.bound_to(socket))?;
+    if let Some(keyring) = &server.keyring {
+        let command = format!("sqlite-kv-mcp keys add NAME --keys {:?}", keyring.path);
+        if keyring.is_empty()? {
+            tracing::warn!("there are no keys yet, so /mcp refuses everyone; make one with: {command}");
+        } else {
+            tracing::info!("make another key with: {command}");
+        }
     }
-    tracing::info!("listening on http://{}/mcp, with a set-up page at /", listener.local_addr()?);
+    tracing::info!("listening on http://{socket}/mcp, with a set-up page at / and the memory at /memory");
+    accept(server, listener, router).await;
+    Ok(())
+}
 
+fn listen(address: &Address) -> Result<TcpListener> {
+    socket::listen(address.socket).map_err(|error| {
+        failure!(Unavailable, "cannot listen on {}: {error}; choose another address or port", address.socket)
+    })
+}
+
+/// Until the server is told to stop.
+async fn accept(server: &Server, listener: TcpListener, router: Router) {
     let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
-    let routes = routes::router(server, address)
-        .layer(from_fn_with_state(Arc::clone(&room), replies::close_if_crowded));
+    let routes = router.layer(from_fn_with_state(Arc::clone(&room), replies::close_if_crowded));
     let connections = GracefulShutdown::new();
     let accept = || async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
     while let Some((permit, accepted)) = server.engine.stopping.run_until_cancelled(accept()).await {
@@ -67,5 +84,11 @@ pub async fn serve(server: &Arc<Server>, address: &Address) -> Result<()> {
     // Queries have been stopped. A write may still be waiting for its lock.
     let _ = tokio::time::timeout(engine::limits::LOCK_WAIT + Duration::from_secs(1), connections.shutdown())
         .await;
-    Ok(())
+}
+
+fn random_token() -> Result<String> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random)
+        .map_err(|error| failure!(Unavailable, "the system gave no random bytes: {error}"))?;
+    Ok(hex::encode(random))
 }

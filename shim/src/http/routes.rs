@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any_service, get};
+use axum::routing::{any_service, get, post};
+use engine::Result;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
-use super::{body, page, replies};
+use super::{body, memory, replies, setup};
 use crate::address::Address;
 use crate::limits;
 use crate::mcp::Handler;
 use crate::server::Server;
 
-pub fn router(server: &Arc<Server>, address: &Address) -> Router {
+pub fn router(server: &Arc<Server>, address: &Address) -> Result<Router> {
     // rmcp does not bind a session to its caller, so there are none. `check_names` covers Host, for every route.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -36,15 +37,36 @@ pub fn router(server: &Arc<Server>, address: &Address) -> Router {
         .layer(from_fn(replies::hold_room))
         .layer(from_fn_with_state(handler, body::read))
         .layer(from_fn_with_state(Arc::clone(server), check_key));
-    let elsewhere = async || (StatusCode::NOT_FOUND, "not found; MCP is at /mcp, and the set-up page at /\n");
-    Router::new()
-        .route("/", get(page::show).fallback(elsewhere))
+    let elsewhere = async || {
+        (
+            StatusCode::NOT_FOUND,
+            "not found; MCP is at /mcp, the set-up page at /, and the memory at /memory\n",
+        )
+    };
+    let set_up_page = {
+        let (server, address) = (Arc::clone(server), address.clone());
+        async move |headers: HeaderMap| setup::show(&server, &address, &headers)
+    };
+    let router = Router::new()
+        .route("/", get(set_up_page).fallback(elsewhere))
         .route("/healthz", get(async || "ok\n"))
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
-        .fallback(elsewhere)
-        .layer(from_fn_with_state(Arc::new(address.clone()), check_names))
-        .with_state(Arc::clone(server))
+        .route("/register", post(refuse_oauth))
+        .merge(memory::router(server, address.socket.port())?)
+        .fallback(elsewhere);
+    Ok(for_known_names(router, address))
+}
+
+pub fn for_known_names(router: Router, address: &Address) -> Router {
+    router.layer(from_fn_with_state(Arc::new(address.clone()), check_names))
+}
+
+/// After a 401, some clients try OAuth, and show their user only the answer to this request.
+async fn refuse_oauth() -> impl IntoResponse {
+    let cause = "the API key is missing, wrong or revoked; this server does not use OAuth, so ask its owner for a key";
+    let error = serde_json::json!({"error": "access_denied", "error_description": cause});
+    (StatusCode::BAD_REQUEST, [(CONTENT_TYPE, "application/json")], error.to_string())
 }
 
 /// Keeps a web page on another site, or one that has rebound its name to this address, from reaching us.
@@ -91,7 +113,7 @@ async fn check_key(State(server): State<Arc<Server>>, mut request: Request, next
 
 const API_KEY: &str = "x-api-key";
 
-fn presented_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+pub fn presented_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
     let text = |name| headers.get(name)?.to_str().ok();
     let bearer = text(AUTHORIZATION.as_str())
         .and_then(|value| value.split_once(' '))

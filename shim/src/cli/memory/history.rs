@@ -47,7 +47,7 @@ async fn log_key(session: &Session<'_>, key: &str, limit: usize) -> Result<bool>
     let (mut from, mut left, mut as_json) = (None, limit, Vec::new());
     loop {
         let timeline = memory::timeline(&session.call, key.to_owned(), from, left).await?;
-        if timeline.is_empty() && from.is_none() {
+        if timeline.newest().is_none() && from.is_none() {
             return Ok(false);
         }
         for (state, replaced) in timeline.steps() {
@@ -97,7 +97,7 @@ fn step(state: &State, replaced: Option<&State>) -> String {
 pub async fn undo(session: &Session<'_>, name: String, as_of: Option<String>, dry_run: bool) -> Result<()> {
     let as_of = as_of.map(|text| text.parse::<Moment>()).transpose()?;
     let means_folder = is_folder(&name) || {
-        let is_known_key = !memory::timeline(&session.call, name.clone(), None, 1).await?.is_empty();
+        let is_known_key = memory::timeline(&session.call, name.clone(), None, 1).await?.newest().is_some();
         !is_known_key && session.has_folder(&name).await?
     };
     let request = match as_of {

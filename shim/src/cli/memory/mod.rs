@@ -8,7 +8,7 @@ mod reading;
 mod transfer;
 mod writing;
 
-pub use arguments::MemoryCommand;
+pub use arguments::{Common, MemoryCommand};
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use engine::{Call, Engine, Failure, Location, Order, Result, Sender, StoreOption
 
 use super::resolve;
 use crate::wording;
-use arguments::{Common, Need};
+use arguments::Need;
 use output::Output;
 
 /// Signs the writes of these commands.

@@ -1,0 +1,168 @@
+//! What the forms do. Whatever stops a save, the reply has the text that was typed.
+
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::http::header::SET_COOKIE;
+use axum::response::{IntoResponse, Redirect, Response};
+use engine::memory::{self, Delete, Restore, typed};
+use engine::{Kind, Result, fail, failure};
+
+use super::fields::Fields;
+use super::gate::{Identity, is_from_elsewhere};
+use super::place::{Done, Place};
+use super::screens::editor::{self, Draft};
+use super::screens::{notices, sign_in, status_of};
+use super::visit::Visit;
+use crate::access::Caller;
+use crate::access::file::hash;
+use crate::http::body;
+
+pub async fn perform(visit: &Visit<'_>, body: Body) -> Response {
+    if is_from_elsewhere(visit.headers) {
+        return notices::problem(visit, StatusCode::FORBIDDEN, "this form came from another site", None);
+    }
+    let uploads = &visit.gate.server.share_of(visit.caller()).uploads;
+    let (form, _room) = match body::read_within_limits(body, uploads).await {
+        Ok((bytes, room)) => (Fields::parse(&bytes), room),
+        Err((status, advice)) => return notices::problem(visit, status, &advice, None),
+    };
+    let (action, draft) = (form.get("action").unwrap_or_default(), form.get("value"));
+    if action == "sign-in" {
+        return begin_session(visit, form.get("api_key").unwrap_or_default().trim());
+    }
+    let is_ours = hash(form.get("token").unwrap_or_default()) == hash(&visit.form_token());
+    if action == "sign-out" && is_ours {
+        return end_session(visit);
+    }
+    if let Err(refusal) = visit.admit(draft) {
+        return *refusal;
+    }
+    if !is_ours {
+        let cause = "this form is out of date, as it is after a restart of the server; open the entry again";
+        return notices::problem(visit, StatusCode::FORBIDDEN, cause, draft);
+    }
+    let response =
+        write(visit, action, &form).await.unwrap_or_else(|failure| notices::failure(visit, &failure, draft));
+    let outcome = if response.status().is_redirection() { "ok" } else { "error" };
+    tracing::info!(key = %visit.caller().map_or("-", Caller::name), page = %"write", outcome = %outcome);
+    response
+}
+
+fn begin_session(visit: &Visit, api_key: &str) -> Response {
+    let Some(keyring) = &visit.gate.server.keyring else { return Redirect::to("memory").into_response() };
+    let session = match keyring.identify(api_key) {
+        Ok(Some(_)) => visit.gate.sessions.begin(api_key),
+        Ok(None) => {
+            tracing::info!(page = %"sign-in", outcome = %"unauthorized");
+            return sign_in::show(visit, Some("That key is wrong, or has been revoked."), None);
+        }
+        Err(failure) => {
+            tracing::error!("{failure}");
+            Err(failure!(Unavailable, "the server cannot read its keys; its log says why"))
+        }
+    };
+    match session {
+        Ok(name) => with_cookie(visit, Some(&name), &visit.place),
+        Err(failure) => notices::failure(visit, &failure, None),
+    }
+}
+
+fn end_session(visit: &Visit) -> Response {
+    if let Identity::Holder { session: Some(name), .. } = &visit.identity {
+        visit.gate.sessions.end(name);
+    }
+    with_cookie(visit, None, &Place::folder(""))
+}
+
+fn with_cookie(visit: &Visit, session: Option<&str>, next: &Place) -> Response {
+    ([(SET_COOKIE, visit.gate.cookie(session, visit.headers))], Redirect::to(&next.link())).into_response()
+}
+
+async fn write(visit: &Visit<'_>, action: &str, form: &Fields) -> Result<Response> {
+    if !visit.may_write() {
+        fail!(Refused, "nothing was changed, because your access is read-only");
+    }
+    // Each form names the revision that its screen showed, so nothing is changed unseen.
+    let Some(revision) = form.number("revision") else {
+        fail!(Invalid, "the form has no revision; open the entry again")
+    };
+    let draft =
+        |key: &str| Draft { key: key.to_owned(), revision, text: form.owned("value").unwrap_or_default() };
+    match (&visit.place, action) {
+        (Place::Edit { key }, "save") => save(visit, draft(key)).await,
+        (Place::New { .. }, "save") => save(visit, draft(form.get("key").unwrap_or_default().trim())).await,
+        (Place::Entry { key, .. }, _) => change(visit, action, key, revision, form.number("version")).await.map_err(|failure| {
+            if failure.kind == Kind::Conflict && failure.message.contains("if_revision") {
+                return failure!(Conflict, "nothing was changed, because the entry has changed since you opened it; look at it again");
+            }
+            failure
+        }),
+        _ => fail!(Invalid, "the form asks for nothing that this screen does"),
+    }
+}
+
+async fn save(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
+    match store(visit, &draft).await {
+        Ok(done) => Ok(Redirect::to(&done.link(&Place::entry(&draft.key))).into_response()),
+        Err(failure) if failure.kind == Kind::Conflict => editor::conflict(visit, draft).await,
+        Err(failure) => Ok(editor::refused(visit, status_of(&failure), &failure, &draft)),
+    }
+}
+
+async fn store(visit: &Visit<'_>, Draft { key, revision, text }: &Draft) -> Result<Done> {
+    if matches!(visit.place, Place::New { .. }) && (key.is_empty() || key.ends_with('/')) {
+        fail!(Invalid, "give the entry a name, such as {key}topic");
+    }
+    let call = visit.call();
+    let entry = memory::get(&call, key.clone()).await?;
+    if entry.as_ref().map_or(0, |entry| entry.revision) != *revision {
+        fail!(Conflict, "the entry has changed");
+    }
+    let original = entry.map(|entry| entry.value);
+    if original.as_ref().is_some_and(|value| typed::editable(value).is_none()) {
+        fail!(Invalid, "this entry is not plain text, so it cannot be edited here");
+    }
+    let value = typed::edited(original.as_ref(), text)?;
+    if original.as_ref() == Some(&value) {
+        return Ok(Done::Unchanged);
+    }
+    memory::revise(&call, key.clone(), *revision, value).await.map(|_| Done::Saved)
+}
+
+async fn change(
+    visit: &Visit<'_>,
+    action: &str,
+    key: &str,
+    seen: i64,
+    version: Option<i64>,
+) -> Result<Response> {
+    let (call, entry, if_revision) = (visit.call(), Place::entry(key), Some(seen));
+    let next = match (action, version) {
+        ("delete", _) => {
+            memory::delete(&call, Delete { key: key.to_owned(), if_revision, purge: false }).await?;
+            entry.link()
+        }
+        ("erase", _) => {
+            memory::delete(&call, Delete { key: key.to_owned(), if_revision, purge: true }).await?;
+            Done::Erased.link(&Place::folder(""))
+        }
+        ("undo", _) => {
+            let undo = Restore::Version { key: key.to_owned(), revision: None, if_revision };
+            let restored = memory::restore(&call, undo, false).await?.restored;
+            // Undoing a move takes the entry back to its old name.
+            let present = restored.iter().find(|changed| changed.preview.is_some());
+            Done::Undone.link(&present.map_or(entry, |changed| Place::entry(&changed.key)))
+        }
+        ("restore", Some(_)) => {
+            memory::restore(
+                &call,
+                Restore::Version { key: key.to_owned(), revision: version, if_revision },
+                false,
+            )
+            .await?;
+            Done::Restored.link(&entry)
+        }
+        _ => fail!(Invalid, "the form asks for nothing that this screen does"),
+    };
+    Ok(Redirect::to(&next).into_response())
+}

@@ -1,0 +1,122 @@
+//! The screens, and their addresses.
+//!
+//! A key always travels in an address, since a browser would change the line ends of one in a form's field.
+
+use super::fields::Fields;
+
+#[derive(Clone)]
+pub enum Place {
+    /// The empty name is the whole store.
+    Folder {
+        name: String,
+        from: Option<String>,
+    },
+    Search {
+        words: String,
+    },
+    Changes {
+        folder: String,
+        before: Option<i64>,
+    },
+    Entry {
+        key: String,
+        from: Option<i64>,
+    },
+    Edit {
+        key: String,
+    },
+    New {
+        folder: String,
+    },
+}
+
+impl Place {
+    pub fn folder(name: &str) -> Self {
+        Self::Folder { name: name.to_owned(), from: None }
+    }
+
+    pub fn changes(folder: &str) -> Self {
+        Self::Changes { folder: folder.to_owned(), before: None }
+    }
+
+    pub fn entry(key: &str) -> Self {
+        Self::Entry { key: key.to_owned(), from: None }
+    }
+
+    pub fn read(query: &Fields) -> Self {
+        let filled = |name| query.owned(name).filter(|value| !value.is_empty());
+        let folder = |name| {
+            let given = query.owned(name)?;
+            Some(if given.is_empty() || given.ends_with('/') { given } else { given + "/" })
+        };
+        if let Some(key) = filled("key") {
+            Self::Entry { key, from: query.number("from") }
+        } else if let Some(key) = filled("edit") {
+            Self::Edit { key }
+        } else if let Some(words) = filled("q") {
+            Self::Search { words }
+        } else if let Some(folder) = folder("new") {
+            Self::New { folder }
+        } else if let Some(folder) = folder("changes") {
+            Self::Changes { folder, before: query.number("before") }
+        } else {
+            Self::Folder { name: folder("folder").unwrap_or_default(), from: query.owned("from") }
+        }
+    }
+
+    pub fn link(&self) -> String {
+        let text = |number: &Option<i64>| number.map(|number| number.to_string());
+        let (field, value, page) = match self {
+            Self::Folder { name, from: None } if name.is_empty() => return "memory".into(),
+            Self::Folder { name, from } => ("folder", name, ("from", from.clone())),
+            Self::Changes { folder, before } => ("changes", folder, ("before", text(before))),
+            Self::Entry { key, from } => ("key", key, ("from", text(from))),
+            Self::Search { words } => ("q", words, ("", None)),
+            Self::Edit { key } => ("edit", key, ("", None)),
+            Self::New { folder } => ("new", folder, ("", None)),
+        };
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.append_pair(field, value);
+        if let (field, Some(value)) = page {
+            query.append_pair(field, &value);
+        }
+        // A query may have slashes, and is easier to read with them.
+        format!("memory?{}", query.finish().replace("%2F", "/"))
+    }
+}
+
+/// What has just been done, for the next screen to confirm. Only these words can be put there by a link.
+#[derive(Clone, Copy)]
+pub enum Done {
+    Saved,
+    Unchanged,
+    Undone,
+    Restored,
+    Erased,
+}
+
+impl Done {
+    pub fn read(query: &Fields) -> Option<Self> {
+        let all = [Self::Saved, Self::Unchanged, Self::Undone, Self::Restored, Self::Erased];
+        all.into_iter().find(|done| query.get("done") == Some(done.words().0))
+    }
+
+    pub fn link(self, place: &Place) -> String {
+        let link = place.link();
+        format!("{link}{}done={}", if link.contains('?') { '&' } else { '?' }, self.words().0)
+    }
+
+    pub fn sentence(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Saved => ("saved", "Saved."),
+            Self::Unchanged => ("unchanged", "There was no change to save."),
+            Self::Undone => ("undone", "The change is undone."),
+            Self::Restored => ("restored", "That version is restored."),
+            Self::Erased => ("erased", "The entry is gone for good."),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Writing an entry, and settling a conflict.
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use engine::memory::{self, typed};
+use engine::{Failure, Result, fail, failure};
+use maud::{Markup, html};
+use tokio::task::spawn_blocking;
+
+use super::frame;
+use super::parts::{self, form, heading, sentence, signature, textarea_content};
+use crate::http::memory::place::Place;
+use crate::http::memory::visit::Visit;
+use crate::{difference, wording};
+
+pub struct Draft {
+    pub key: String,
+    /// Of the value that it started from, or 0 if the key was absent.
+    pub revision: i64,
+    pub text: String,
+}
+
+pub async fn edit(visit: &Visit<'_>, key: &str) -> Result<Response> {
+    check_may_write(visit, key)?;
+    let entry = memory::get(&visit.call(), key.to_owned()).await?;
+    let Some(text) = entry.as_ref().map_or(Some("".into()), |entry| typed::editable(&entry.value)) else {
+        fail!(Invalid, "this entry is not plain text, so it cannot be edited here");
+    };
+    let revision = entry.as_ref().map_or(0, |entry| entry.revision);
+    let draft = Draft { key: key.to_owned(), revision, text: text.into_owned() };
+    Ok(frame::respond(visit, StatusCode::OK, key, screen(visit, &draft, None)))
+}
+
+pub fn new(visit: &Visit, folder: &str) -> Result<Response> {
+    check_may_write(visit, folder)?;
+    let draft = Draft { key: folder.to_owned(), revision: 0, text: String::new() };
+    Ok(frame::respond(visit, StatusCode::OK, "New entry", screen(visit, &draft, None)))
+}
+
+fn check_may_write(visit: &Visit, name: &str) -> Result<()> {
+    if !visit.may_write_in(name) {
+        fail!(Refused, "your access does not let you write here");
+    }
+    Ok(())
+}
+
+/// The form again, as it was sent.
+pub fn refused(visit: &Visit, status: StatusCode, failure: &Failure, draft: &Draft) -> Response {
+    let cause = sentence(&wording::failure(failure));
+    let notice = html! { p .notice .warning role="alert" { b { "Not saved. " } (cause) } };
+    frame::respond(visit, status, "Not saved", screen(visit, draft, Some(notice)))
+}
+
+/// Shows both texts. Saving again replaces the version that is shown here, and no later one.
+pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
+    if matches!(visit.place, Place::New { .. }) {
+        let taken =
+            failure!(Conflict, "there is already an entry with this key; choose another, or edit that one");
+        return Ok(refused(visit, StatusCode::CONFLICT, &taken, &draft));
+    }
+    let theirs = memory::get(&visit.call(), draft.key.clone()).await?;
+    let notice = match &theirs {
+        None => html! {
+            p .notice .warning role="alert" {
+                b { "Not saved. " } "This entry was deleted or moved while you were editing it. Save again to create it anew."
+            }
+        },
+        Some(entry) => {
+            let their_text = wording::lines(&entry.value.shown());
+            let texts = (their_text.clone(), draft.text.clone());
+            let lines =
+                spawn_blocking(move || difference::between(&texts.0, &texts.1)).await.unwrap_or_default();
+            html! {
+                p .notice .warning role="alert" {
+                    b { "Not saved. " } "This entry changed while you were editing it. Take what you want from the other version, and save again."
+                }
+                h2 { "Their version " small { (signature(entry.updated_by.as_deref(), entry.updated_at)) } }
+                #theirs .value dir="auto" { (their_text) }
+                @if !lines.is_empty() { details .comparison open { summary { "What your text would change" } (parts::difference(&lines)) } }
+                h2 { "Your text" }
+            }
+        }
+    };
+    let draft = Draft { revision: theirs.map_or(0, |entry| entry.revision), ..draft };
+    Ok(frame::respond(visit, StatusCode::CONFLICT, "Not saved", screen(visit, &draft, Some(notice))))
+}
+
+/// With a notice, the text is one that has not been saved.
+fn screen(visit: &Visit, draft: &Draft, notice: Option<Markup>) -> Markup {
+    let (is_new, back) = match &visit.place {
+        Place::New { folder } => (true, Place::folder(folder)),
+        _ => (false, Place::entry(&draft.key)),
+    };
+    let fields = html! {
+        @if is_new {
+            label for="key" { "Key " small { "Use / for folders." } }
+            input #key name="key" value=(draft.key) placeholder="project/topic" required autofocus autocapitalize="none" spellcheck="false";
+            label for="text" { "Text" }
+        }
+        textarea #text name="value" aria-label="Text" dir="auto" required[is_new] autofocus[!is_new && notice.is_none()] data-unsaved[notice.is_some()] {
+            (textarea_content(&draft.text))
+        }
+        .actions {
+            button .primary name="action" value="save" aria-keyshortcuts="Control+Enter" { "Save" }
+            a .button #cancel href=(back.link()) { "Cancel" }
+            small .keys { "Ctrl+Enter saves" }
+        }
+    };
+    html! {
+        .title { @if is_new { h1 { "New entry" } } @else { (heading(&draft.key)) } }
+        @if let Some(notice) = &notice { (notice) }
+        .editor { (form(visit, &visit.place, draft.revision, fields)) }
+    }
+}

@@ -1,0 +1,40 @@
+//! The screen for a request that failed.
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use engine::Failure;
+use maud::{Markup, html};
+
+use super::parts::{sentence, textarea_content};
+use super::{frame, status_of};
+use crate::http::memory::place::Place;
+use crate::http::memory::visit::Visit;
+use crate::wording;
+
+pub fn failure(visit: &Visit, failure: &Failure, draft: Option<&str>) -> Response {
+    problem(visit, status_of(failure), &wording::failure(failure), draft)
+}
+
+pub fn problem(visit: &Visit, status: StatusCode, cause: &str, draft: Option<&str>) -> Response {
+    let (back, label) = match &visit.place {
+        Place::Entry { key, .. } | Place::Edit { key } => (Place::entry(key), "Back to the entry"),
+        _ => (Place::folder(""), "Back to the memory"),
+    };
+    let content = html! {
+        .title { h1 { "That did not work" } }
+        p .notice .warning role="alert" { (sentence(cause)) }
+        (unsaved(draft))
+        a .button .more href=(back.link()) { (label) }
+    };
+    frame::respond(visit, status, "That did not work", content)
+}
+
+/// Hands back a text that could not be saved.
+pub fn unsaved(draft: Option<&str>) -> Markup {
+    html! {
+        @if let Some(text) = draft {
+            label for="unsaved" { "Your text was not saved. Copy it before you go on." }
+            textarea #unsaved readonly dir="auto" { (textarea_content(text)) }
+        }
+    }
+}
