@@ -1,5 +1,7 @@
 //! The HTTP server, against the conformance suite, the official Python client and a browser.
 
+use std::path::PathBuf;
+
 use super::clients::folder_with_database;
 use super::tools::{node, npm_program, program, python, succeed, succeed_quietly};
 use crate::support::client::Client;
@@ -45,13 +47,28 @@ fn the_python_client_works_over_http_with_a_key() {
     }
 }
 
-/// Leaves screenshots in `target/screenshots`.
+/// The browser tests leave a picture of each screen here.
+fn screenshots() -> PathBuf {
+    repository().join("target/screenshots")
+}
+
 #[test]
 fn the_set_up_page_works_in_a_browser() {
-    let (folder, screenshots) = (Folder::new(), repository().join("target/screenshots"));
+    let folder = Folder::new();
     let tools = Client::start(&folder, &[]).tool_names();
-    let web = Web::start(&folder, &[]);
-    succeed(
-        node().arg(program("page.mjs")).arg(format!("http://{}/", web.address)).arg(screenshots).args(tools),
-    );
+    let web = Web::start(&folder, &["--allow-host", "kv.test"]);
+    let url = format!("http://{}/", web.address);
+    succeed(node().arg(program("set_up_page.mjs")).arg(url).arg(screenshots()).args(tools));
+}
+
+#[test]
+fn the_memory_page_works_in_a_browser() {
+    let folder = Folder::new();
+    let holders: [&[&str]; 3] =
+        [&["add", "laptop"], &["add", "reports", "--read-only"], &["add", "shop-agent", "--prefix", "shop/"]];
+    let api_keys = holders.map(|arguments| keys(&folder, arguments));
+    let web = Web::start(&folder, &["--allow-host", "kv.test"]);
+    let url = format!("http://{}/", web.address);
+    succeed(node().arg(program("memory_page.mjs")).arg(url).arg(screenshots()).args(&api_keys));
+    assert!(!web.server.log().contains("skv_"));
 }

@@ -1,0 +1,207 @@
+//! The owner's commands, other than export and import.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::client::{Client, command, items, refusal};
+use crate::support::host::Host;
+use crate::support::owner::{fails, json, owner, run, with_input};
+use crate::support::{Folder, assert_has};
+
+fn store(folder: &Folder) -> Host {
+    Host::open(folder.join("store.db"))
+}
+
+#[test]
+fn the_owner_sees_and_corrects_what_a_client_stored() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    client.set("shop/deploy", "We deploy on Fridays.");
+    client.set("shopping", "milk\nbread");
+
+    assert_eq!(run(&folder, &["ls"]), "shop/deploy  We deploy on Fridays.\nshopping     milk bread\n");
+    assert_eq!(items(&json(&folder, &["ls", "shop"])).len(), 1);
+    assert_eq!(json(&folder, &["ls", "none/"]), json!([]));
+    assert_eq!(json(&folder, &["search", "when", "deployed"])[0]["key"], "shop/deploy");
+
+    run(&folder, &["set", "shop/deploy", "- We deploy on Thursdays."]);
+    assert_eq!(client.call("kv_get", json!({"key": "shop/deploy"}))["updated_by"], "command line");
+    assert_has(
+        &run(&folder, &["log", "shop/deploy"]),
+        "  - We deploy on Fridays.\n  + - We deploy on Thursdays.\n",
+    );
+    assert_has(&run(&folder, &["undo", "shop/deploy", "--dry-run"]), "would restore");
+    run(&folder, &["undo", "shop/deploy"]);
+    assert_eq!(client.get("shop/deploy"), "We deploy on Fridays.");
+
+    assert_eq!(json(&folder, &["mv", "shop/", "store/"])["moved"], 1);
+    assert_has(&run(&folder, &["log"]), "command line  moved    shop/deploy -> store/deploy");
+    assert_has(&fails(&folder, 1, &["rm", "store"]), "there is the folder \"store/\"");
+    assert_has(&run(&folder, &["rm", "store/"]), "undo store/ --as-of 6");
+    assert_has(&fails(&folder, 2, &["undo", "store/"]), "--as-of");
+    run(&folder, &["undo", "store/", "--as-of", "6"]);
+    assert_eq!(client.get("store/deploy"), "We deploy on Fridays.");
+
+    run(&folder, &["rm", "--purge", "store/deploy"]);
+    assert_has(&fails(&folder, 1, &["log", "store/deploy"]), "there is no");
+    assert_has(&fails(&folder, 1, &["get", "shoping"]), "Did you mean \"shopping\"?");
+}
+
+#[test]
+fn set_and_get_carry_exact_bytes_through_pipes() {
+    let folder = Folder::new();
+    for bytes in [&b""[..], b"no end", b"\xef\xbb\xbfa\r\nb\r\n", b"a\0b\x1b[2J", b"\xff\xfe\x00"] {
+        assert!(with_input(owner(&folder, &["set", "k"]), bytes).status.success());
+        assert_eq!(owner(&folder, &["get", "k"]).output().unwrap().stdout, bytes);
+    }
+    store(&folder).run("SELECT kv_set('n', 9007199254740993), kv_set('large', printf('%.*c', 2000000, 'x'))");
+    assert_eq!(run(&folder, &["get", "n"]), "9007199254740993");
+    assert_eq!(run(&folder, &["get", "large"]).len(), 2_000_000);
+    assert_eq!(with_input(owner(&folder, &["set", "k"]), &[b'x'; 1 << 21]).status.code(), Some(2));
+}
+
+#[test]
+fn commands_that_add_nothing_create_no_store() {
+    let folder = Folder::new();
+    let commands: [&[&str]; 8] = [
+        &["ls"],
+        &["get", "a"],
+        &["search", "a"],
+        &["log"],
+        &["export", "out"],
+        &["rm", "a"],
+        &["mv", "a", "b"],
+        &["undo", "a"],
+    ];
+    for arguments in commands {
+        assert_has(&fails(&folder, 1, arguments), "there is no store");
+        assert_has(&refusal(command(&folder, arguments)), "there is no store");
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn stored_escape_sequences_are_printed_as_text() {
+    let folder = Folder::new();
+    let (key, text) = ("a/\x1b]0;x\x07\nforged", "word \x1b[2J \u{9b}2J \u{202e}\r");
+    run(&folder, &["set", "a/b", "c"]);
+    let host = store(&folder);
+    host.query_one("SELECT kv_author(?2), kv_set(?1, ?2)", [key, text], |_| Ok(())).unwrap();
+    let commands: [&[&str]; 6] =
+        [&["ls"], &["search", "word"], &["log"], &["log", key], &["undo", key, "--dry-run"], &["rm", key]];
+    for arguments in commands {
+        for printed in [run(&folder, &[arguments, &["--json"]].concat()), {
+            host.query_one("SELECT kv_set(?1, ?2)", [key, text], |_| Ok(())).unwrap();
+            run(&folder, arguments)
+        }] {
+            assert!(!printed.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r']), "{printed:?}");
+            assert!(!printed.is_empty() && !printed.contains("\nforged"), "{printed:?}");
+        }
+    }
+    assert_eq!(json(&folder, &["log", key])[0]["value"], text);
+    assert!(!fails(&folder, 1, &["get", key]).contains('\x1b'));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let folder = Folder::new();
+    run(&folder, &["set", "a", "b"]);
+    for arguments in [&["ls"][..], &["ls", "--json"], &["get", "a"], &["log"], &["log", "a"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = owner(&folder, arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
+
+#[test]
+fn the_log_is_newest_first_and_goes_past_purges_to_where_history_starts() {
+    let folder = Folder::new();
+    let host = store(&folder);
+    host.run("SELECT kv_set('early', 0), kv_set('secret/0', 0); SELECT kv_config('history_days', 30)");
+    for number in 1..=40 {
+        host.run(&format!("SELECT kv_set('n/{number}', 0), kv_set('secret/{number}', 0)"));
+        if number % 7 == 0 {
+            host.run(&format!("SELECT kv_purge('secret/{}')", number - 7));
+        }
+    }
+    host.run("SELECT kv_purge_folder('secret/')");
+    for (name, limit) in [("", 1), ("", 5), ("", 39), ("", 100), ("n", 12)] {
+        let log = json(&folder, &["log", name, "--limit", &limit.to_string()]);
+        let keys: Vec<_> = items(&log).iter().map(|change| change["key"].clone()).collect();
+        assert_eq!(keys, (1..=40).rev().take(limit).map(|number| format!("n/{number}")).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_mistyped_command_suggests_the_right_one() {
+    let folder = Folder::new();
+    for (typed, meant) in [("list", "ls"), ("exprot", "export"), ("Search", "search"), ("delte", "rm")] {
+        assert_has(
+            &refusal(command(&folder, &[typed, "--json"])),
+            &format!("did you mean `sqlite-kv-mcp {meant}`"),
+        );
+    }
+    assert_has(&refusal(command(&folder, &["--db", "a.db", "ls"])), "put `ls` first");
+    assert_has(&refusal(command(&folder, &["xyzzy"])), "--help");
+
+    folder.database("list", "CREATE TABLE t(a)");
+    assert_eq!(Client::start(&folder, &["list"]).query("SELECT count(*) FROM t")["rows"], json!([[0]]));
+}
+
+#[cfg(unix)]
+mod editing {
+    use std::process::Output;
+
+    use super::*;
+    use crate::support::SERVER;
+
+    /// The script is the editor, and `$1` its file.
+    fn edit(folder: &Folder, key: &str, script: &str) -> Output {
+        std::fs::write(folder.join("editor"), script).unwrap();
+        owner(folder, &["edit", key]).env("EDITOR", "sh editor").output().unwrap()
+    }
+
+    #[test]
+    fn an_edit_keeps_the_type_the_expiry_and_the_line_ends() {
+        let folder = Folder::new();
+        let host = store(&folder);
+        host.run("SELECT kv_set('n', 1, 600), kv_set('r', 1.5), kv_set('t', 'a' || char(13, 10) || 'b'), kv_set('b', x'00')");
+        for (key, saved) in
+            [("n", r"9007199254740993\n"), ("r", "2"), ("t", r"a\nb\nc\n"), ("new", r"hello\n")]
+        {
+            assert!(edit(&folder, key, &format!("printf '{saved}' > $1")).status.success());
+        }
+        assert_eq!(
+            host.run("SELECT quote(value), expires_at IS NOT NULL FROM kv WHERE key <> 'b' ORDER BY key"),
+            "9007199254740993|1; 'hello'|0; 2.0|0; 'a\r\nb\r\nc'|0"
+        );
+
+        let revision = host.run("SELECT kv_revision()");
+        assert_eq!(edit(&folder, "new", "echo >> $1").stdout, b"Nothing changed.\n");
+        assert_eq!(edit(&folder, "absent", "true").stdout, b"Nothing changed.\n");
+        assert_eq!(edit(&folder, "b", "true").status.code(), Some(2));
+        assert_eq!(host.run("SELECT kv_revision()"), revision);
+    }
+
+    #[test]
+    fn an_edit_that_cannot_be_stored_loses_neither_side() {
+        let folder = Folder::new();
+        run(&folder, &["set", "k", "first"]);
+        store(&folder).run("SELECT kv_set('n', 1)");
+        for (key, meanwhile, left) in [
+            ("k", format!("'{SERVER}' set k theirs"), "theirs"),
+            ("k", "exit 1".into(), "theirs"),
+            ("n", "true".into(), "1"),
+            ("new", format!("'{SERVER}' set new theirs"), "theirs"),
+        ] {
+            let output = edit(&folder, key, &format!("echo mine > $1; {meanwhile}"));
+            let said = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.code(), Some(2), "{said}");
+            let kept = said.lines().find_map(|line| line.strip_prefix("Your text is in ")).expect(&said);
+            assert_eq!(std::fs::read_to_string(kept).unwrap(), "mine\n");
+            assert_eq!(run(&folder, &["get", key]), left);
+        }
+    }
+}

@@ -1,0 +1,362 @@
+//! `export` and `import`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use fastrand::Rng;
+use serde_json::json;
+
+use crate::support::host::Host;
+use crate::support::owner::{fails, json, run};
+use crate::support::{Folder, assert_has, scaled};
+
+fn store(folder: &Folder) -> Host {
+    Host::open(folder.join("store.db"))
+}
+
+/// Every entry, exactly, with its expiry to the millisecond.
+fn contents(path: &Path) -> String {
+    Host::open(path).run(
+        "SELECT hex(key), typeof(value), iif(typeof(value) = 'real', printf('%!.20g', value), hex(value)),
+                CAST(expires_at * 1000 AS INTEGER) FROM kv ORDER BY key",
+    )
+}
+
+fn write(folder: &Folder, name: &str, bytes: impl AsRef<[u8]>) {
+    std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+    std::fs::write(folder.join(name), bytes).unwrap();
+}
+
+fn read(folder: &Folder, name: &str) -> String {
+    std::fs::read_to_string(folder.join(name)).unwrap()
+}
+
+/// Every path under a folder, with a file's bytes and time.
+fn tree(root: &Path) -> BTreeMap<PathBuf, Option<(Vec<u8>, SystemTime)>> {
+    let mut found = BTreeMap::new();
+    for path in std::fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            found.extend(tree(&path));
+            found.insert(path, None);
+        } else {
+            let file = (std::fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap());
+            found.insert(path, Some(file));
+        }
+    }
+    found
+}
+
+fn random_key(random: &mut Rng) -> String {
+    let long = "é".repeat(150);
+    let pieces = [
+        "/",
+        "/",
+        "/",
+        "a",
+        "A",
+        "b",
+        "..",
+        ".",
+        "\\",
+        "CON",
+        "nul.txt",
+        "com1",
+        " ",
+        "é",
+        "e\u{301}",
+        "\u{301}",
+        "ß",
+        "SS",
+        ".md",
+        ".MD",
+        "%2E",
+        "_",
+        ":",
+        "?",
+        "~1",
+        "\n",
+        "\0",
+        "\u{200c}",
+        "猫",
+        ".git",
+        "C:",
+        "sqlite-kv-values.jsonl",
+        ".sqlite-kv-export",
+        &long,
+    ];
+    (0..random.usize(1..6)).map(|_| random.choice(pieces).unwrap()).collect()
+}
+
+/// As an SQL expression.
+fn random_value(random: &mut Rng) -> String {
+    let pieces = ["61", "0a", "0d0a", "0d", "00", "efbbbf", "20", "e78cab", "22", "2d2d2d0a", "1b"];
+    let text: String = (0..random.usize(0..6)).map(|_| random.choice(pieces).unwrap()).collect();
+    let real = f64::from_bits(random.u64(..));
+    match random.u8(..12) {
+        0 => random.i64(..).to_string(),
+        1 if real.is_finite() => format!("{real:e}"),
+        2 => random
+            .choice(["9e999", "-9e999", "1.0", "0", "-9223372036854775808", "9007199254740993"])
+            .unwrap()
+            .into(),
+        3 => format!("x'{}'", text.repeat(40)),
+        4 => format!("CAST(x'{text}ff' AS TEXT)"),
+        5 => r#"'{"type":"integer","value":"1"}'"#.into(),
+        _ => format!("CAST(x'{text}' AS TEXT)"),
+    }
+}
+
+#[track_caller]
+fn assert_portable(root: &Path) {
+    let mut seen = HashSet::new();
+    for path in tree(root).keys() {
+        let relative = path.strip_prefix(root).unwrap().to_str().unwrap();
+        let name = path.file_name().unwrap().to_str().unwrap();
+        assert!(seen.insert(relative.to_uppercase().replace("E\u{301}", "É")), "{relative:?} has a twin");
+        assert!(relative.len() < 230 && !name.ends_with(['.', ' ']), "{relative:?}");
+        assert!(!name.contains(|it: char| it.is_control() || r#"\:*?"<>|"#.contains(it)), "{relative:?}");
+        assert!(
+            !["CON", "NUL", "COM1"].contains(&name.split('.').next().unwrap().trim().to_uppercase().as_str())
+        );
+        assert!(!name.starts_with('.') || relative == ".sqlite-kv-export", "{relative:?}");
+    }
+}
+
+#[test]
+fn any_keys_and_values_come_back_from_both_forms_and_after_changes() {
+    for seed in 0..scaled(3) {
+        let (folder, mut random) = (Folder::new(), Rng::with_seed(seed as u64));
+        let host = store(&folder);
+        std::fs::create_dir(folder.join("exports")).unwrap();
+        for round in 0..2 {
+            host.run("BEGIN; DELETE FROM kv WHERE revision % 3 = 0");
+            for _ in 0..250 {
+                let ttl = random.choice([None, None, Some(1e4 + random.clone().f64())]).unwrap();
+                let sql = format!("SELECT kv_set(?1, {}, ?2)", random_value(&mut random));
+                host.query_one(&sql, (random_key(&mut random), ttl), |_| Ok(())).unwrap();
+            }
+            host.run("COMMIT");
+            for form in ["notes", "all.jsonl"] {
+                let (path, copy) = (format!("exports/{form}"), format!("{round}-{form}.db"));
+                run(&folder, &["export", &path]);
+                run(&folder, &["import", &path, "--db", &copy]);
+                assert_eq!(
+                    contents(&folder.join(&copy)),
+                    contents(&folder.join("store.db")),
+                    "seed {seed}, {form}"
+                );
+                assert_eq!(
+                    json(&folder, &["export", &path, "--db", &copy])["written"],
+                    0,
+                    "seed {seed}, {form}"
+                );
+                assert_eq!(
+                    json(&folder, &["import", &path, "--overwrite"])["replaced"],
+                    0,
+                    "seed {seed}, {form}"
+                );
+            }
+            assert_portable(&folder.join("exports/notes"));
+            assert_eq!(std::fs::read_dir(folder.join("exports")).unwrap().count(), 3);
+        }
+    }
+}
+
+#[test]
+fn exporting_again_changes_only_the_files_of_entries_that_changed() {
+    let folder = Folder::new();
+    run(&folder, &["set", "gone/secret", "hunter2"]);
+    let host = store(&folder);
+    host.run(
+        "INSERT INTO kv VALUES ('a/same', 'one'), ('a/changed', 'two'), ('count', 3), ('twin', 'lower')",
+    );
+    run(&folder, &["export", "out"]);
+    write(&folder, "out/a/mine.md", "not an entry");
+    let before = tree(&folder.join("out"));
+    run(&folder, &["export", "out"]);
+    assert_eq!(tree(&folder.join("out")), before);
+
+    host.run("SELECT kv_set('a/changed', 'new'), kv_delete('gone/secret'), kv_set('TWIN', 'upper')");
+    let report = json(&folder, &["export", "out"]);
+    assert_eq!((&report["written"], &report["removed"]), (&json!(2), &json!(1)));
+    let after = tree(&folder.join("out"));
+    for name in ["a/same.md", "a/mine.md", "twin.md", "sqlite-kv-values.jsonl"] {
+        assert_eq!(after[&folder.join("out").join(name)], before[&folder.join("out").join(name)]);
+    }
+    assert_eq!(read(&folder, "out/a/changed.md"), "new");
+    assert!(!folder.join("out/gone").exists() && !read(&folder, "out/.sqlite-kv-export").contains("secret"));
+
+    assert_has(&fails(&folder, 2, &["export", "out", "--prefix", "a"]), "give another folder");
+    run(&folder, &["export", "a.jsonl", "--prefix", "a"]);
+    assert_eq!(
+        read(&folder, "a.jsonl"),
+        "{\"key\":\"a/changed\",\"value\":\"new\"}\n{\"key\":\"a/same\",\"value\":\"one\"}\n"
+    );
+}
+
+#[test]
+fn an_edit_to_an_exported_file_is_kept_until_it_is_imported_or_given_up() {
+    let folder = Folder::new();
+    let host = store(&folder);
+    host.run("SELECT kv_set('a/what?', 'one' || char(10), 600), kv_set('b', 'two'), kv_set('c', 'x' || char(10) || 'y')");
+    run(&folder, &["export", "out"]);
+    run(&folder, &["export", "all.jsonl"]);
+    write(&folder, "out/a/what%3F.md", "edited\r\n");
+    write(&folder, "out/b.md", "edited too");
+    write(&folder, "out/c.md", "x\r\ny");
+    write(&folder, "all.jsonl", "edited");
+    host.run("SELECT kv_delete('b'), kv_set('c', 'new')");
+
+    let said = fails(&folder, 2, &["export", "out"]);
+    assert!(["2 left alone", "what%3F.md", "b.md"].iter().all(|part| said.contains(part)), "{said}");
+    assert_has(&fails(&folder, 2, &["export", "all.jsonl"]), "Edited");
+    assert_eq!(
+        ["out/b.md", "out/c.md", "all.jsonl"].map(|name| read(&folder, name)),
+        ["edited too", "new", "edited"]
+    );
+
+    run(&folder, &["import", "--overwrite", "out/a/what%3F.md"]);
+    assert_eq!(host.run("SELECT value, expires_at > 0 FROM kv WHERE key = 'a/what?'"), "edited\n|1");
+    assert_has(&fails(&folder, 2, &["export", "out"]), "1 left alone");
+    assert_eq!(json(&folder, &["export", "out", "--overwrite"])["removed"], 1);
+    assert_eq!(json(&folder, &["export", "all.jsonl", "--overwrite"])["written"], 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_export_touches_and_follows_nothing_that_it_did_not_write() {
+    use std::os::unix::fs::symlink;
+    let folder = Folder::new();
+    store(&folder).run("INSERT INTO kv VALUES ('mine', 'x'), ('link', 'x'), ('linked/a', 'x'), ('later/a', 'x'), ('ok', 'x')");
+    write(&folder, "elsewhere/a.md", "x");
+    write(&folder, "out/mine.md", "my own");
+    write(&folder, "memory.jsonl", "my own");
+    symlink("../elsewhere/a.md", folder.join("out/link.md")).unwrap();
+    symlink("../elsewhere", folder.join("out/linked")).unwrap();
+    symlink("elsewhere/new", folder.join("link.jsonl")).unwrap();
+    let elsewhere = tree(&folder.join("elsewhere"));
+
+    assert_has(
+        &fails(&folder, 2, &["export", "out", "--overwrite"]),
+        "2 files written, 0 removed, 3 left alone",
+    );
+    for file in ["memory.jsonl", "link.jsonl"] {
+        assert_has(&fails(&folder, 2, &["export", file, "--overwrite"]), "In the way");
+    }
+    std::fs::remove_dir_all(folder.join("out/later")).unwrap();
+    symlink("../elsewhere", folder.join("out/later")).unwrap();
+    store(&folder).run("DELETE FROM kv");
+    assert_eq!(json(&folder, &["export", "out", "--overwrite"])["removed"], 1);
+
+    let listing = json!({"file": "../elsewhere/a.md", "key": "a", "sha256": ""});
+    write(&folder, "out/.sqlite-kv-export", format!("{}{listing}\n", read(&folder, "out/.sqlite-kv-export")));
+    assert_has(&fails(&folder, 2, &["export", "out", "--overwrite"]), "no export writes a file named");
+    assert_eq!(tree(&folder.join("elsewhere")), elsewhere);
+    assert_eq!([read(&folder, "out/mine.md"), read(&folder, "memory.jsonl")], ["my own", "my own"]);
+    assert_eq!(json(&folder, &["import", "elsewhere"])["created"], 1);
+}
+
+/// The ways in which people's editors save a text.
+fn as_saved(text: &str) -> Vec<Vec<u8>> {
+    let utf_16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        text.to_owned(),
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+        format!("\n \n{text}\n\n"),
+        text.trim_end().to_owned(),
+    ];
+    texts.into_iter().map(String::into_bytes).chain([utf_16]).collect()
+}
+
+#[test]
+fn files_as_people_save_them_import_as_clean_ones_do() {
+    let folder = Folder::new();
+    let lines = "{\"key\": \"café/a\", \"value\": \"thé\"}\n{\"key\": \"b\", \"value\": {\"n\": 12345678901234567890123}}\n";
+    for (number, (note, lines)) in as_saved("  # Thé\n\nvert\n").into_iter().zip(as_saved(lines)).enumerate()
+    {
+        let name = ["cafe\u{301}/menu.md", "café/menu.TXT"][number % 2];
+        write(&folder, &format!("{number}/{name}"), note);
+        write(&folder, &format!("{number}/.git/HEAD.md"), "hidden");
+        write(&folder, &format!("{number}/photo.png"), [0xff]);
+        write(&folder, "lines.jsonl", lines);
+        assert_eq!(
+            json(&folder, &["import", &number.to_string()])["passed_over"]["first"],
+            json!(["photo.png"])
+        );
+        run(&folder, &["import", "lines.jsonl"]);
+        assert_eq!(
+            store(&folder).run("SELECT * FROM kv ORDER BY key; DELETE FROM kv"),
+            "b|{\"n\": 12345678901234567890123}; café/a|thé; café/menu|  # Thé\n\nvert"
+        );
+    }
+}
+
+#[test]
+fn a_bad_line_or_file_is_named_and_nothing_is_imported() {
+    let folder = Folder::new();
+    let long_key = json!({"key": "k".repeat(5000), "value": 1}).to_string();
+    for (line, cause) in [
+        (r#"{"key": "b", "value": "#, "column"),
+        (r#"["b", 1]"#, "not a JSON object"),
+        (r#"{"key": "b"}"#, "missing field `value`"),
+        (r#"{"key": "b", "value": null}"#, "null"),
+        (r#"{"key": "", "value": 1}"#, "empty"),
+        (r#"{"key": "a", "value": 2}"#, "also in"),
+        (r#"{"key": "b", "value": 18446744073709551615}"#, "64 bits"),
+        (r#"{"key": "b", "value": 1, "expires": 5}"#, "unknown field"),
+        (r#"{"key": "b", "value": 1, "expires_at": "soon"}"#, "not a time"),
+        (r#"{"key": "b", "value": {"type": "blob", "value": "00", "bytes": 9}}"#, "cut"),
+        (&long_key, "4096"),
+    ] {
+        write(&folder, "bad.jsonl", format!("{{\"key\": \"a\", \"value\": 1}}\n\n{line}\n"));
+        let said = fails(&folder, 2, &["import", "bad.jsonl"]);
+        assert!(said.contains("bad.jsonl, line 3: ") && said.contains(cause), "{said}");
+    }
+    write(&folder, "notes/good.md", "fine");
+    write(&folder, "notes/old.txt", b"caf\xe9");
+    assert_has(&fails(&folder, 2, &["import", "notes"]), "old.txt: it is not UTF-8");
+    assert_eq!(store(&folder).run("SELECT count(*) FROM kv"), "0");
+}
+
+#[test]
+fn an_import_replaces_a_value_only_when_told_to_and_can_be_undone() {
+    let folder = Folder::new();
+    run(&folder, &["set", "in/a", "mine"]);
+    run(&folder, &["set", "in/same", "text\r\n"]);
+    let before = contents(&folder.join("store.db"));
+    for (name, text) in [("a.md", "theirs"), ("same.md", "text"), ("b/c.md", "new")] {
+        write(&folder, &format!("notes/{name}"), text);
+    }
+    assert_has(&fails(&folder, 2, &["import", "notes", "--prefix", "in"]), "\"in/a\", from");
+    assert_eq!(contents(&folder.join("store.db")), before);
+
+    let said = run(&folder, &["import", "notes", "--prefix", "in", "--overwrite"]);
+    assert_has(&said, "1 new, 1 replaced, 1 unchanged. To undo that: sqlite-kv-mcp undo in/ --as-of 2");
+    assert_eq!(run(&folder, &["get", "in/b/c"]), "new");
+    run(&folder, &["undo", "in/", "--as-of", "2"]);
+    assert_eq!(contents(&folder.join("store.db")), before);
+
+    write(&folder, "old.jsonl", r#"{"key": "in/a", "value": 1, "expires_at": "2001-01-01T00:00:00Z"}"#);
+    assert_eq!(json(&folder, &["import", "old.jsonl", "--overwrite"])["expired"], 1);
+    assert_eq!(contents(&folder.join("store.db")), before);
+}
+
+#[test]
+fn the_reference_servers_graph_becomes_a_note_for_each_entity() {
+    let folder = Folder::new();
+    let graph = [
+        json!({"type": "relation", "from": "api", "to": "orders", "relationType": "reads"}),
+        json!({"type": "entity", "name": "api", "entityType": "service", "observations": ["In Rust", "Port 80"]}),
+        json!({"type": "entity", "name": "orders", "entityType": "table", "observations": []}),
+        json!({"type": "relation", "from": "cron", "to": "api", "relationType": "calls"}),
+    ];
+    write(&folder, "memory.jsonl", graph.map(|line| line.to_string()).join("\n"));
+    run(&folder, &["import", "memory.jsonl"]);
+    assert_eq!(
+        store(&folder).run("SELECT * FROM kv ORDER BY key"),
+        "entity/cron|cron\n- cron calls api; \
+         service/api|api (service)\n- api reads orders\n- In Rust\n- Port 80; table/orders|orders (table)"
+    );
+}
