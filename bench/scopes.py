@@ -26,7 +26,9 @@ def fill(path: Path, size: int) -> None:
     RANDOM.shuffle(folders)
     with closing(connect(path)) as store:
         store.execute("BEGIN")
-        store.executemany("INSERT INTO kv VALUES (?, ?)", ((f"{f}{n}", note()) for n, f in enumerate(folders)))
+        store.executemany(
+            "INSERT INTO kv VALUES (?, ?)", ((f"{f}{n}", note()) for n, f in enumerate(folders))
+        )
         store.execute("COMMIT")
         store.execute("SELECT kv_config('search', 1), kv_config('history_days', 30)")
 
