@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Row};
 
+use crate::schema::Data;
+
 /// SQLite asks whether to go on after this many steps of its virtual machine.
 const STEPS_PER_LOOK: u64 = 200;
 
@@ -47,7 +49,7 @@ pub enum Setback {
 
 /// Runs probes. One that fails or uses up its allowance gives `None`.
 pub struct Prober<'a> {
-    connection: &'a Connection,
+    connection: Data<'a>,
     clock: Clock,
     deadline: Instant,
     time_for_each: Duration,
@@ -57,12 +59,7 @@ pub struct Prober<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(
-        connection: &'a Connection,
-        clock: Clock,
-        time_in_all: Duration,
-        time_for_each: Duration,
-    ) -> Self {
+    pub fn new(connection: Data<'a>, clock: Clock, time_in_all: Duration, time_for_each: Duration) -> Self {
         Self {
             connection,
             clock,
@@ -155,7 +152,7 @@ impl<'a> Prober<'a> {
 }
 
 fn visit_rows(
-    connection: &Connection,
+    connection: Data,
     sql: &str,
     mut visit: impl FnMut(&Row) -> ControlFlow<()>,
 ) -> rusqlite::Result<()> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rusqlite::OpenFlags;
 use tokio_util::sync::CancellationToken;
 
+use crate::databases::Matches;
 use crate::extensions::Extensions;
 use crate::failure::Result;
 use crate::meaning::Embedder;
@@ -45,6 +46,7 @@ pub struct Engine {
     pub stopping: CancellationToken,
     pub(crate) turns: Turns,
     pub(crate) pool: Pool,
+    pub(crate) matches: Matches,
     pub(crate) embedder: Embedder,
     pub(crate) model: Option<Model>,
     pub(crate) store: Store,
@@ -69,6 +71,7 @@ impl Engine {
             stopping: CancellationToken::new(),
             turns: Turns::of_engine(),
             pool: Pool::default(),
+            matches: Matches::default(),
             embedder: Embedder::default(),
             model: options.model.clone().map(Model::new),
             store,

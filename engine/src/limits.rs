@@ -78,6 +78,9 @@ pub const QUERY_TEMPORARY_FILES: u64 = 2 << 30;
 /// A worker closes its connection to a DATABASE within this time of its last use.
 pub const IDLE_CONNECTION: Duration = Duration::from_millis(700);
 
+/// A private copy that hiding has needed is costly to make, and holds nothing of its file open.
+pub const IDLE_COPY: Duration = Duration::from_secs(120);
+
 /// How long a look at a database may take when it only serves a hint, or a warning on a lesson.
 pub const HINT_WAIT: Duration = Duration::from_secs(3);
 

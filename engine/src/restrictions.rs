@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fail;
 use crate::failure::Result;
+use crate::query::Pattern;
 use crate::scope::Scope;
 
 /// The default restricts nothing. The keys file holds this as it is serialised here.
@@ -28,8 +29,8 @@ impl Restrictions {
         if let Some(name) = databases.iter().find(is_unusable) {
             fail!(Invalid, "{name:?} is not a database's name; give the name that the server has for it");
         }
-        if let Some(pattern) = hidden.iter().find(is_unusable) {
-            fail!(Invalid, "{pattern:?} names nothing to hide; give TABLE or TABLE.COLUMN");
+        for pattern in hidden {
+            Pattern::parse(pattern)?;
         }
         Ok(Self {
             scope: if folders.is_empty() { None } else { Some(folders.to_vec().try_into()?) },

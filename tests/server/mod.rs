@@ -13,6 +13,8 @@ mod erasing;
 mod explain;
 mod faults;
 mod files;
+mod hiding;
+mod hiding_twins;
 mod http;
 mod keys;
 mod lessons;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
+use super::screen::{Data, Screen};
 use super::table::{Kind, Table, rows, text};
 use crate::error::Result;
 use crate::probe::{Clock, Prober};
@@ -24,8 +25,16 @@ pub struct Subject<'a> {
 /// What has been learnt about one version of a database. Start a new one when the file changes.
 #[derive(Default)]
 pub struct Catalog {
+    screen: Option<Rc<dyn Screen>>,
     listing: OnceCell<Vec<Listed>>,
     tables: RefCell<HashMap<TableKey, Option<Rc<Table>>>>,
+}
+
+impl Catalog {
+    /// It never lists, and no probe ever reads, what the screen keeps back.
+    pub fn behind(screen: Rc<dyn Screen>) -> Self {
+        Self { screen: Some(screen), ..Self::default() }
+    }
 }
 
 /// The names of an attached database and of a table, in lower case.
@@ -41,7 +50,13 @@ struct Listed {
 
 impl<'a> Subject<'a> {
     pub(crate) fn prober(&self, time_in_all: Duration, time_for_each: Duration) -> Prober<'a> {
-        Prober::new(self.connection, self.clock, time_in_all, time_for_each)
+        let data = Data { connection: self.connection, screen: self.catalog.screen.as_deref() };
+        Prober::new(data, self.clock, time_in_all, time_for_each)
+    }
+
+    /// Where the schema is read.
+    pub fn declarations(&self) -> &'a Connection {
+        self.catalog.screen.as_ref().map_or(self.connection, |screen| screen.declarations())
     }
 
     /// The tables and views that are meant to be queried, by name.
@@ -64,7 +79,7 @@ impl<'a> Subject<'a> {
         }
         let table = match database {
             Some(database) => {
-                self.read_listed(Some(database), &schema_tables(self.connection, database).ok()?, name)
+                self.read_listed(Some(database), &schema_tables(self.declarations(), database).ok()?, name)
             }
             None => self.read_listed(None, self.listing().ok()?, name).or_else(|| self.built_in_table(name)),
         };
@@ -86,12 +101,12 @@ impl<'a> Subject<'a> {
 
     fn read_listed(&self, database: Option<&str>, listing: &[Listed], name: &str) -> Option<Table> {
         let listed = listing.iter().find(|listed| listed.name.eq_ignore_ascii_case(name))?;
-        let table = Table::read(self.connection, database, &listed.name, listed.kind, &listed.sql);
+        let table = Table::read(self.declarations(), database, &listed.name, listed.kind, &listed.sql);
         Some(Table { is_internal: listed.is_internal, ..table })
     }
 
     fn built_in_table(&self, name: &str) -> Option<Table> {
-        let table = Table::read(self.connection, None, name, Kind::Virtual, "");
+        let table = Table::read(self.declarations(), None, name, Kind::Virtual, "");
         if table.columns.is_empty() { None } else { Some(table) }
     }
 
@@ -99,7 +114,7 @@ impl<'a> Subject<'a> {
         if let Some(listing) = self.catalog.listing.get() {
             return Ok(listing);
         }
-        let mut listing = schema_tables(self.connection, "main")?;
+        let mut listing = schema_tables(self.declarations(), "main")?;
         for table in store_tables(self.connection) {
             // An application's own table hides the extension's.
             if !listing.iter().any(|own| own.name.eq_ignore_ascii_case(&table.name)) {

@@ -35,7 +35,7 @@ pub async fn run_without_hint<Answer: DeserializeOwned>(
     budget: Budget,
 ) -> Result<Checked<Answer>> {
     let sql = task.sql().unwrap_or_default();
-    let as_given = sources(asked, &usable::all(call), sql)?;
+    let as_given = sources(asked, &usable::all(call).await?, sql)?;
     let outcome = call.query(as_given.clone(), task, budget).await;
     // The names of lessons are in the store, which most SQL has no need to wait for.
     if outcome.as_ref().is_err_and(|failure| failure.message.starts_with(NO_SUCH_TABLE)) {

@@ -50,7 +50,7 @@ pub async fn for_caller(
         terms: lessons.terms,
         context: Context::default(),
         confirmed_queries: examples(confirmed, budget.left()),
-        other_databases: other_databases(call, database, budget.left()),
+        other_databases: other_databases(usable::all(call).await?, database, budget.left()),
     };
     budget.spend(&briefing);
     let task = Task::Context { question, notes: lessons.on_tables };
@@ -58,9 +58,9 @@ pub async fn for_caller(
     Ok(briefing)
 }
 
-fn other_databases(call: &Call, asked: &Usable, bytes: usize) -> Option<String> {
+fn other_databases(usable: Vec<Usable>, asked: &Usable, bytes: usize) -> Option<String> {
     let mut room = Budget::new(bytes / 20);
-    let others = usable::all(call).into_iter().filter(|other| other.given_name != asked.given_name);
+    let others = usable.into_iter().filter(|other| other.given_name != asked.given_name);
     let names: Vec<String> =
         others.map(|other| identifier(&other.name)).take_while(|name| room.take(name)).collect();
     let first = names.first()?;

@@ -7,7 +7,7 @@
 //! | `term/DATABASE/TERM`             | a definition                         |
 //! | `query/DATABASE/QUESTION`        | SQL that the user has confirmed      |
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use analysis::budget::{Budget, fitted};
 use analysis::schema::Notes;
@@ -18,15 +18,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::terms::{self, Term};
-use super::usable::Usable;
+use super::usable::{self, Usable};
+use super::{across, given};
 use crate::call::Call;
 use crate::failure::Result;
 use crate::memory::for_each_under;
+use crate::query::Task;
 use crate::turns::Work;
 
 const NOTE_CHARS: usize = 1000;
 const DATABASE_NOTE_CHARS: usize = 3000;
 const SIMILAR_QUERIES: usize = 3;
+/// For a caller that may not see them all.
+const CANDIDATES: usize = 50;
 /// The share of their words that two questions must have in common.
 const SIMILAR_ENOUGH: f64 = 0.2;
 
@@ -68,9 +72,54 @@ pub async fn lessons(call: &Call<'_>, database: &Usable, question: Option<&str>)
         Ok(lessons)
     })
     .await?;
+    if is_restricted(call) {
+        leave_out_what_tells(call, database, &mut lessons).await?;
+    }
     lessons.on_database = lessons.on_database.map(|note| shortened(&note, DATABASE_NOTE_CHARS));
     lessons.terms = terms::used_by(question.unwrap_or_default(), lessons.terms);
     Ok(lessons)
+}
+
+fn is_restricted(call: &Call) -> bool {
+    !call.restrictions().hidden.is_empty() || call.restrictions().databases.is_some()
+}
+
+async fn leave_out_what_tells(call: &Call<'_>, database: &Usable, lessons: &mut Lessons) -> Result<()> {
+    let on_note = |path: &str, note: &str| format!("{path} {note}");
+    let on_term = |term: &Term| format!("{} {}", term.term, term.definition);
+    let mut texts = Vec::from_iter(lessons.on_database.clone());
+    texts.extend(lessons.on_tables.iter().map(|(path, note)| on_note(path, note)));
+    texts.extend(lessons.terms.iter().map(on_term));
+    let telling = telling(call, database, texts).await?;
+    lessons.on_database.take_if(|note| telling.contains(note));
+    lessons.on_tables.retain(|path, note| !telling.contains(&on_note(path, note)));
+    lessons.terms.retain(|term| !telling.contains(&on_term(term)));
+    Ok(())
+}
+
+/// The texts that speak of something hidden, here or in a database that they name, or of a table of a database
+/// that the caller may not use.
+async fn telling(call: &Call<'_>, asked: &Usable, texts: Vec<String>) -> Result<HashSet<String>> {
+    let names = |text: &String, database: &str| {
+        text.to_lowercase().replace(['"', '`', ']'], "").contains(&format!("{}.", database.to_lowercase()))
+    };
+    let mut telling = HashSet::new();
+    for database in
+        call.engine.databases().iter().filter(|database| !call.restrictions().allows_database(&database.name))
+    {
+        telling.extend(texts.iter().filter(|text| names(text, &database.name)).cloned());
+    }
+    for database in usable::all(call).await?.into_iter().filter(Usable::has_hidden_parts) {
+        let is_about_it =
+            |text: &&String| database.given_name == asked.given_name || names(text, &database.given_name);
+        let texts: Vec<String> = texts.iter().filter(is_about_it).cloned().collect();
+        if !texts.is_empty() {
+            let task = Task::Telling { texts: texts.clone() };
+            let tells: Vec<bool> = call.query(vec![database.source()], &task, call.budget()).await?.answer;
+            telling.extend(texts.into_iter().zip(tells).filter_map(|(text, tells)| tells.then_some(text)));
+        }
+    }
+    Ok(telling)
 }
 
 pub fn text_of(connection: &Connection, key: &str) -> Result<Option<String>> {
@@ -109,7 +158,8 @@ impl Confirmed {
 /// Of the entries `query/DATABASE/QUESTION`, the few that are most like this question, best first.
 pub async fn confirmed(call: &Call<'_>, database: &Usable, question: &str) -> Result<Vec<Confirmed>> {
     let (prefix, question) = (format!("query/{}/", database.name), question.to_owned());
-    read(call, database, move |connection| {
+    let most = if is_restricted(call) { CANDIDATES } else { SIMILAR_QUERIES };
+    let similar = read(call, database, move |connection| {
         let asked = stems(&question);
         let mut best: Vec<(f64, Confirmed)> = Vec::new();
         for_each_under(connection, &prefix, |other, sql| {
@@ -119,12 +169,38 @@ pub async fn confirmed(call: &Call<'_>, database: &Usable, question: &str) -> Re
             if likeness >= SIMILAR_ENOUGH {
                 best.push((likeness, entry));
                 best.sort_by(|a, b| b.0.total_cmp(&a.0));
-                best.truncate(SIMILAR_QUERIES);
+                best.truncate(most);
             }
         })?;
         Ok(best.into_iter().map(|(_, entry)| entry).collect())
     })
-    .await
+    .await?;
+    if is_restricted(call) {
+        first_that_the_caller_could_run(call, database, similar).await
+    } else {
+        Ok(similar)
+    }
+}
+
+async fn first_that_the_caller_could_run(
+    call: &Call<'_>,
+    database: &Usable,
+    similar: Vec<Confirmed>,
+) -> Result<Vec<Confirmed>> {
+    let text = |entry: &Confirmed| format!("{} {}", entry.question, entry.sql);
+    let telling = telling(call, database, similar.iter().map(text).collect()).await?;
+    let mut kept = Vec::new();
+    for entry in similar.into_iter().filter(|entry| !telling.contains(&text(entry))) {
+        if kept.len() < SIMILAR_QUERIES
+            && let Ok(sql) = given::sql(&entry.sql)
+            && across::run_without_hint::<()>(call, database, &Task::Prepare { sql }, call.budget())
+                .await
+                .is_ok()
+        {
+            kept.push(entry);
+        }
+    }
+    Ok(kept)
 }
 
 /// The share of all their words that both have.

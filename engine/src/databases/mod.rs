@@ -5,6 +5,7 @@ mod briefing;
 mod describe;
 mod given;
 mod lessons;
+mod patterns;
 mod questions;
 mod store_rows;
 mod teaching;
@@ -12,6 +13,8 @@ mod terms;
 mod usable;
 
 pub use describe::{Explanation, Schema, explain, schema};
+pub(crate) use patterns::Matches;
+pub use patterns::check_patterns;
 pub use questions::{Answer, Answered, NeedsSql, Question, ask};
 pub use store_rows::{StoreRows, query_store};
 pub use teaching::lesson_warning;

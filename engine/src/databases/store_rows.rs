@@ -26,6 +26,7 @@ pub async fn query_store(
     let task = Task::Rows(Query { sql: given::sql(sql)?, params, page });
     let mut budget = call.budget();
     budget.spend(&StoreRows::default());
-    let Checked { answer, findings } = call.query(vec![usable::store(call).source()], &task, budget).await?;
+    let Checked { answer, findings } =
+        call.query(vec![usable::store(call).await?.source()], &task, budget).await?;
     Ok(StoreRows { findings, page: answer })
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use analysis::text::{did_you_mean, listed, nearest, shortened};
 use rusqlite::Connection;
 
+use super::patterns;
 use crate::call::Call;
 use crate::engine::Database;
 use crate::fail;
 use crate::failure::Result;
 use crate::lesson_names::{LessonNames, has_lessons};
-use crate::query::Source;
+use crate::query::{Pattern, Source};
 use crate::turns::Work;
 
 /// Either of its names picks it.
@@ -22,30 +23,51 @@ pub struct Usable {
     /// The name of its lessons, once that has been looked up. It is nearly always the same.
     pub name: String,
     pub path: PathBuf,
+    hidden: Vec<Pattern>,
 }
 
 impl Usable {
-    fn of(database: Database) -> Self {
-        Self { given_name: database.name.clone(), name: database.name, path: database.path }
+    fn of(database: Database, hidden: Vec<Pattern>) -> Self {
+        Self { given_name: database.name.clone(), name: database.name, path: database.path, hidden }
+    }
+
+    pub fn has_hidden_parts(&self) -> bool {
+        !self.hidden.is_empty()
     }
 
     pub fn source(&self) -> Source {
-        Source { path: self.path.clone(), schema: None }
+        Source { path: self.path.clone(), schema: None, hidden: self.hidden.clone() }
     }
 }
 
-pub fn all(call: &Call) -> Vec<Usable> {
-    let allowed = |database: &Database| call.restrictions().allows_database(&database.name);
-    call.engine.databases().into_iter().filter(allowed).map(Usable::of).collect()
+pub async fn all(call: &Call<'_>) -> Result<Vec<Usable>> {
+    patterns::check_callers_patterns(call).await?;
+    let mut usable = Vec::new();
+    for database in call.engine.databases() {
+        if call.restrictions().allows_database(&database.name) {
+            let hidden = patterns::for_database(call, &database)?;
+            usable.push(Usable::of(database, hidden));
+        }
+    }
+    Ok(usable)
 }
 
-/// Every caller may query the store.
-pub fn store(call: &Call) -> Usable {
-    Usable::of(call.engine.store_as_database())
+/// Every caller may query the store. Where its file is also a database, the tables there keep their protection.
+pub async fn store(call: &Call<'_>) -> Result<Usable> {
+    let mut hidden = Vec::new();
+    for database in call.engine.databases().iter().filter(|database| call.engine.is_store(&database.path)) {
+        if call.restrictions().allows_database(&database.name) {
+            patterns::check_callers_patterns(call).await?;
+            hidden.extend(patterns::for_database(call, database)?);
+        } else {
+            hidden.push(Pattern::every_table());
+        }
+    }
+    Ok(Usable::of(call.engine.store_as_database(), hidden))
 }
 
 pub async fn with_lesson_names(call: &Call<'_>) -> Result<Vec<Usable>> {
-    let mut usable = all(call);
+    let mut usable = all(call).await?;
     let given = Arc::clone(&call.engine.options.databases);
     if given.is_empty() {
         return Ok(usable);
@@ -79,7 +101,7 @@ pub async fn with_lesson_names(call: &Call<'_>) -> Result<Vec<Usable>> {
 
 /// The database of that name, or by default the first, for a call that uses no lessons.
 pub async fn named(call: &Call<'_>, name: Option<&str>) -> Result<Usable> {
-    match pick(&all(call), name) {
+    match pick(&all(call).await?, name) {
         Ok(database) => Ok(database),
         Err(_) => pick(&with_lesson_names(call).await?, name),
     }

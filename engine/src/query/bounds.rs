@@ -5,10 +5,14 @@ use rusqlite::Connection;
 use crate::failure::Result;
 use crate::{fail, limits};
 
-/// SQLite's limit gives a clean error. The system's also holds our own code, and that of `--load`.
+/// This gives a clean error, which the system's limit does not.
+pub fn limit_heap() -> Result<()> {
+    // The limit belongs to the process, whichever connection sets it.
+    Ok(Connection::open_in_memory()?.pragma_update(None, "hard_heap_limit", limits::QUERY_HEAP as i64)?)
+}
+
+/// Unlike SQLite's limit, this also holds our own code, and that of `--load`.
 pub fn limit_memory(stack_bytes: usize) -> Result<()> {
-    // The heap limit belongs to the process, whichever connection sets it.
-    Connection::open_in_memory()?.pragma_update(None, "hard_heap_limit", limits::QUERY_HEAP as i64)?;
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

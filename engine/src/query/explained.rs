@@ -1,14 +1,15 @@
 //! Explaining SQL: a statement is prepared, planned and put into words, but never run.
 
 use analysis::budget::{Budget, fitted};
+use analysis::explain;
 use analysis::parse::parse;
 use analysis::parse::tree::{Action, Aliases, Statement};
-use analysis::{Subject, explain};
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{diagnose, statement};
+use super::diagnose;
+use super::reading::Reading;
 use crate::failure::{Failure, Result};
 
 #[derive(Serialize, Deserialize, JsonSchema, Default)]
@@ -18,10 +19,10 @@ pub struct Explained {
     pub plan: Vec<String>,
 }
 
-pub fn explained(subject: Subject, sql: &str, mut budget: Budget) -> Result<(Explained, Statement)> {
-    let connection = subject.connection;
-    let parsed = parse(subject, sql).map_err(|error| most_helpful(connection, sql, error))?;
-    let mut plan = plan(connection, sql, &parsed)?;
+pub fn explained(reading: Reading, sql: &str, mut budget: Budget) -> Result<(Explained, Statement)> {
+    let subject = reading.subject;
+    let parsed = parse(subject, sql).map_err(|error| most_helpful(reading.declarations(), sql, error))?;
+    let mut plan = plan(reading, sql, &parsed)?;
 
     let half = budget.left() / 2;
     let tables = parsed.tables.iter().take_while(|table| budget.left() > half && budget.take(table));
@@ -49,24 +50,26 @@ fn most_helpful(connection: &Connection, sql: &str, ours: analysis::Error) -> Fa
 }
 
 /// Also checks the statement's names.
-fn plan(connection: &Connection, sql: &str, parsed: &Statement) -> Result<Vec<String>> {
+fn plan(reading: Reading, sql: &str, parsed: &Statement) -> Result<Vec<String>> {
+    let connection = reading.declarations();
     // The guard would refuse even to prepare a change. A SELECT of its rows has the same names and plan.
     if let Some(selects) = parsed.as_selects() {
-        check_names(connection, &selects.written_columns)?;
+        check_names(reading, &selects.written_columns)?;
         let Some(rows) = &selects.rows else { return Ok(Vec::new()) };
-        check_names(connection, rows)?;
+        check_names(reading, rows)?;
         return plan_of(connection, rows, &selects.aliases);
     }
-    statement::prepare(connection, sql)?;
+    reading.prepare(sql)?;
     if parsed.only_planned || !matches!(parsed.action, Action::Select) {
         return Ok(Vec::new());
     }
     plan_of(connection, sql.trim_start_matches([';', ' ', '\n']), &parsed.aliases)
 }
 
-fn check_names(connection: &Connection, our_sql: &str) -> Result<()> {
+fn check_names(reading: Reading, our_sql: &str) -> Result<()> {
+    let connection = reading.declarations();
     match connection.prepare(our_sql) {
-        Ok(_) => Ok(()),
+        Ok(_) => reading.admit(our_sql).map(drop),
         Err(error) => Err(diagnose::explain(connection, our_sql, diagnose::without_position(error))),
     }
 }

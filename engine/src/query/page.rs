@@ -11,13 +11,14 @@ use analysis::budget::{Budget, json_size};
 use analysis::checks::{OneRowMore, PageOfRows};
 use foldhash::quality::{FixedState, FoldHasher};
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Row, Statement, StatementStatus};
+use rusqlite::{Row, Statement, StatementStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::diagnose;
 use super::params::{self, Params};
-use super::{diagnose, statement};
+use super::reading::Reading;
 use crate::cell::Cell;
 use crate::cursor::{Cursors, PageRequest};
 use crate::failure::Result;
@@ -46,7 +47,7 @@ pub type Cells = Vec<Vec<Cell>>;
 /// Returns the page, the same rows for the checks, and the steps that SQLite took to find them.
 /// With `longer`, that SQL runs in place of the query's.
 pub fn read(
-    connection: &Connection,
+    reading: Reading,
     database: &Path,
     query: &Query,
     longer: Option<&OneRowMore>,
@@ -56,12 +57,16 @@ pub fn read(
     let limit = query.page.limit_or(limits::DEFAULT_ROWS)?;
     let cursors = Cursors::of((database, query.sql.trim(), serde_json::to_string(&query.params)?));
     let resume_at: Option<Position> = cursors.read(&query.page)?;
-    let mut statement = statement::prepare(connection, longer.map_or(&query.sql, |longer| &longer.sql))?;
+    let mut statement = reading.prepare(longer.map_or(&query.sql, |longer| &longer.sql))?;
     params::bind(&mut statement, query.params.as_ref())?;
     let mut rows = statement.raw_query();
     let explain = |error| {
         let written = params::written_in(&query.sql, query.params.as_ref());
-        diagnose::explain(connection, &query.sql, diagnose::without_stored_values(error, &written))
+        diagnose::explain(
+            reading.declarations(),
+            &query.sql,
+            diagnose::without_stored_values(error, &written),
+        )
     };
 
     let mut sent = Sent { count: 0, hasher: FixedState::default().build_hasher(), progress };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::findings::Findings;
+use super::hiding::Pattern;
 use super::page::{Page, Query};
 use crate::extensions::Extensions;
 use crate::failure::Failure;
@@ -30,6 +31,7 @@ pub struct Source {
     pub path: PathBuf,
     /// What the SQL calls it. Only the database that is asked can do without.
     pub schema: Option<String>,
+    pub hidden: Vec<Pattern>,
 }
 
 #[derive(Serialize, Deserialize, Clone)]
@@ -50,6 +52,10 @@ pub enum Task {
     Prepare { sql: String },
     /// Answered by what is wrong with the `TABLE/COLUMN` of a note's key, if anything is.
     MisplacedNote { path: String },
+    /// Answered, for each pattern, by whether it matches anything.
+    Matching { patterns: Vec<Pattern> },
+    /// Answered, for each text, by whether it speaks of something hidden.
+    Telling { texts: Vec<String> },
     /// Answered by the names of the tables and views that the SQL mentions.
     MentionedTables { sql: String },
 }

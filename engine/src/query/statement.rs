@@ -6,9 +6,14 @@ use rusqlite::{Connection, Statement};
 use super::diagnose;
 use crate::failure::Result;
 
-pub fn prepare<'c>(connection: &'c Connection, sql: &str) -> Result<Statement<'c>> {
+/// An error's advice comes from `declarations`.
+pub fn prepare<'c>(
+    connection: &'c Connection,
+    declarations: &Connection,
+    sql: &str,
+) -> Result<Statement<'c>> {
     let prepare =
-        |text: &str| connection.prepare(text).map_err(|error| diagnose::explain(connection, sql, error));
+        |text: &str| connection.prepare(text).map_err(|error| diagnose::explain(declarations, sql, error));
     if sql.contains('"') {
         prepare(&with_strict_names(sql))?;
     }

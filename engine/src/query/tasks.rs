@@ -16,7 +16,8 @@ use super::outbox::Outbox;
 use super::page::{self, Cells, Page, Query};
 use super::protocol::{Request, Restated, Task};
 use super::reader::Reader;
-use super::{collations, mentions, note_path, params, statement};
+use super::reading::Reading;
+use super::{collations, hiding, mentions, note_path, params};
 use crate::failure::Result;
 
 /// Gives the task's answer to the outbox, and returns what the checks find by the deadline.
@@ -26,18 +27,28 @@ pub fn run(reader: &mut Reader, request: &Request, deadline: Instant, outbox: &O
         Task::Rows(query) => job.rows(query),
         Task::CheckedRows { query, question } => job.restated_rows(query, question.as_deref()),
         Task::Explain { sql } => job.explanation(sql),
-        Task::Schema { tables, question, notes } => {
-            job.answer(|subject| Ok(analysis::overview(subject, tables, question.as_deref(), notes, bytes)?))
-        }
+        Task::Schema { tables, question, notes } => job.answer(|Reading { subject, .. }| {
+            Ok(analysis::overview(subject, tables, question.as_deref(), notes, bytes)?)
+        }),
         Task::Context { question, notes } => {
-            job.answer(|subject| Ok(context::gather(subject, question, notes, bytes)?))
+            job.answer(|Reading { subject, .. }| Ok(context::gather(subject, question, notes, bytes)?))
         }
         Task::Prompt { question, notes } => {
-            job.answer(|subject| Ok(context::for_prompt(subject, question, notes, bytes)?))
+            job.answer(|Reading { subject, .. }| Ok(context::for_prompt(subject, question, notes, bytes)?))
         }
-        Task::Prepare { sql } => job.answer(|subject| statement::prepare(subject.connection, sql).map(drop)),
-        Task::MisplacedNote { path } => job.answer(|subject| note_path::objection(subject, path)),
-        Task::MentionedTables { sql } => job.answer(|subject| {
+        Task::Prepare { sql } => job.answer(|reading| reading.prepare(sql).map(drop)),
+        Task::MisplacedNote { path } => {
+            job.answer(|Reading { subject, .. }| note_path::objection(subject, path))
+        }
+        Task::Matching { patterns } => {
+            job.answer(|reading| hiding::matching(reading.subject.connection, patterns))
+        }
+        Task::Telling { texts } => job.answer(|Reading { screen, .. }| {
+            Ok(Vec::from_iter(
+                texts.iter().map(|text| screen.is_some_and(|screen| screen.is_mentioned_in(text))),
+            ))
+        }),
+        Task::MentionedTables { sql } => job.answer(|Reading { subject, .. }| {
             let words = mentions::words(sql);
             let mentioned =
                 subject.table_names()?.into_iter().filter(|name| words.contains(&name.to_ascii_lowercase()));
@@ -66,29 +77,29 @@ struct ToCheck {
 
 impl Job<'_, '_> {
     /// For a task with nothing to check.
-    fn answer<T: Serialize>(&mut self, work: impl FnMut(Subject) -> Result<T>) -> Result<Findings> {
+    fn answer<T: Serialize>(&mut self, work: impl FnMut(Reading) -> Result<T>) -> Result<Findings> {
         self.outbox.add_answer(&self.reader.read(self.request, work)?);
         Ok(Findings::default())
     }
 
     fn rows(&mut self, query: &Query) -> Result<Findings> {
         let (request, outbox, budget) = (self.request, self.outbox, self.budget_for_answer());
-        let (page, to_check) = self.reader.read(request, |subject| {
-            let to_check = ToCheck::of(subject, query).0;
-            read_rows(subject, request, query, to_check, budget, outbox)
+        let (page, to_check) = self.reader.read(request, |reading| {
+            let to_check = ToCheck::of(reading.subject, query).0;
+            read_rows(reading, request, query, to_check, budget, outbox)
         })?;
         Ok(self.answer_and_check(&page, to_check, None))
     }
 
     fn restated_rows(&mut self, query: &Query, question: Option<&str>) -> Result<Findings> {
         let (request, outbox, whole_budget) = (self.request, self.outbox, self.budget_for_answer());
-        let (restated, to_check) = self.reader.read(request, |subject| {
-            let (to_check, problem) = ToCheck::of(subject, query);
+        let (restated, to_check) = self.reader.read(request, |reading| {
+            let (to_check, problem) = ToCheck::of(reading.subject, query);
             let restatement = to_check
                 .parsed
                 .as_ref()
                 .ok()
-                .and_then(|parsed| catch_panic(|| explain::explain(subject, parsed)));
+                .and_then(|parsed| catch_panic(|| explain::explain(reading.subject, parsed)));
             let restatement = restatement.unwrap_or_else(|| {
                 format!(
                     "Not restated or checked: {}.",
@@ -98,7 +109,7 @@ impl Job<'_, '_> {
             let mut budget = whole_budget;
             let restatement = fitted(&restatement, budget.left() / 4);
             budget.spend(&restatement);
-            let (page, to_check) = read_rows(subject, request, query, to_check, budget, outbox)?;
+            let (page, to_check) = read_rows(reading, request, query, to_check, budget, outbox)?;
             Ok((Restated { restatement, page }, to_check))
         })?;
         Ok(self.answer_and_check(&restated, to_check, question))
@@ -107,7 +118,7 @@ impl Job<'_, '_> {
     fn explanation(&mut self, sql: &str) -> Result<Findings> {
         let budget = self.budget_for_answer();
         let (explained, parsed) =
-            self.reader.read(self.request, |subject| explained(subject, sql, budget))?;
+            self.reader.read(self.request, |reading| explained(reading, sql, budget))?;
         let to_check = ToCheck { sql: sql.into(), parsed: Ok(parsed), outcome: None, steps: 0, caveat: None };
         Ok(self.answer_and_check(&explained, to_check, None))
     }
@@ -147,7 +158,7 @@ impl Job<'_, '_> {
             Err(reason) => return Findings::none(reason),
         };
         let deadline = self.deadline;
-        let check = |subject: Subject| {
+        let check = |Reading { subject, .. }: Reading| {
             // After a change to the file, what the first parse knew of its tables no longer holds.
             let parsed = parsed.take().map_or_else(|| parse(subject, &sql), Ok)?;
             let occasion = Occasion { question, outcome: outcome.as_ref(), steps, deadline };
@@ -178,7 +189,7 @@ impl ToCheck {
 }
 
 fn read_rows(
-    subject: Subject,
+    reading: Reading,
     request: &Request,
     query: &Query,
     to_check: ToCheck,
@@ -186,8 +197,8 @@ fn read_rows(
     outbox: &Outbox,
 ) -> Result<(Page<Cells>, ToCheck)> {
     let longer = to_check.parsed.as_ref().ok().and_then(|parsed| OneRowMore::of(parsed, &query.sql));
-    let (read, caveat) = collations::with_warning(subject.connection, &query.sql, || {
-        page::read(subject.connection, &request.sources[0].path, query, longer.as_ref(), budget, &outbox.rows)
+    let (read, caveat) = collations::with_warning(reading.declarations(), &query.sql, || {
+        page::read(reading, &request.sources[0].path, query, longer.as_ref(), budget, &outbox.rows)
     });
     let (page, for_checks, steps) = read?;
     Ok((page, ToCheck { outcome: Some(Outcome::of(for_checks)), steps, caveat, ..to_check }))

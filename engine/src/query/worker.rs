@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::outbox::Outbox;
 use super::protocol::{Reply, Request};
 use super::reader::{Reader, Watched};
-use super::{bounds, tasks};
+use super::{bounds, hiding, tasks};
 use crate::failure::Result;
 use crate::limits;
 
@@ -38,12 +38,23 @@ pub fn run_worker() -> Result<()> {
     tasks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Every later request has the same restrictions as the first.
+fn start_sqlite(first: &Request) -> Result<()> {
+    if !first.restrictions.hidden.is_empty() {
+        hiding::never_scan_covering_indexes()?;
+    }
+    bounds::limit_heap()
+}
+
 impl Worker {
     fn serve(&self, watchdog: &Thread) -> Result<()> {
         let mut reader = Reader::new(&self.watched);
-        for line in io::stdin().lock().lines() {
+        for (number, line) in io::stdin().lock().lines().enumerate() {
             let (request, checking_time): (Request, Duration) = serde_json::from_str(&line?)?;
             let deadline = Instant::now() + checking_time;
+            if number == 0 {
+                start_sqlite(&request)?;
+            }
             reader.begin_request(&request);
             self.outbox.begin_request();
             watchdog.unpark();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use engine::Result;
+use engine::{Result, Sender};
 
 use super::log;
 use crate::server::Server;
@@ -23,6 +23,7 @@ pub fn run_with(settings: Settings, serve: impl AsyncFnOnce(&Arc<Server>) -> Res
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::spawn(stop_on_signal(Arc::clone(&server))?);
+        engine::databases::check_patterns(&server.call(None, Sender::Alone(&server.order))).await?;
         tokio::spawn(index_by_meaning(Arc::clone(&server)));
         serve(&server).await
     });

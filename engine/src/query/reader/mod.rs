@@ -19,12 +19,9 @@ mod writers;
 
 pub use watched::Watched;
 
-use std::time::Instant;
-
-use analysis::Subject;
-
 use super::collations;
 use super::protocol::Request;
+use super::reading::Reading;
 use crate::fail;
 use crate::failure::Result;
 use attempts::Attempts;
@@ -50,13 +47,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn end_request(&mut self) {
-        if let Some(open) = self.open.take().filter(Opened::may_be_kept) {
+        if let Some(open) = self.open.take().filter(|open| !open.idle_time().is_zero()) {
             self.watched.keep_idle(open);
         }
     }
 
     /// Runs `work` on one committed state of each of the request's databases. It may have to run several times.
-    pub fn read<T>(&mut self, request: &Request, mut work: impl FnMut(Subject) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&mut self, request: &Request, mut work: impl FnMut(Reading) -> Result<T>) -> Result<T> {
         let mut attempts = Attempts::default();
         while attempts.begin_another() {
             if self.open.is_none() {
@@ -69,9 +66,7 @@ impl<'a> Reader<'a> {
                 }
             }
             let Some(open) = &self.open else { continue };
-            let catalog = &self.memory.current().catalog;
-            let subject = Subject { connection: open.connection(), catalog, clock: Instant::now };
-            let outcome = self.watched.watch(open, || work(subject));
+            let outcome = self.watched.watch(open, || work(self.memory.reading(open, &request.extensions)?));
             if collations::take_lacked() {
                 attempts.note_lacking_collation();
             } else if let Some(place) = open.first_changed()? {

@@ -12,9 +12,10 @@ use super::rollback::AtRest;
 use crate::database_file::{CLOCK_TICK, ReadLock, Version, locked, unusable_journal};
 use crate::extensions::Extensions;
 use crate::failure::{Context, Kind, Result};
-use crate::limits;
 use crate::query::collations::{self, Missing, StandIns};
+use crate::query::hiding::{Pattern, Plan};
 use crate::query::{math, percentile};
+use crate::{fail, limits};
 
 /// Well within the time for which programs usually wait for a lock.
 const LONGEST_LOCK: Duration = Duration::from_secs(2);
@@ -41,6 +42,8 @@ pub struct OpenFile {
     pub connection: Connection,
     pub version: Version,
     pub stand_ins: StandIns,
+    /// `None` when the request hides nothing.
+    pub plan: Option<Plan>,
     /// It comes after the connection, so that a lock is dropped after that.
     access: Access,
 }
@@ -57,12 +60,20 @@ enum Access {
     Locked {
         since: Instant,
     },
-    Copy,
+    Copy {
+        /// It was made for hiding, and is right for as long as the file has this version.
+        is_worth_keeping: bool,
+    },
 }
 
 impl OpenFile {
     /// Gives `None` if the file changed meanwhile. No other connection to it may be open.
-    pub fn open(path: &Path, extensions: &Extensions, needs: Needs) -> Result<Option<Self>> {
+    pub fn open(
+        path: &Path,
+        extensions: &Extensions,
+        hidden: Option<&[Pattern]>,
+        needs: Needs,
+    ) -> Result<Option<Self>> {
         let mut open = match AtRest::wait(path)? {
             Some(file) if needs.lock && file.version.bytes() <= LARGEST_COPY => {
                 let version = file.version.clone();
@@ -78,7 +89,7 @@ impl OpenFile {
             }
             None => Self::open_wal(path, extensions)?,
         };
-        match open.prepare(extensions, needs) {
+        match open.prepare(extensions, hidden, needs) {
             Ok(true) => Ok(Some(open)),
             // Half of a write can look like any error.
             Err(failure) if !open.has_changed()? => Err(failure),
@@ -87,7 +98,7 @@ impl OpenFile {
     }
 
     fn new(connection: Connection, version: Version, access: Access) -> Self {
-        Self { connection, version, stand_ins: StandIns::new(), access }
+        Self { connection, version, stand_ins: StandIns::new(), plan: None, access }
     }
 
     /// Lets another connection read this file in the same way. That connection must be closed before this is dropped.
@@ -95,10 +106,10 @@ impl OpenFile {
         let uri = match self.access {
             Access::Rollback(_) | Access::ClosedWal { .. } => read_only(&self.version.immutable_uri()),
             Access::WalInUse { .. } | Access::Locked { .. } => read_only(&self.version.uri()),
-            Access::Copy => String::new(),
+            Access::Copy { .. } => String::new(),
         };
         connection.execute(&format!("ATTACH ?1 AS {}", identifier(schema)), [uri])?;
-        if matches!(self.access, Access::Copy) {
+        if matches!(self.access, Access::Copy { .. }) {
             // A copy has no name by which to attach it.
             Backup::new_with_names(&self.connection, MAIN_DB, connection, schema)?.step(-1)?;
         }
@@ -112,7 +123,12 @@ impl OpenFile {
             Access::ClosedWal { .. } => !Version::of(&self.version.path)?.has_same_pages(&self.version),
             // The lock is given up, and then anything may change.
             Access::Locked { since } => since.elapsed() > LONGEST_LOCK,
-            Access::WalInUse { .. } | Access::Copy => false,
+            // A statement reads one state, but what was worked out for hiding before it must hold for that state.
+            Access::WalInUse { .. } => match &self.plan {
+                Some(plan) => !plan.holds_for(&self.connection)?,
+                None => false,
+            },
+            Access::Copy { .. } => false,
         })
     }
 
@@ -121,8 +137,12 @@ impl OpenFile {
     }
 
     /// An idle reader would keep a `-wal` alive, and with that the rows of a file that has since been replaced.
-    pub fn may_be_kept(&self) -> bool {
-        self.at_rest().is_some()
+    pub fn idle_time(&self) -> Duration {
+        match self.access {
+            Access::Rollback(_) => limits::IDLE_CONNECTION,
+            Access::Copy { is_worth_keeping: true } => limits::IDLE_COPY,
+            _ => Duration::ZERO,
+        }
     }
 
     pub fn at_rest(&self) -> Option<&Arc<AtRest>> {
@@ -160,7 +180,26 @@ impl OpenFile {
     }
 
     /// Returns false if the file changed while it was copied.
-    fn prepare(&mut self, extensions: &Extensions, needs: Needs) -> Result<bool> {
+    fn prepare(
+        &mut self,
+        extensions: &Extensions,
+        hidden: Option<&[Pattern]>,
+        mut needs: Needs,
+    ) -> Result<bool> {
+        let is_settled = self.version.is_settled();
+        self.plan = hidden.map(|patterns| Plan::begin(&self.connection, patterns)).transpose()?;
+        let to_reorder = self.plan.as_ref().and_then(Plan::table_to_reorder);
+        let is_worth_keeping = to_reorder.is_some() && is_settled;
+        if let Some(table) = to_reorder {
+            if self.version.bytes() > LARGEST_COPY {
+                fail!(
+                    TooLarge,
+                    "the order of the rows of {table} would tell a hidden column, and a file of over 1 GiB is too \
+                     large to reorder in a private copy; its owner can hide that table whole"
+                );
+            }
+            (needs.copy, needs.stand_ins) = (true, true);
+        }
         let missing =
             if needs.stand_ins { Missing::in_schema(&self.connection)? } else { Missing::default() };
         if (needs.copy || needs.lock || missing.orders_an_index()) && self.version.bytes() <= LARGEST_COPY {
@@ -168,17 +207,20 @@ impl OpenFile {
                 return Ok(false);
             };
             self.connection = copy;
-            self.access = Access::Copy;
+            self.access = Access::Copy { is_worth_keeping };
         }
         read_schema(&self.connection)?;
         math::define(&self.connection)?;
         percentile::define(&self.connection)?;
         if !needs.stand_ins {
             collations::notice_lacks(&self.connection);
-        } else if matches!(self.access, Access::Copy) {
+        } else if matches!(self.access, Access::Copy { .. }) {
             self.stand_ins = missing.stand_in_and_reindex(&self.connection)?;
         } else {
             self.stand_ins = missing.stand_in_where_unindexed(&self.connection)?;
+        }
+        if let Some(plan) = &mut self.plan {
+            plan.finish(&self.connection)?;
         }
         Ok(true)
     }

@@ -1,15 +1,18 @@
 //! A request's databases on one guarded connection.
 
 use std::collections::HashSet;
-use std::ffi::CString;
+use std::time::Duration;
 
 use analysis::allow_probes;
 use analysis::sql_text::identifier;
-use rusqlite::{Connection, ffi, params_from_iter};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, params_from_iter};
 
 use super::open_file::{Needs, OpenFile};
 use crate::failure::{Context, Result};
+use crate::query::hiding::Plan;
 use crate::query::protocol::{Request, Source};
+use crate::query::schemas::{self, MainName};
 use crate::query::{collations, mentions};
 use crate::scope::Scope;
 use crate::{fail, failure};
@@ -18,8 +21,8 @@ pub struct Opened {
     sources: Vec<Source>,
     /// One for each source. The others are attached to the first's connection, which is dropped first.
     files: Vec<OpenFile>,
-    /// SQLite keeps a pointer to this, so it is dropped after the connection.
-    main_name: Option<CString>,
+    /// It is dropped after the connection.
+    main_name: Option<MainName>,
     /// The tables, in lower case, that a bare name would find in an attached database.
     within_bare_reach: HashSet<String>,
 }
@@ -33,8 +36,10 @@ pub enum Opening {
 impl Opened {
     pub fn open(request: &Request, needs: impl Fn(usize) -> Needs) -> Result<Opening> {
         let mut files = Vec::new();
-        for (place, Source { path, .. }) in request.sources.iter().enumerate() {
-            let opened = OpenFile::open(path, &request.extensions, needs(place));
+        let is_hiding = request.sources.iter().any(|source| !source.hidden.is_empty());
+        for (place, Source { path, hidden, .. }) in request.sources.iter().enumerate() {
+            let hidden = is_hiding.then_some(hidden.as_slice());
+            let opened = OpenFile::open(path, &request.extensions, hidden, needs(place));
             match opened.context(format_args!("cannot read the database {}", path.display()))? {
                 Some(file) => files.push(file),
                 None => return Ok(Opening::Changed(place)),
@@ -71,8 +76,14 @@ impl Opened {
         Ok(None)
     }
 
-    pub fn may_be_kept(&self) -> bool {
-        self.files.iter().all(OpenFile::may_be_kept)
+    /// One for each file, or none if nothing is hidden.
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.files.iter().filter_map(|file| file.plan.as_ref())
+    }
+
+    /// How long it may wait for another request.
+    pub fn idle_time(&self) -> Duration {
+        self.files.iter().map(OpenFile::idle_time).min().unwrap_or_default()
     }
 
     /// Whether it is fit for a later request.
@@ -85,8 +96,12 @@ impl Opened {
     }
 
     fn prepare(&mut self, request: &Request) -> Result<()> {
-        if let Some(name) = self.sources[0].schema.clone() {
-            self.name_main(&name)?;
+        if let Some(name) = &self.sources[0].schema {
+            self.main_name = Some(MainName::give(self.connection(), name)?);
+        }
+        if self.files[0].plan.is_some() {
+            // Otherwise a statement could be compiled again for its parameters, after its bytecode was looked at.
+            self.connection().set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         }
         if self.files.len() > 1 {
             self.attach_the_others()?;
@@ -114,18 +129,6 @@ impl Opened {
         Ok(self.connection().query_one(&narrow, params_from_iter(scope.folders()), |_| Ok(()))?)
     }
 
-    /// SQL may still call it `main` too.
-    #[allow(unsafe_code)]
-    fn name_main(&mut self, name: &str) -> Result<()> {
-        let name = CString::new(name).map_err(rusqlite::Error::from)?;
-        // SAFETY: the handle is open, this option takes one C string, and `self` keeps that until after the close.
-        unsafe {
-            ffi::sqlite3_db_config(self.connection().handle(), ffi::SQLITE_DBCONFIG_MAINDBNAME, name.as_ptr())
-        };
-        self.main_name = Some(name);
-        Ok(())
-    }
-
     fn attach_the_others(&mut self) -> Result<()> {
         let (main, others) = self.files.split_first_mut().expect("a request has a database");
         for (file, source) in others.iter().zip(&self.sources[1..]) {
@@ -150,29 +153,20 @@ impl Opened {
         Ok(())
     }
 
-    /// SQLite looks for a bare name in `temp`, in `main` and then in what is attached. A view in `temp` ends that
-    /// search with an error, so that a name never silently means another database's table.
+    /// A view for every table of a large schema would take longer than most queries.
     fn block_bare_names(&mut self, sql: &str) -> Result<()> {
-        let connection = self.connection();
-        let tables_of = |schema: &str| -> HashSet<String> {
-            mentions::tables(connection, schema).iter().map(|name| name.to_ascii_lowercase()).collect()
-        };
-        let (own, words) = (tables_of("main"), mentions::words(sql));
-        let attached = self.sources[1..].iter().filter_map(|source| source.schema.as_deref());
-        let foreign = attached.flat_map(tables_of).filter(|name| !own.contains(name));
+        let words = mentions::words(sql);
+        let foreign = schemas::foreign_tables(self.connection()).into_iter();
         let (mentioned, others): (HashSet<_>, _) = foreign.partition(|name| words.contains(name));
         for name in mentioned {
+            // No view can have such a name.
             if name.starts_with("sqlite_") {
-                // No view can have such a name.
                 fail!(
                     Refused,
                     "{name} cannot be read beside another database; give its database, and query it alone"
                 );
             }
-            connection.execute_batch(&format!(
-                "CREATE TEMP VIEW {0} AS SELECT * FROM main.{0}",
-                identifier(&name)
-            ))?;
+            schemas::block_bare_name(self.connection(), &name)?;
         }
         self.within_bare_reach = others;
         Ok(())

@@ -7,7 +7,6 @@ use rusqlite::InterruptHandle;
 
 use super::opened::Opened;
 use super::rollback::AtRest;
-use crate::limits;
 use crate::query::collations;
 
 #[derive(Default)]
@@ -19,7 +18,7 @@ enum State {
     Nothing,
     Idle {
         open: Box<Opened>,
-        since: Instant,
+        until: Instant,
     },
     Reading {
         statements: InterruptHandle,
@@ -40,7 +39,7 @@ impl Watched {
     /// Returns whether a connection is still open.
     pub fn close_if_old(&self) -> bool {
         let mut state = self.state();
-        if matches!(*state, State::Idle { since, .. } if since.elapsed() >= limits::IDLE_CONNECTION) {
+        if matches!(*state, State::Idle { until, .. } if Instant::now() >= until) {
             *state = State::Nothing;
         }
         !matches!(*state, State::Nothing)
@@ -57,7 +56,7 @@ impl Watched {
     }
 
     pub(super) fn keep_idle(&self, open: Opened) {
-        *self.state() = State::Idle { open: Box::new(open), since: Instant::now() };
+        *self.state() = State::Idle { until: Instant::now() + open.idle_time(), open: Box::new(open) };
     }
 
     pub(super) fn take_idle(&self) -> Option<Opened> {

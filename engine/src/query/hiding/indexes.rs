@@ -1,0 +1,91 @@
+//! Indexes and keys that hold a hidden column. Rows that are read through one come in that column's order.
+
+use std::collections::HashSet;
+
+use analysis::schema::Table;
+use analysis::sql_text::{TokenType, tokens};
+use rusqlite::{Connection, ffi};
+
+use super::ddl::names_in;
+use super::hidden::Hidden;
+use crate::failure::Result;
+use crate::query::mentions::names;
+
+pub struct HiddenIndex {
+    pub name: String,
+    /// It is behind a constraint, and cannot be dropped.
+    pub is_automatic: bool,
+    /// The planner could pick it for a statement that names only visible columns.
+    pub could_be_picked: bool,
+}
+
+/// SQLite would otherwise answer `SELECT id FROM staff` from an index on the salary, as that is smaller than the
+/// table. This holds for the whole process, and must come before its first connection.
+#[allow(unsafe_code)]
+pub fn never_scan_covering_indexes() -> Result<()> {
+    // SAFETY: this option takes one int, and no other thread is using SQLite.
+    let code = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_COVERING_INDEX_SCAN, 0) };
+    if code != ffi::SQLITE_OK {
+        return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None).into());
+    }
+    Ok(())
+}
+
+/// Whether the rows are stored in the order of a hidden column: an INTEGER PRIMARY KEY, or a WITHOUT ROWID key.
+pub fn has_hidden_key(connection: &Connection, table: &Table, hidden: &Hidden) -> bool {
+    let key_index =
+        || names(connection, "SELECT name FROM pragma_index_list(?1) WHERE origin = 'pk'", [&table.name]);
+    table.primary_key.iter().any(|&number| hidden.has_column(&table.name, &table.columns[number].name))
+        && (key_index().is_empty() || is_without_rowid(connection, table))
+}
+
+pub fn is_without_rowid(connection: &Connection, table: &Table) -> bool {
+    !fields_without_rowid(connection, &table.name).is_empty()
+}
+
+/// The columns of a WITHOUT ROWID table, in the order in which it stores them. None for any other table.
+pub fn fields_without_rowid(connection: &Connection, table: &str) -> Vec<String> {
+    names(connection, "SELECT name FROM pragma_index_xinfo(?1) ORDER BY seqno", [table])
+}
+
+pub fn hidden_indexes(connection: &Connection, table: &Table, hidden: &Hidden) -> Result<Vec<HiddenIndex>> {
+    let mut select = connection.prepare_cached(
+        "SELECT list.name, sql FROM pragma_index_list(?1) AS list LEFT JOIN sqlite_master AS master
+         ON master.name = list.name AND type = 'index'",
+    )?;
+    let indexes: Vec<(String, Option<String>)> = select
+        .query_map([&table.name], |row| Ok((row.get(0)?, row.get(1)?)))?
+        .collect::<rusqlite::Result<_>>()?;
+    let has_visible = |names: &HashSet<String>| {
+        let mut visible = table.columns.iter().filter(|column| !hidden.has_column(&table.name, &column.name));
+        visible.any(|column| names.contains(&column.name.to_ascii_lowercase()))
+    };
+    let mut found = Vec::new();
+    for (name, sql) in indexes {
+        let (mut keys, condition) = keys_and_condition(sql.as_deref().unwrap_or_default());
+        keys.extend(names(
+            connection,
+            "SELECT lower(name) FROM pragma_index_info(?1) WHERE cid >= 0",
+            [&name],
+        ));
+        if !hidden.has_any(&table.name, &keys) && !hidden.has_any(&table.name, &condition) {
+            continue;
+        }
+        let could_be_picked = if condition.is_empty() {
+            has_visible(&keys) || is_without_rowid(connection, table)
+        } else {
+            // A partial index serves only a statement that implies its condition.
+            has_visible(&condition) || !hidden.has_any(&table.name, &condition)
+        };
+        found.push(HiddenIndex { name, is_automatic: sql.is_none(), could_be_picked });
+    }
+    Ok(found)
+}
+
+/// The names in a CREATE INDEX, before its WHERE and after it.
+fn keys_and_condition(sql: &str) -> (HashSet<String>, HashSet<String>) {
+    let start_of =
+        |wanted| tokens(sql).find(|(_, kind)| *kind == wanted).map_or(sql.len(), |(span, _)| span.start);
+    let (keys, condition) = (start_of(TokenType::TK_LP), start_of(TokenType::TK_WHERE));
+    (names_in(&sql[keys.min(condition)..condition], false), names_in(&sql[condition..], false))
+}

@@ -1,0 +1,76 @@
+//! `[DATABASE:]TABLE[.COLUMN]`, where `*` stands for any text. Case does not count.
+
+use serde::{Deserialize, Serialize};
+
+use crate::fail;
+use crate::failure::Result;
+
+#[derive(Serialize, Deserialize, Clone, PartialEq)]
+pub struct Pattern {
+    database: Option<String>,
+    table: String,
+    column: Option<String>,
+    /// It has matched in this database. If it no longer does, what it hid may have been renamed.
+    pub must_match: bool,
+}
+
+impl Pattern {
+    /// A name that holds `.` or `:` goes in double quotes.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (mut names, mut separators, mut is_quoted) = (vec![String::new()], String::new(), false);
+        for character in text.to_lowercase().chars() {
+            match character {
+                '"' => is_quoted = !is_quoted,
+                '.' | ':' if !is_quoted => {
+                    separators.push(character);
+                    names.push(String::new());
+                }
+                _ => names.last_mut().expect("there is always one").push(character),
+            }
+        }
+        let is_sound = !is_quoted
+            && !text.contains(char::is_control)
+            && names.iter().all(|name| !name.trim().is_empty());
+        if !is_sound || !["", ".", ":", ":."].contains(&separators.as_str()) {
+            fail!(
+                Invalid,
+                "{text:?} names nothing to hide; give TABLE or TABLE.COLUMN, with DATABASE: before it if need be, \
+                 as in hr:staff.salary"
+            );
+        }
+        let mut names = names.into_iter().map(|name| name.trim().to_owned());
+        let database = if separators.starts_with(':') { names.next() } else { None };
+        Ok(Self {
+            database,
+            table: names.next().unwrap_or_default(),
+            column: names.next(),
+            must_match: false,
+        })
+    }
+
+    pub fn every_table() -> Self {
+        Self { database: None, table: "*".into(), column: None, must_match: false }
+    }
+
+    pub fn is_for(&self, database: &str) -> bool {
+        self.database.as_ref().is_none_or(|glob| matches(glob, database))
+    }
+
+    pub(super) fn hides_table(&self, table: &str) -> bool {
+        self.column.is_none() && matches(&self.table, table)
+    }
+
+    pub(super) fn hides_column(&self, table: &str, column: &str) -> bool {
+        self.column.as_ref().is_some_and(|glob| matches(glob, column)) && matches(&self.table, table)
+    }
+}
+
+fn matches(glob: &str, name: &str) -> bool {
+    let name = name.trim().to_lowercase();
+    let Some((start, rest)) = glob.split_once('*') else { return glob == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let Some(mut left) = name.strip_prefix(start).and_then(|name| name.strip_suffix(end)) else {
+        return false;
+    };
+    middle.split('*').all(|piece| left.split_once(piece).map(|(_, after)| left = after).is_some())
+}

@@ -1,0 +1,76 @@
+//! An empty database in memory that declares only what is visible, under the same names as the real connection.
+
+use analysis::allow_probes;
+use analysis::schema::Kind;
+use analysis::sql_text::{TokenType, identifier, tokens};
+use rusqlite::{Connection, OpenFlags};
+
+use super::plan::{Plan, VisibleTable};
+use crate::extensions::Extensions;
+use crate::failure::Result;
+use crate::query::protocol::Source;
+use crate::query::schemas::{self, MainName};
+use crate::query::{math, percentile};
+
+pub struct Twin {
+    pub connection: Connection,
+    /// It is dropped after the connection.
+    _main_name: Option<MainName>,
+}
+
+impl Twin {
+    /// There is a plan for each source. Follow this with [`Self::seal`].
+    pub fn build(sources: &[Source], plans: &[Plan], extensions: &Extensions) -> Result<Self> {
+        let mut connection = extensions.open(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let main_name =
+            sources[0].schema.as_deref().map(|name| MainName::give(&connection, name)).transpose()?;
+        math::define(&connection)?;
+        percentile::define(&connection)?;
+        allow_probes(&mut connection)?;
+        // There is no text here to compare.
+        connection.collation_needed(|connection, name| connection.create_collation(name, str::cmp))?;
+        for (place, (source, plan)) in sources.iter().zip(plans).enumerate() {
+            let schema = identifier(source.schema.as_deref().unwrap_or("main"));
+            if place > 0 {
+                connection.execute(&format!("ATTACH ':memory:' AS {schema}"), [])?;
+            }
+            for table in &plan.tables {
+                declare(&connection, &schema, table)?;
+            }
+        }
+        Ok(Self { connection, _main_name: main_name })
+    }
+
+    /// Callers' SQL is compiled here, and a pragma can act even then.
+    pub fn seal(&self) -> Result<()> {
+        for name in
+            schemas::foreign_tables(&self.connection).iter().filter(|name| !name.starts_with("sqlite_"))
+        {
+            schemas::block_bare_name(&self.connection, name)?;
+        }
+        Ok(self.connection.query_one("SELECT kv_readonly()", [], |_| Ok(()))?)
+    }
+}
+
+/// What needs a module or a function of the file's own program cannot be declared. Of a table, the names can.
+fn declare(twin: &Connection, schema: &str, table: &VisibleTable) -> Result<()> {
+    if twin.execute(&in_schema(&table.sql, schema), []).is_err() && table.kind == Kind::Table {
+        let columns: Vec<String> = table.columns.iter().map(|column| identifier(column)).collect();
+        twin.execute(
+            &format!("CREATE TABLE {schema}.{}({})", identifier(&table.name), columns.join(", ")),
+            [],
+        )?;
+    }
+    for index in &table.indexes {
+        let _ = twin.execute(&in_schema(index, schema), []);
+    }
+    Ok(())
+}
+
+/// SQLite stores a CREATE with no schema and no IF NOT EXISTS, so the name follows the kind.
+fn in_schema(create: &str, schema: &str) -> String {
+    let is_kind = |kind| matches!(kind, TokenType::TK_TABLE | TokenType::TK_VIEW | TokenType::TK_INDEX);
+    let name = tokens(create).skip_while(|(_, kind)| !is_kind(*kind)).nth(1);
+    let (before, from_name) = create.split_at(name.map_or(0, |(span, _)| span.start));
+    format!("{before}{schema}.{from_name}")
+}

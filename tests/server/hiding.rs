@@ -1,0 +1,226 @@
+//! `--hide` and `--database`. That nothing hidden shows in any reply is tested in `hiding_twins`.
+
+use serde_json::{Value, json};
+
+use crate::support::client::{Client, command, items, refusal, text};
+use crate::support::host::Host;
+use crate::support::web::{Web, keys};
+use crate::support::{Folder, assert_has};
+
+const HR: &str = "
+    CREATE TABLE staff(
+      id INTEGER PRIMARY KEY,
+      name TEXT NOT NULL CHECK (name <> '') CHECK (length(name) < salary), -- as on the badge
+      -- before tax
+      salary INT, -- in cents
+      bio TEXT -- never mentions salaries
+    );
+    CREATE INDEX by_salary ON staff(salary); CREATE INDEX by_name ON staff(name);
+    CREATE TABLE reviews(id INTEGER PRIMARY KEY, person REFERENCES staff, verdict);
+    CREATE TABLE desks(person REFERENCES staff ON DELETE SET DEFAULT, review REFERENCES reviews ON DELETE SET NULL NOT NULL);
+    CREATE VIRTUAL TABLE bios USING fts5(bio, content = staff, content_rowid = id);
+    CREATE VIRTUAL TABLE pay_words USING fts5(salary, content = staff);
+    CREATE VIEW names AS SELECT name FROM staff; CREATE VIEW costs AS SELECT sum(salary) AS total FROM staff;
+    INSERT INTO staff VALUES (1, 'Ada', 9100, 'rows boats'), (2, 'Ben', 4200, 'bakes');
+    INSERT INTO reviews VALUES (1, 2, 'late'); INSERT INTO bios(bios) VALUES ('rebuild')";
+
+fn office() -> Folder {
+    let folder = Folder::new();
+    folder.database("hr.db", HR);
+    folder.database("shop.db", "CREATE TABLE orders(seller, salary); INSERT INTO orders VALUES (1, 7)");
+    folder
+}
+
+fn hiding(folder: &Folder, patterns: &str) -> Client {
+    Client::start(folder, &["hr.db", "shop.db", "--hide", patterns])
+}
+
+fn table_names(schema: &Value) -> Vec<&str> {
+    items(&schema["tables"]).iter().map(|table| text(&table["name"])).collect()
+}
+
+#[test]
+fn the_schema_keeps_all_but_what_is_hidden() {
+    let folder = office();
+    let mut client = hiding(&folder, "hr:staff.salary,REVIEWS");
+    let schema = client.call("get_schema", json!({}));
+    assert_eq!(table_names(&schema), ["bios", "desks", "names", "staff"]);
+    let schema = schema.to_string();
+    for kept in ["CHECK (name <> '')", "as on the badge", "by_name", "REFERENCES staff", "review NOT NULL", "'Ada'"] {
+        assert_has(&schema, kept);
+    }
+    let declared = client.query("SELECT sql FROM sqlite_master")["rows"].to_string();
+    for gone in ["salar", "cents", "tax", "reviews", "9100"] {
+        assert!(!schema.contains(gone) && !declared.contains(gone), "{gone}: {schema} {declared}");
+    }
+    assert_eq!(items(&client.query("PRAGMA table_info(staff)")["rows"]).len(), 3);
+    assert_eq!(client.query("SELECT rowid, bio FROM bios('boats')")["rows"], json!([[1, "rows boats"]]));
+    assert_eq!(client.query("SELECT salary FROM shop.orders")["rows"], json!([[7]]));
+}
+
+#[test]
+fn a_refusal_names_the_columns_that_may_be_used() {
+    let folder = office();
+    let mut client = hiding(&folder, "staff.salary");
+    for sql in [
+        "SELECT * FROM staff",
+        "SELECT salary FROM staff",
+        "SELECT name FROM staff WHERE \"salary\" > 1",
+        "SELECT name FROM staff JOIN shop.orders USING (salary)",
+        "SELECT name FROM staff NATURAL JOIN shop.orders",
+        "SELECT salary FROM staff, shop.orders",
+        "SELECT name FROM staff INDEXED BY by_salary",
+    ] {
+        for tool in ["query_database", "explain_sql"] {
+            let error = client.error(tool, json!({"sql": sql}));
+            assert_has(&error, "staff(id, name, bio)");
+            assert!(error.contains("refused") && (sql.contains("salary") || !error.contains("staff.salary")), "{error}");
+        }
+    }
+    assert_eq!(client.query("SELECT count(*) FROM staff WHERE EXISTS (SELECT * FROM staff)")["rows"], json!([[2]]));
+}
+
+#[test]
+fn a_column_that_refers_to_a_hidden_one_or_is_only_a_formula_is_covered() {
+    let folder = office();
+    let mut client = hiding(&folder, "staff.id");
+    assert_has(&client.query_error("SELECT person FROM reviews"), "reviews(id, verdict)");
+    assert_has(&client.query_error("SELECT rowid FROM staff"), "refused");
+    assert_has(&client.query_error("SELECT * FROM bios"), "no such table");
+    assert_eq!(client.query("SELECT name FROM names")["rows"], json!([["Ada"], ["Ben"]]));
+
+    folder.database("shop.db", "CREATE TABLE goods(price, margin AS (price * 0.37)); INSERT INTO goods(rowid, price) VALUES (5, 100)");
+    let mut client = hiding(&folder, "*.margin");
+    assert_has(&client.query_error("SELECT * FROM shop.goods"), "goods(price)");
+    assert_eq!(client.query("SELECT rowid, price FROM shop.goods")["rows"], json!([[5, 100]]));
+}
+
+#[test]
+fn hiding_follows_a_file_whose_owner_changes_it() {
+    for journal in ["DELETE", "WAL"] {
+        let folder = office();
+        let owner = Host::plain(folder.join("hr.db"));
+        owner.run(&format!("PRAGMA journal_mode = {journal}; DROP VIEW costs; DROP TABLE pay_words"));
+        let mut client = hiding(&folder, "hr:*.salary");
+        assert_has(&client.query_error("SELECT * FROM staff"), "refused");
+        owner.run("CREATE TABLE offers(salary, name); INSERT INTO offers VALUES (1, 'Cai'); VACUUM");
+        assert_has(&client.query_error("SELECT * FROM offers"), "offers(name)");
+        assert_eq!(client.query("SELECT name FROM offers")["rows"], json!([["Cai"]]));
+        owner.run("DROP TABLE offers; ALTER TABLE staff RENAME salary TO wage");
+        assert_has(&client.query_error("SELECT wage FROM staff"), "no longer matches");
+    }
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_is_an_error_at_the_start() {
+    let folder = office();
+    for (pattern, reason) in [
+        ("staff.salry", "\"staff.salry\" matches no table or column of hr, shop"),
+        ("shop:staff", "matches no"),
+        ("payroll:staff", "matches no"),
+        ("hr.staff.salary", "hr:staff.salary"),
+        ("staff.", "names nothing"),
+    ] {
+        assert_has(&refusal(command(&folder, &["hr.db", "shop.db", "--db", "store.db", "--hide", pattern])), reason);
+    }
+    assert_has(&refusal(command(&folder, &["keys", "add", "a", "--keys", "keys.json", "--hide", "a.b.c"])), "names nothing");
+}
+
+#[test]
+fn patterns_take_stars_quotes_and_any_case() {
+    let folder = Folder::new();
+    folder.database("a.db", "CREATE TABLE \"v1.Été\"(x); CREATE TABLE aba(x); CREATE TABLE abba(x); CREATE TABLE \"b c\"(x)");
+    for (pattern, left) in [
+        ("\"V1.éTÉ\"", vec!["aba", "abba", "b c"]),
+        ("ab*ba", vec!["aba", "b c", "v1.Été"]),
+        ("*:*b*a*", vec!["b c", "v1.Été"]),
+        ("A:b c.*", vec!["aba", "abba", "v1.Été"]),
+    ] {
+        let schema = Client::start(&folder, &["a.db", "--hide", pattern]).call("get_schema", json!({}));
+        assert_eq!(table_names(&schema), left, "{pattern}");
+    }
+}
+
+#[test]
+fn the_store_is_no_way_around_it_where_it_is_the_same_file() {
+    let folder = office();
+    let key = keys(&folder, &["add", "shopper", "--database", "shop"]);
+    let mut client = Client::connect(command(&folder, &["hr.db", "--db", "hr.db", "--hide", "staff.salary"]));
+    client.set("color", "blue");
+    assert_has(&client.error("kv_query", json!({"sql": "SELECT * FROM staff"})), "refused");
+    assert_eq!(client.call("kv_query", json!({"sql": "SELECT value, name FROM kv, staff WHERE id = 1"}))["rows"], json!([["blue", "Ada"]]));
+
+    let mut server = command(&folder, &["hr.db", "shop.db", "--db", "hr.db", "--keys", "keys.json"]);
+    server.env("SQLITE_KV_API_KEY", key);
+    let mut client = Client::connect(server);
+    assert_has(&client.error("kv_query", json!({"sql": "SELECT name FROM staff"})), "no such table");
+    assert_eq!(client.call("kv_query", json!({"sql": "SELECT key FROM kv_search('blue')"}))["rows"], json!([["color"]]));
+}
+
+const LESSONS: [(&str, &str); 10] = [
+    ("schema/hr", "Everyone here is on the badge list."),
+    ("schema/hr/staff/name", "Family name first."),
+    ("term/hr/veteran", "id < 2"),
+    ("query/hr/Who is a veteran?", "SELECT name FROM staff WHERE id < 2"),
+    ("schema/hr/staff/salary", "LEAK"),
+    ("schema/hr/staff", "LEAK: salaries rise in May."),
+    ("term/hr/rich", "LEAK: salary > 9000"),
+    ("term/hr/seller", "LEAK: in shop.orders"),
+    ("query/hr/Who is a rich veteran?", "SELECT 'LEAK', * FROM staff"),
+    ("query/hr/Which veteran is rich?", "SELECT 'LEAK', total FROM costs"),
+];
+
+#[test]
+fn two_keys_use_one_server_in_turn_and_each_keeps_its_own_view() {
+    let folder = office();
+    let owner = keys(&folder, &["add", "owner"]);
+    let analyst = keys(&folder, &["add", "analyst", "--prefix", "analyst/", "--database", "hr", "--hide", "staff.salary"]);
+    let web = Web::start(&folder, &["shop.db", "hr.db"]);
+    for (key, value) in LESSONS {
+        web.call(&owner, "kv_set", json!({"key": key, "value": value})).unwrap();
+    }
+    let question = "Who is a rich veteran seller with a salary of 9100?";
+    let calls = [
+        ("get_schema", json!({"database": "hr", "question": question})),
+        ("query_database", json!({"database": "hr", "question": question})),
+        ("query_database", json!({"database": "hr", "sql": "SELECT * FROM staff"})),
+        ("query_database", json!({"database": "hr", "sql": "SELECT salry FROM staff"})),
+        ("query_database", json!({"database": "hr", "sql": "SELECT * FROM orders"})),
+        ("get_schema", json!({"database": "shp"})),
+    ];
+    for _ in 0..2 {
+        for (tool, arguments) in &calls {
+            let [whole, limited] = [&owner, &analyst].map(|key| format!("{:?}", web.call(key, tool, arguments.clone())));
+            let tells = |reply: &str| ["LEAK", "salar", "9100", "shop"].iter().any(|word| reply.contains(word));
+            assert!(tells(&whole) && !tells(&limited), "{arguments}\n{whole}\n{limited}");
+        }
+    }
+    let context = web.call(&analyst, "query_database", json!({"question": question})).unwrap().to_string();
+    for (_, lesson) in &LESSONS[..4] {
+        assert_has(&context, lesson);
+    }
+
+    let [known, unknown] = ["shop", "none"].map(|name| {
+        let sql = format!("SELECT * FROM {name}.orders");
+        web.call(&analyst, "query_database", json!({"sql": sql})).unwrap_err().replace(name, "")
+    });
+    assert_eq!(known, unknown);
+    let mut paged = json!({"database": "hr", "sql": "SELECT * FROM staff", "limit": 1});
+    paged["cursor"] = web.call(&owner, "query_database", paged.clone()).unwrap()["next_cursor"].clone();
+    assert_has(&web.call(&analyst, "query_database", paged).unwrap_err(), "refused");
+}
+
+#[test]
+fn a_key_whose_limits_do_not_fit_the_server_gets_no_database() {
+    let folder = office();
+    let mistyped = keys(&folder, &["add", "mistyped", "--hide", "staff.salry"]);
+    let elsewhere = keys(&folder, &["add", "elsewhere", "--database", "payroll"]);
+    let web = Web::start(&folder, &["hr.db"]);
+    let error = web.call(&mistyped, "query_database", json!({"sql": "SELECT 1"})).unwrap_err();
+    assert!(error.contains("matches nothing") && !error.contains("salry"), "{error}");
+    assert_has(&web.server.log(), "staff.salry");
+    assert_has(&web.call(&elsewhere, "get_schema", json!({})).unwrap_err(), "none of the server's databases");
+    for key in [mistyped, elsewhere] {
+        web.call(&key, "kv_query", json!({"sql": "SELECT * FROM kv"})).unwrap();
+    }
+}
