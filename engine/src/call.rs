@@ -226,6 +226,8 @@ impl<'a> Call<'a> {
 
     pub(crate) async fn make_room_for_large_value(&self) -> Result<()> {
         if let Sender::Sharing(_, room) = &self.sender {
+            // A reply that needs two values must not hold one turn while it waits for another.
+            *room.0.lock().unwrap_or_else(PoisonError::into_inner) = Turn::default();
             let waiting = self.turn(Work::LargeValue);
             let turn = self.in_time(waiting, "the call", "read the replies to earlier calls first").await?;
             *room.0.lock().unwrap_or_else(PoisonError::into_inner) = turn;

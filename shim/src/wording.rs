@@ -79,12 +79,13 @@ pub fn failure(failure: &Failure) -> String {
         }
         _ => &failure.message,
     };
+    // Advice that quotes something may have a tool's name only as a part of a key.
+    let names_a_tool = |advice: &str| {
+        !advice.contains(['"', '\n'])
+            && ["kv_get", "kv_list", "kv_history"].iter().any(|tool| advice.contains(tool))
+    };
     match message.rsplit_once("; ") {
-        Some((cause, advice))
-            if ["kv_get", "kv_list", "kv_history"].iter().any(|tool| advice.contains(tool)) =>
-        {
-            cause.to_owned()
-        }
+        Some((cause, advice)) if names_a_tool(advice) => cause.to_owned(),
         _ => message.to_owned(),
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::SystemTime;
 
 use fastrand::Rng;
 use serde_json::json;
 
 use crate::support::host::Host;
-use crate::support::owner::{fails, json, run};
-use crate::support::{Folder, assert_has, scaled};
+use crate::support::owner::{fails, json, owner, run};
+use crate::support::{Folder, assert_has, eventually, scaled};
 
 fn store(folder: &Folder) -> Host {
     Host::open(folder.join("store.db"))
@@ -359,4 +360,50 @@ fn the_reference_servers_graph_becomes_a_note_for_each_entity() {
         "entity/cron|cron\n- cron calls api; \
          service/api|api (service)\n- api reads orders\n- In Rust\n- Port 80; table/orders|orders (table)"
     );
+}
+
+#[test]
+fn a_note_added_to_an_export_is_imported_under_its_path_and_stays_its_authors() {
+    let folder = Folder::new();
+    run(&folder, &["set", "a/old", "x"]);
+    run(&folder, &["export", "out"]);
+    write(&folder, "out/a/new.md", "mine\n");
+    run(&folder, &["import", "out/a"]);
+    assert_eq!(store(&folder).run("SELECT * FROM kv ORDER BY key"), "a/new|mine; a/old|x");
+    assert_eq!(json(&folder, &["export", "out"])["written"], 0);
+
+    run(&folder, &["set", "a/new", "changed"]);
+    assert_has(&fails(&folder, 2, &["export", "out"]), "In the way");
+    run(&folder, &["rm", "a/"]);
+    run(&folder, &["export", "out"]);
+    assert_eq!(read(&folder, "out/a/new.md"), "mine\n");
+}
+
+#[test]
+fn an_export_that_was_cut_short_can_be_run_again() {
+    let folder = Folder::new();
+    store(&folder).run(
+        "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 1999)
+         INSERT INTO kv SELECT i, 'first' FROM n",
+    );
+    for value in ["first", "second", "third"] {
+        store(&folder).run(&format!("UPDATE kv SET value = '{value}'"));
+        let mut export = owner(&folder, &["export", "out"]).stdout(Stdio::null()).spawn().unwrap();
+        eventually(|| std::fs::read(folder.join("out/1010.md")).is_ok_and(|text| text == value.as_bytes()));
+        export.kill().and_then(|()| export.wait()).unwrap();
+    }
+    run(&folder, &["export", "out"]);
+    run(&folder, &["import", "out", "--db", "copy.db"]);
+    assert_eq!(contents(&folder.join("copy.db")), contents(&folder.join("store.db")));
+}
+
+#[test]
+fn a_released_store_is_read_and_exported_without_being_upgraded() {
+    let folder = Folder::with_fixture("store-format-1.db", "store.db");
+    let key = json(&folder, &["ls"])[0]["key"].as_str().unwrap().to_owned();
+    assert_has(&run(&folder, &["log", &key]), "revision ");
+    run(&folder, &["export", "out"]);
+    run(&folder, &["import", "out", "--db", "copy.db"]);
+    assert_eq!(contents(&folder.join("copy.db")), contents(&folder.join("store.db")));
+    assert_eq!(store(&folder).run("SELECT kv_config('format')"), "1");
 }

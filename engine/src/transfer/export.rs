@@ -10,6 +10,7 @@ use super::manifest::{Listing, MANIFEST_FILE, Manifest};
 use super::own_files::{Draft, OnDisk, hash_of_file};
 use super::{Record, Report, Step, folder, has_extension, json_lines, scratch_database};
 use crate::call::Call;
+use crate::fail;
 use crate::failure::Result;
 use crate::memory::Value;
 use crate::turns::Work;
@@ -122,6 +123,9 @@ impl Entries {
 /// The file's manifest is a hidden file beside it.
 fn to_one_file(entries: &Entries, request: &Export, report: &Report, exported: &mut Exported) -> Result<()> {
     let Export { path, prefix, overwrite } = request;
+    if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
+        fail!(Invalid, "the folder {} does not exist; create it, or check the path", folder.display());
+    }
     let mut draft = Draft::beside(path)?;
     let mut done = 0;
     entries.for_each(|record| {

@@ -34,7 +34,7 @@ pub fn export(entries: &Entries, request: &Export, report: &Report, exported: &m
     // This comes first, since on some systems an old file has the name that a new key needs.
     folder.remove_stale_files()?;
     let total = entries.count;
-    let plan = folder.plan(|done| report(Step::Reading { done }))?;
+    let plan = folder.plan(|done| report(Step::Comparing { done, total }))?;
     if plan.values.is_some() || plan.notes.contains(&true) {
         folder.manifest.write(&manifest_path, prefix)?;
         folder.write(plan, |done| report(Step::Writing { done, total }))?;
@@ -139,9 +139,23 @@ impl Folder<'_> {
             replaces: None,
             expires_at: record.expires_at.map(|time| format!("{:.3}", time.0)),
         };
+        if earlier.is_none() && self.is_own_note(&wanted.file, record)? {
+            return Ok(false);
+        }
         self.list(wanted, earlier, |found| {
             text_file::note(found).is_ok_and(|note| note == text_file::tidied(text))
         })
+    }
+
+    /// Whether a person's own file is there, and imports as exactly this entry. It then stays theirs.
+    fn is_own_note(&self, file: &str, record: &Record) -> Result<bool> {
+        let has_plain_name = file.strip_suffix(".md") == Some(&record.key);
+        if !has_plain_name || record.expires_at.is_some() || OnDisk::inside(self.root, file)? != OnDisk::File
+        {
+            return Ok(false);
+        }
+        let note = std::fs::read(self.root.join(file)).ok().and_then(|bytes| text_file::note(&bytes).ok());
+        Ok(note.as_deref() == record.value.as_text())
     }
 
     /// Lists a file, unless what is there must be left alone. Returns true if it has to be written.

@@ -31,8 +31,18 @@ pub type Report = Arc<dyn Fn(Step) + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub enum Step {
-    Reading { done: u64 },
-    Writing { done: u64, total: u64 },
+    Reading {
+        done: u64,
+    },
+    /// With the files that are there.
+    Comparing {
+        done: u64,
+        total: u64,
+    },
+    Writing {
+        done: u64,
+        total: u64,
+    },
 }
 
 /// An entry, as it is exported and imported.

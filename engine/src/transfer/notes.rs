@@ -1,6 +1,6 @@
 //! Reads Markdown and text files. One that an export wrote gives back its exact key and value.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
@@ -52,7 +52,7 @@ pub fn add_file(staged: &mut Staged, path: &Path) -> Result<()> {
 }
 
 fn add_note(staged: &mut Staged, path: &Path, relative: &Path, exported: &Exported) -> Result<()> {
-    let (name, bytes) = (name_of(relative)?, std::fs::read(path)?);
+    let (name, bytes) = (name_of(&exported.inner.join(relative))?, std::fs::read(path)?);
     let listing = exported.listing(&name)?;
     let (text, form) = match listing.as_ref().and_then(|listing| listing.as_exported(&bytes)) {
         Some(text) => (text.into_owned(), Form::Exact),
@@ -78,26 +78,26 @@ fn name_of(relative: &Path) -> Result<String> {
     Ok(parts.join("/").nfc().collect())
 }
 
-/// The export that a folder is, or is a part of.
+/// The export that a folder is, or is a part of. Files in one are named from its root.
 struct Exported {
     manifest: Option<Manifest>,
     /// From the export's root to that folder.
-    inner: String,
+    inner: PathBuf,
 }
 
 impl Exported {
     fn around(folder: &Path) -> Result<Self> {
         let folder = folder.canonicalize()?;
         let Some(root) = folder.ancestors().find(|root| root.join(MANIFEST_FILE).exists()) else {
-            return Ok(Self { manifest: None, inner: String::new() });
+            return Ok(Self { manifest: None, inner: PathBuf::new() });
         };
-        let inner = name_of(folder.strip_prefix(root).unwrap_or(&folder))?;
+        let inner = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
         Ok(Self { manifest: Some(Manifest::read(&root.join(MANIFEST_FILE), is_choosable)?), inner })
     }
 
     fn listing(&self, name: &str) -> Result<Option<Listing>> {
         match &self.manifest {
-            Some(manifest) => manifest.of_file(format!("{}/{name}", self.inner).trim_start_matches('/')),
+            Some(manifest) => manifest.of_file(name),
             None => Ok(None),
         }
     }

@@ -66,8 +66,8 @@ pub struct Draft {
 impl Draft {
     pub fn beside(path: &Path) -> Result<Self> {
         let folder = path.parent().unwrap_or(path);
-        let file =
-            NamedTempFile::new_in(folder).context(format_args!("cannot write in {}", folder.display()))?;
+        let file = NamedTempFile::with_prefix_in(".sqlite-kv-draft-", folder)
+            .context(format_args!("cannot write in {}", folder.display()))?;
         Ok(Self { file: BufWriter::new(file), hasher: Sha256::new() })
     }
 

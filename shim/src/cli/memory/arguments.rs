@@ -16,7 +16,7 @@ pub enum MemoryCommand {
         #[command(flatten)]
         common: Common,
     },
-    /// Print a value. Into a file or a pipe go its exact bytes
+    /// Print a value. A file or a pipe gets its exact bytes
     Get {
         key: String,
         #[command(flatten)]

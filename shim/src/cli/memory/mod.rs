@@ -26,6 +26,9 @@ const AUTHOR: &str = "command line";
 /// The owner can press Ctrl-C, so a command has no deadline to speak of.
 const TIMEOUT: Duration = Duration::from_secs(86_400);
 
+/// A person can page through far more than a model has room for.
+const RESULT_BYTES: usize = 8_000_000;
+
 /// What every command works with.
 struct Session<'a> {
     call: Call<'a>,
@@ -38,7 +41,11 @@ struct Session<'a> {
 pub fn run(command: MemoryCommand) -> Result<()> {
     let (Common { db, json }, need) = command.needs();
     let store = store(db.as_deref(), need)?;
-    let engine = Engine::start(engine::Options { timeout: TIMEOUT, ..resolve::store_alone(store) })?;
+    let engine = Engine::start(engine::Options {
+        timeout: TIMEOUT,
+        max_bytes: RESULT_BYTES,
+        ..resolve::store_alone(store)
+    })?;
     let order = Order::default();
     let session = Session {
         call: Call::new(&engine, Sender::Alone(&order)).signed_by(Some(AUTHOR)),

@@ -50,10 +50,7 @@ pub async fn list(session: &Session<'_>, folder: String, all: bool) -> Result<()
 async fn why_empty(session: &Session<'_>, folder: &str) -> Result<String> {
     let Some(key) = folder.strip_suffix('/') else { return Ok("Nothing is remembered yet.".into()) };
     if memory::first_keys(&session.call, key.to_owned(), 1).await? == [key] {
-        return Ok(format!(
-            "{key:?} is a key, and no folder. To read it: {}",
-            session.command(&["get", key])
-        ));
+        return Ok(format!("{key:?} is a key, not a folder. To read it: {}", session.command(&["get", key])));
     }
     Ok(format!("There is nothing in {folder:?}."))
 }

@@ -15,15 +15,18 @@ pub async fn export(session: &Session<'_>, given: &Path, prefix: String, overwri
     if given == Path::new("-") {
         fail!(Invalid, "export does not write to stdout; give a folder, or a name that ends in .jsonl");
     }
-    let request = Export { path: paths::resolve(given)?, prefix, overwrite };
+    let path = paths::resolve(given)?;
+    let request = Export { path: path.clone(), prefix, overwrite };
     let exported =
         with_progress(async |report| transfer::export(&session.call, request, report).await).await?;
     let Exported { entries: count, written, removed, left_alone, .. } = exported;
     let files = format!("{} written, {} removed", counted(written, "file", "files"), HumanCount(removed));
     if left_alone == 0 {
-        return session
-            .output
-            .report(&exported, &format!("Exported {} to {}: {files}.", entries(count), given.display()));
+        let kind = if path.is_dir() { "the folder " } else { "" };
+        return session.output.report(
+            &exported,
+            &format!("Exported {} to {kind}{}: {files}.", entries(count), given.display()),
+        );
     }
     if session.output.is_json {
         session.output.json(&exported)?;
@@ -90,7 +93,7 @@ pub async fn import(session: &Session<'_>, given: &Path, prefix: String, overwri
 }
 
 async fn with_progress<T>(work: impl AsyncFnOnce(Report) -> T) -> T {
-    let bar = progress::bar("Reading {human_pos} entries");
+    let bar = progress::bar("Entries read: {human_pos}");
     let shown = bar.clone();
     let outcome = work(Arc::new(move |step| show(&shown, step))).await;
     bar.finish_and_clear();
@@ -98,17 +101,16 @@ async fn with_progress<T>(work: impl AsyncFnOnce(Report) -> T) -> T {
 }
 
 fn show(bar: &ProgressBar, step: Step) {
-    match step {
-        Step::Reading { done } => bar.set_position(done),
-        Step::Writing { done, total } => {
-            if bar.length().is_none() {
-                bar.reset();
-                bar.set_style(progress::style(
-                    "Writing {wide_bar} {human_pos} of {human_len} entries, {eta} left",
-                ));
-                bar.set_length(total);
-            }
-            bar.set_position(done);
-        }
+    let (doing, done, total) = match step {
+        Step::Reading { done } => return bar.set_position(done),
+        Step::Comparing { done, total } => ("Comparing", done, total),
+        Step::Writing { done, total } => ("Writing", done, total),
+    };
+    if bar.message() != doing {
+        bar.set_style(progress::style("{msg} {wide_bar} {human_pos} of {human_len} entries, {eta} left"));
+        bar.set_length(total);
+        bar.reset();
+        bar.set_message(doing);
     }
+    bar.set_position(done);
 }
