@@ -12,5 +12,8 @@ pub fn pages() -> Vec<(PathBuf, Vec<(String, String)>)> {
         let blocks = text.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
         (page, blocks.map(|(language, code)| (language.to_owned(), code.to_owned())).collect())
     };
-    docs.chain([repository().join("README.md")]).map(read).collect()
+    docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .chain([repository().join("README.md")])
+        .map(read)
+        .collect()
 }

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use axum::response::Response;
 use engine::memory::{self, Browse, Change, Child};
-use engine::{Result, meaning};
+use engine::{Location, Result, meaning};
 use maud::{Markup, html};
 
 use super::frame;
@@ -70,6 +70,9 @@ fn child_row(folder: &str, child: &Child) -> Markup {
 }
 
 fn first_steps(visit: &Visit) -> Markup {
+    // The store's path is private.
+    let is_default_store = matches!(visit.gate.server.engine.options.store.location, Location::Default(_));
+    let db = if is_default_store { "" } else { " --db <STORE>" };
     html! {
         .empty {
             h2 { "Nothing is remembered yet" }
@@ -79,8 +82,8 @@ fn first_steps(visit: &Visit) -> Markup {
                     @if visit.caller().is_some() {
                         li { "To connect an assistant, follow " a href="./" { "the set-up page" } "." }
                     } @else {
-                        li { "To connect an assistant" code { "sqlite-kv-mcp config claude-code" } }
-                        li { "To bring in the notes that you have" code { "sqlite-kv-mcp import ~/notes" } }
+                        li { "To connect an assistant" code { "sqlite-kv-mcp config claude-code" (db) } }
+                        li { "To bring in the notes that you have" code { "sqlite-kv-mcp import ~/notes" (db) } }
                     }
                 }
             } @else {
