@@ -9,6 +9,7 @@ pub mod checks;
 pub mod context;
 mod error;
 pub mod explain;
+mod moments;
 mod overview;
 pub mod parse;
 mod privacy;

@@ -10,9 +10,15 @@ use crate::schema::{Describer, Description, Detail, Notes, Subject};
 use crate::sql_text::{string_literal, unquoted};
 use crate::text::{did_you_mean, nearest, shortened};
 
+/// Each pair of tables costs a look at the data.
+const MOST_TABLES_TO_LINK: usize = 20;
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     pub tables: Vec<Description>,
+    /// Between described tables, the conditions that no key declares and the data bears out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joins: Vec<String>,
     /// What was left out, and how to get it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more: Option<String>,
@@ -41,7 +47,7 @@ pub fn overview(
     let total = all.len();
     let widest_gaps = Gaps { not_listed: total, only_named: total, without_values: total };
     let mut budget = Budget::new(bytes);
-    budget.spend(&Overview { tables: Vec::new(), more: widest_gaps.in_words(total) });
+    budget.spend(&Overview { tables: Vec::new(), joins: Vec::new(), more: widest_gaps.in_words(total) });
 
     let describer = Describer::new(subject, notes);
     let mut layout = Layout { subject, describer, budget, tables: Vec::new() };
@@ -53,10 +59,11 @@ pub fn overview(
     // A caller that names tables has asked for those alone.
     let without_values = if wanted.is_empty() { layout.detail_the_rest(in_focus) } else { 0 };
 
+    let joins = layout.inferred_joins();
     let tables = layout.tables;
     let only_named = tables.iter().filter(|table| table.columns.is_empty() && table.error.is_none()).count();
     let gaps = Gaps { not_listed: total - tables.len(), only_named, without_values };
-    let mut overview = Overview { tables, more: gaps.in_words(total) };
+    let mut overview = Overview { tables, joins, more: gaps.in_words(total) };
     // The smallest budgets have no room even to say what is missing.
     if json_size(&overview) > bytes {
         overview.more = None;
@@ -165,6 +172,26 @@ impl Layout<'_> {
             }
         }
         without_values
+    }
+
+    /// Among the first tables that have their columns, as far as the budget lasts.
+    fn inferred_joins(&mut self) -> Vec<String> {
+        let described =
+            self.tables.iter().filter(|table| !table.columns.is_empty()).take(MOST_TABLES_TO_LINK);
+        let tables: Vec<_> = described.filter_map(|table| self.subject.table(&table.name)).collect();
+        self.budget.spend_bytes(r#","joins":[]"#.len());
+        let mut joins = Vec::new();
+        for (place, table) in tables.iter().enumerate() {
+            for other in &tables[..place] {
+                joins.extend(
+                    self.describer
+                        .inferred_joins(table, other)
+                        .into_iter()
+                        .filter(|join| self.budget.take(join)),
+                );
+            }
+        }
+        joins
     }
 
     /// Returns false if that much detail does not fit.

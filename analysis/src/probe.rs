@@ -52,6 +52,8 @@ pub struct Prober<'a> {
     connection: Data<'a>,
     clock: Clock,
     deadline: Instant,
+    /// After this, no reading of a whole table is begun.
+    reading_deadline: Instant,
     time_for_each: Duration,
     steps_left: Cell<u64>,
     steps_for_each: u64,
@@ -60,10 +62,12 @@ pub struct Prober<'a> {
 
 impl<'a> Prober<'a> {
     pub fn new(connection: Data<'a>, clock: Clock, time_in_all: Duration, time_for_each: Duration) -> Self {
+        let deadline = clock() + time_in_all;
         Self {
             connection,
             clock,
-            deadline: clock() + time_in_all,
+            deadline,
+            reading_deadline: deadline,
             time_for_each,
             steps_left: Cell::new(u64::MAX),
             steps_for_each: u64::MAX,
@@ -74,6 +78,18 @@ impl<'a> Prober<'a> {
     /// Steps do not depend on the machine or its load, so probes that they limit always end alike.
     pub fn with_steps(self, in_all: u64, for_each: u64) -> Self {
         Self { steps_left: Cell::new(in_all), steps_for_each: for_each, ..self }
+    }
+
+    pub fn with_time_for_each(self, time_for_each: Duration) -> Self {
+        Self { time_for_each, ..self }
+    }
+
+    pub fn reading_whole_tables_for(self, time: Duration) -> Self {
+        Self { reading_deadline: self.deadline.min((self.clock)() + time), ..self }
+    }
+
+    pub fn may_read_a_whole_table(&self) -> bool {
+        (self.clock)() < self.reading_deadline
     }
 
     /// A prober with an allowance of its own, for work that is of no use unless it is finished.

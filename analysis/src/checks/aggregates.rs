@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::keys;
 use super::site::Site;
 use super::variations::{count, count_distinct, is_more_than};
+use super::warning::Warning;
+use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::words::stems;
 
-pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<String> {
+pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<Warning> {
     let (core, source) = (site.core, &join.source);
     if join.kind != JoinKind::Left || !core.outputs.iter().any(|output| is_count_of_rows(&output.expr)) {
         return None;
@@ -16,62 +18,68 @@ pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<String> {
     let is_grouped_by_others =
         !core.groups.is_empty() && !core.groups.iter().any(|group| group.reads(source));
     let others: Vec<usize> = core.sources().map(|other| other.id).filter(|&id| id != source.id).collect();
-    if !is_grouped_by_others || keys::repeats_none_of(core, &others) {
+    if !is_grouped_by_others || keys::repeats_none_of(site, core, &others) {
         return None;
     }
-    let key = keys::row_key(source)?.remove(0);
+    let key = keys::identifying_column(site, source).or_else(|| keys::row_key(source)?.pop())?;
     let unmatched_groups = site.groups_having(Expr::binary(count(&key), Operator::Equals, Expr::integer(0)));
     let matched_groups = site.groups_having(is_more_than(count(&key), 0));
     // Groups that are all unmatched come from a deliberate search for the rows with no match.
     if !site.has_row(unmatched_groups) || !site.has_row(matched_groups) {
         return None;
     }
-    Some(format!(
+    let text = format!(
         "count(*) gives 1, not 0, for a group with no match in LEFT JOIN {}. Use count({}).",
         source.name,
         site.name(&key)
-    ))
+    );
+    let counts = site.nodes().filter(|node| is_count_of_rows(node));
+    Some(Warning::new(text, counts.map(|node| Edit::replace(node, format!("count({})", key.written())))))
 }
 
 fn is_count_of_rows(expr: &Expr) -> bool {
-    expr.is_aggregate() && expr.function() == Some("count") && expr.operands.is_empty()
+    expr.is_aggregate() && expr.function() == Some("count") && expr.operands.is_empty() && !expr.has_filter()
 }
 
 /// Grouping by a name merges different things that happen to share it.
-pub fn grouped_by_a_shared_name(site: &Site) -> Vec<String> {
+pub fn grouped_by_a_shared_name(site: &Site) -> Vec<Warning> {
     if site.core.from.len() < 2 {
         return Vec::new();
     }
     site.core.groups.iter().filter_map(|group| merges_namesakes(site, group)).collect()
 }
 
-fn merges_namesakes(site: &Site, group: &Expr) -> Option<String> {
+fn merges_namesakes(site: &Site, group: &Expr) -> Option<Warning> {
     let (core, column) = (site.core, group.column()?);
     let source = &column.source;
-    if !is_a_name(&column.name) || keys::determined(core, &[], &core.grouped_columns()).contains(&source.id) {
+    if !is_a_name(&column.name)
+        || keys::determined(site, core, &[], &core.grouped_columns()).contains(&source.id)
+    {
         return None;
     }
     // Counting the table's own rows by name asks how often each name occurs.
     let mut aggregated_columns = site.nodes().filter(|node| node.is_aggregate()).flat_map(Expr::columns);
     let counts_own_rows = aggregated_columns.all(|used| used.source.id == source.id)
-        && keys::repeats_none_of(core, &[source.id]);
+        && keys::repeats_none_of(site, core, &[source.id]);
     // A name that most rows share with others is a category, and meant for grouping.
     let origin = column.origin()?;
-    if counts_own_rows || !site.sample(&origin)?.is_mostly_distinct {
+    let sample = site.sample(&origin)?;
+    if counts_own_rows || sample.distinct.is_some_and(|distinct| 2 * distinct <= sample.present()) {
         return None;
     }
-    let [key] = &keys::row_key(source)?[..] else { return None };
+    let key = &keys::identifying_column(site, source)?;
     let merged_groups = site.groups_having(is_more_than(count_distinct(key), 1));
     let shared_name =
         site.first_row(Core { outputs: vec![Output::of(group.clone())], ..merged_groups })?.pop()?;
     let example = site.quote(&origin, &shared_name).map(|name| format!(", such as those called {name}"));
-    Some(format!(
+    let text = format!(
         "{} is not unique, so grouping by it merges different rows of {}{}. Group by {} as well.",
         site.name(group),
         source.name,
         example.unwrap_or_default(),
         site.name(key)
-    ))
+    );
+    Some(Warning::new(text, Edit::add_group(core, key.written())))
 }
 
 fn is_a_name(column: &str) -> bool {
@@ -80,7 +88,7 @@ fn is_a_name(column: &str) -> bool {
 }
 
 /// A column that is neither grouped nor aggregated comes from an arbitrary row of its group.
-pub fn bare_column(site: &Site) -> Option<String> {
+pub fn bare_column(site: &Site) -> Option<Warning> {
     // Beside one min() or max(), SQLite takes it from the row that has that value.
     if !site.core.is_aggregated() || site.nodes().filter(|node| node.is_extreme()).count() == 1 {
         return None;
@@ -92,7 +100,7 @@ pub fn bare_column(site: &Site) -> Option<String> {
         "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row. \
          Add it to GROUP BY, or aggregate it.",
         site.name(bare)
-    ))
+    ).into())
 }
 
 /// The largest parts that hold no aggregate, as one may be constant in a group though its columns are not.
@@ -105,8 +113,10 @@ fn bare_parts<'a>(site: &Site<'a>) -> Vec<&'a Expr> {
     }
     pending.reverse();
 
-    let grouping =
-        Grouping { groups: &core.groups, determined: keys::determined(core, &[], &core.grouped_columns()) };
+    let grouping = Grouping {
+        groups: &core.groups,
+        determined: keys::determined(site, core, &[], &core.grouped_columns()),
+    };
     let mut bare = Vec::new();
     while let Some(expr) = pending.pop() {
         if grouping.gives_one_value(expr) {
@@ -138,4 +148,32 @@ impl Grouping<'_> {
         self.determined.contains(&column.source.id)
             || self.groups.iter().filter_map(Expr::column).any(|grouped| grouped.is(column))
     }
+}
+
+/// `100.0 * count(customer) / customers` is a share only if no customer is counted twice.
+pub fn share_above_the_whole(site: &Site, node: &Expr) -> Option<Warning> {
+    let (Op::Binary(Operator::Divide), [percent, whole]) = node.parts() else { return None };
+    let (Op::Binary(Operator::Multiply), [a, b]) = percent.parts() else { return None };
+    let part = if a.number() == Some(100.0) {
+        b
+    } else {
+        b.number().filter(|&factor| factor == 100.0).map(|_| a)?
+    };
+    let (Op::Call(call), [counted]) = part.parts() else { return None };
+    let is_plain_count =
+        call.name == "count" && !call.distinct && call.filter.is_none() && part.is_aggregate();
+    // A count beside another of the same rows cannot be the larger, and one beside lag() is a growth.
+    let is_other_count = whole.column().is_some() || whole.subquery().is_some();
+    if !is_plain_count
+        || !is_other_count
+        || !site.has_row(site.groups_having(is_more_than(node.clone(), 100)))
+    {
+        return None;
+    }
+    let mended = format!("count(DISTINCT {})", counted.written());
+    let text = format!(
+        "The percentage of {} is above 100, as it counts every row and not each value once. Use {mended}.",
+        site.name(part)
+    );
+    Some(Warning::suspicion(text, [Edit::replace(part, mended)]))
 }

@@ -1,50 +1,89 @@
 //! Calculations that do not mean what they seem to.
 
-use super::inference::underlying;
+use super::conversions::used_as_numbers;
 use super::site::Site;
+use super::warning::Warning;
+use crate::moments::DateCall;
+use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::{Affinity, Shape};
+use crate::words::stems;
 
-pub fn on_text(site: &Site, node: &Expr) -> Option<String> {
-    if !node.is_arithmetic() && !matches!(node.function(), Some("sum" | "total" | "avg")) {
+pub fn on_text(site: &Site, node: &Expr) -> Option<Warning> {
+    let is_cast = matches!(node.op, Op::Cast(_));
+    let (operand, advice) = used_as_numbers(node).iter().find_map(|operand| {
+        Some((operand, match site.shape(operand)? {
+            // That is a usual way to get the year.
+            Shape::Date | Shape::Timestamp if is_cast => return None,
+            Shape::Date | Shape::Timestamp => {
+                "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')"
+            }
+            // What a function such as replace() makes of text may well spell a number.
+            Shape::Text | Shape::ForeignDate if operand.origin().is_some() && !is_cast => {
+                "To join text use ||; to get at a number, clean it with replace() and CAST it"
+            }
+            Shape::Text if operand.origin().is_some() && loses_digits(site, operand) => {
+                "Clean it with replace() or substr() before the CAST"
+            }
+            Shape::Text if operand.underlying().function().is_none() && !is_cast => "To join text use ||",
+            _ => return None,
+        }))
+    })?;
+    let what = if is_cast { "CAST" } else { "arithmetic" };
+    let (name, example) = (site.name(operand), site.example_aside(operand));
+    let text = format!("{name} is text{example}, and {what} uses only its leading digits. {advice}.");
+    Some(Warning::new(text, date_arithmetic(site, node).map(|sql| Edit::replace(node, sql))))
+}
+
+/// `'12 kg'` gives its number, but `'USD 12'` and `'12,5'` do not.
+fn loses_digits(site: &Site, column: &Expr) -> bool {
+    let Some(origin) = column.origin() else { return false };
+    let (table, name) = origin.sql_names();
+    let after_number = format!("ltrim({name}, '0123456789.+- ')");
+    site.finds(&format!("SELECT 1 FROM {table} WHERE {after_number} GLOB '*[0-9]*'")) == Some(true)
+}
+
+/// The same calculation in days, unless the question counts in something else.
+fn date_arithmetic(site: &Site, node: &Expr) -> Option<String> {
+    let (Op::Binary(operator), [left, right]) = node.parts() else { return None };
+    let asked = stems(site.question.unwrap_or_default());
+    if !asked.contains("day") && !asked.is_disjoint(&stems("second minute hour week month year age old")) {
         return None;
     }
-    node.operands.iter().find_map(|operand| text_as_number(site, operand))
-}
-
-fn text_as_number(site: &Site, operand: &Expr) -> Option<String> {
-    let advice = match site.shape(operand)? {
-        Shape::Date | Shape::Timestamp => {
-            "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')"
+    let (ours, theirs) = (site.shape(left).filter(|shape| shape.is_date())?, site.shape(right)?);
+    let function = if ours == Shape::Date { "date" } else { "datetime" };
+    let sign = match operator {
+        Operator::Subtract if theirs.is_date() => {
+            return Some(format!("(julianday({}) - julianday({}))", left.written(), right.written()));
         }
-        // What a function such as replace() makes of text may well spell a number.
-        Shape::Text | Shape::ForeignDate if underlying(operand).function().is_none() => {
-            "To join text use ||; to get at a number, clean it with replace() and CAST it"
-        }
+        Operator::Subtract if theirs.is_numeric() => "-",
+        Operator::Add if theirs.is_numeric() => "",
         _ => return None,
     };
-    Some(format!(
-        "{} is text{}, and arithmetic uses only its leading digits. {advice}.",
-        site.name(operand),
-        site.example_aside(operand)
-    ))
+    Some(format!("{function}({}, {sign}{} || ' days')", left.written(), right.written_as_operand()))
 }
 
-pub fn integer_division(site: &Site) -> Option<String> {
-    let division = site.nodes().find(|node| divides_integers(site, node) && !is_deliberate(site, node))?;
-    Some(format!(
+pub fn integer_division(site: &Site, division: &Expr) -> Option<Warning> {
+    let (Op::Binary(Operator::Divide), [dividend, divisor]) = division.parts() else { return None };
+    if !may_be_integer(site, dividend) || !may_be_integer(site, divisor) || is_deliberate(site, division) {
+        return None;
+    }
+    let text = format!(
         "Integer division drops the fraction of {}. Multiply by 1.0 first, as in 1.0 * a / b.",
         site.name(division)
-    ))
-}
-
-fn divides_integers(site: &Site, node: &Expr) -> bool {
-    matches!(node.op, Op::Binary(Operator::Divide))
-        && node.operands.iter().all(|side| may_be_integer(site, side))
+    );
+    let is_product =
+        matches!(dividend.op, Op::Binary(Operator::Multiply)) && dividend.operands[0].operands.is_empty();
+    let above = if is_product { dividend.written() } else { dividend.written_as_operand() };
+    let cure = [Edit::replace(division, format!("1.0 * {above} / {}", divisor.written_as_operand()))];
+    // Text is read as a fraction as soon as one value of it is no integer.
+    let reads_text =
+        division.columns().any(|column| site.shape(&column.clone().into()) == Some(Shape::NumericText));
+    Some(if reads_text { Warning::suspicion(text, cure) } else { Warning::new(text, cure) })
 }
 
 fn may_be_integer(site: &Site, expr: &Expr) -> bool {
-    if site.shape(expr) == Some(Shape::Integer) {
+    if site.is_read_as_integer(expr) {
         return true;
     }
     // A NUMERIC column keeps 18 as an integer beside 18.5.
@@ -52,7 +91,7 @@ fn may_be_integer(site: &Site, expr: &Expr) -> bool {
     site.sample(&origin).is_some_and(|sample| sample.has_integers)
 }
 
-/// Dropping the fraction is the point of a bucket, a quarter, a middle row, or minutes beside seconds.
+/// Dropping the fraction is the point of a bucket, a quarter, a middle row, a moment, or minutes beside seconds.
 fn is_deliberate(site: &Site, division: &Expr) -> bool {
     let (dividend, divisor) = (&division.operands[0], &division.operands[1]);
     let is_shifted = match dividend.parts() {
@@ -63,6 +102,11 @@ fn is_deliberate(site: &Site, division: &Expr) -> bool {
         !site.is_outermost && dividend.function() == Some("count") && divisor.is_same_as(&Expr::integer(2));
     (is_shifted && divisor.is_constant())
         || is_middle_row
+        || site.moment(division).is_some()
+        || site
+            .nodes()
+            .filter_map(DateCall::of)
+            .any(|call| call.moment.nodes().any(|node| node.id == division.id))
         || site.core.groups.iter().flat_map(Expr::nodes).any(|node| node.is_same_as(division))
         || site.nodes().any(|node| wants_whole_quotient(node, division))
 }

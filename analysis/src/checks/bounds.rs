@@ -6,6 +6,8 @@ use super::comparison::Comparison;
 use super::quoting::QUOTED_CHARS;
 use super::site::Site;
 use super::tested_column::TestedColumn;
+use super::warning::Warning;
+use crate::parse::Edit;
 use crate::parse::symbol;
 use crate::parse::tree::*;
 use crate::schema::Shape;
@@ -13,7 +15,10 @@ use crate::sql_text::shown;
 use crate::text::is_iso_date;
 
 /// As text, `'2025-03-31 10:00'` is above `'2025-03-31'`, and every day of March is above `'2025-03'`.
-pub fn last_day_cut_off(site: &Site, Comparison { left, operator, right }: Comparison) -> Option<String> {
+pub fn last_day_cut_off(
+    site: &Site,
+    Comparison { left, operator, right, .. }: Comparison,
+) -> Option<Warning> {
     if !matches!(operator, Operator::LessEquals | Operator::Equals) {
         return None;
     }
@@ -36,15 +41,22 @@ pub fn last_day_cut_off(site: &Site, Comparison { left, operator, right }: Compa
     if !site.finds(&longer_values)? {
         return None;
     }
-    Some(format!(
+    let text = format!(
         "{} holds longer values{}, so the bound '{bound}' leaves out the rows of that {period}. {advice}.",
         origin.qualified(),
         site.example_aside(column)
-    ))
+    );
+    let cure = match (period, operator) {
+        ("day", _) => Some(format!("date({})", column.written())),
+        // The other end of a BETWEEN may be a whole date.
+        (_, Operator::Equals) => Some(format!("strftime('%Y-%m', {})", column.written())),
+        _ => None,
+    };
+    Some(Warning::new(text, cure.map(|sql| Edit::replace(left, sql))))
 }
 
-pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<String> {
-    let Comparison { left, operator, right } = comparison;
+pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<Warning> {
+    let Comparison { left, operator, right, .. } = comparison;
     // In a query that found rows, a bound that no row meets is suspect only if it measures old data from today.
     if site.found_something() && !right.nodes().any(is_now) {
         return None;
@@ -53,7 +65,9 @@ pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<String> {
         return None;
     }
     let tested = TestedColumn::of(left, &["date", "datetime"])?;
-    let bound = site.constant(right)?;
+    // Other checks know why a bound misses numbers or dates as text, and the ends of such a column would mislead.
+    let is_text = matches!(site.shape(left), Some(Shape::NumericText | Shape::ForeignDate));
+    let bound = site.constant(right).filter(|_| !is_text)?;
     let operator = symbol(operator);
     if tested.has_match(site, operator, right)? {
         return None;
@@ -65,19 +79,22 @@ pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<String> {
         (Some(lowest), Some(highest)) => format!(": its values run from {lowest} to {highest}"),
         _ => String::new(),
     };
-    Some(format!(
-        "No row has {} {operator} {}{extent}. \
+    Some(
+        format!(
+            "No row has {} {operator} {}{extent}. \
          Check the bound and its unit; for \"latest\", measure from max({column}).",
-        tested.origin.qualified(),
-        shown(&bound, QUOTED_CHARS)
-    ))
+            tested.origin.qualified(),
+            shown(&bound, QUOTED_CHARS)
+        )
+        .into(),
+    )
 }
 
 fn is_now(expr: &Expr) -> bool {
     expr.text() == Some("now") || matches!(expr.op, Op::Current(_))
 }
 
-fn equals_a_number(site: &Site, Comparison { left, operator, right }: Comparison) -> bool {
+fn equals_a_number(site: &Site, Comparison { left, operator, right, .. }: Comparison) -> bool {
     operator == Operator::Equals
         && matches!(right.op, Op::Number(_))
         && site.shape(left).is_some_and(Shape::is_number)

@@ -5,6 +5,8 @@ use crate::parse::tree::{Expr, Op, Operator};
 /// A comparison, turned so that a constant is on the right.
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
+    /// The expression that makes it.
+    pub node: &'a Expr,
     pub left: &'a Expr,
     pub operator: Operator,
     pub right: &'a Expr,
@@ -18,26 +20,29 @@ impl<'a> Comparison<'a> {
             (
                 Op::Binary(operator @ (Equals | NotEquals | Less | LessEquals | Greater | GreaterEquals)),
                 [left, right],
-            ) => vec![Self::new(left, *operator, right)],
+            ) => vec![Self::new(expr, left, *operator, right)],
             (Op::Binary(Is | IsNot), [left, right]) if !matches!(right.op, Op::Null) => {
-                vec![Self::new(left, Equals, right)]
+                vec![Self::new(expr, left, Equals, right)]
             }
-            (Op::Case { has_base: true }, [base, branches @ ..]) => {
-                branches.chunks_exact(2).map(|when_then| Self::new(base, Equals, &when_then[0])).collect()
-            }
+            (Op::Case { has_base: true }, [base, branches @ ..]) => branches
+                .chunks_exact(2)
+                .map(|when_then| Self::new(expr, base, Equals, &when_then[0]))
+                .collect(),
             (Op::Between, [value, low, high]) => {
-                vec![Self::new(value, GreaterEquals, low), Self::new(value, LessEquals, high)]
+                vec![Self::new(expr, value, GreaterEquals, low), Self::new(expr, value, LessEquals, high)]
             }
-            (Op::In, [value, list @ ..]) => list.iter().map(|item| Self::new(value, Equals, item)).collect(),
+            (Op::In, [value, list @ ..]) => {
+                list.iter().map(|item| Self::new(expr, value, Equals, item)).collect()
+            }
             _ => Vec::new(),
         }
     }
 
-    fn new(left: &'a Expr, operator: Operator, right: &'a Expr) -> Self {
+    fn new(node: &'a Expr, left: &'a Expr, operator: Operator, right: &'a Expr) -> Self {
         if left.is_constant() {
-            Self { left: right, operator: mirrored(operator), right: left }
+            Self { node, left: right, operator: mirrored(operator), right: left }
         } else {
-            Self { left, operator, right }
+            Self { node, left, operator, right }
         }
     }
 

@@ -4,8 +4,11 @@ use std::rc::Rc;
 
 use super::keys;
 use super::site::Site;
-use super::variations::{count_rows, is_more_than};
+use super::variations::{count_distinct, count_rows, is_more_than};
+use super::warning::Warning;
+use crate::parse::Edit;
 use crate::parse::tree::*;
+use crate::schema::Shape;
 use crate::words::{plain_words, stems};
 
 #[derive(PartialEq)]
@@ -41,27 +44,88 @@ fn amounts(expr: &Expr) -> Vec<Vec<&Column>> {
     if expr.is_condition() || columns.is_empty() { Vec::new() } else { vec![columns] }
 }
 
-pub fn multiplied_by_a_join(site: &Site, node: &Expr) -> Option<String> {
-    if site.core.from.len() < 2 {
+pub fn multiplied_by_a_join(site: &Site, node: &Expr) -> Option<Warning> {
+    // Where a join lacks a part of its key, that is the cause, and the advice below would mislead.
+    if site.core.from.len() < 2 || site.examination.has_found_a_wrong_join() {
         return None;
     }
     let tally = tally(site, node)?;
     for sources in measured_sources(site, node, &tally) {
         let Some(culprit) = repeating_source(site, site.core, &sources, &site.core.groups) else { continue };
         let measured = sources[0];
-        let advice = match (&tally, keys::row_key(measured)) {
-            (Tally::Count, Some(key)) => format!("Use count(DISTINCT {})", site.name(&key[0])),
+        let key = keys::identifying_column(site, measured);
+        let advice = match (&tally, &key) {
+            (Tally::Count, Some(key)) => format!("Use count(DISTINCT {})", site.name(key)),
             (Tally::Count, None) => "Use count(DISTINCT ...)".into(),
-            (Tally::Sum, _) => "Drop that join".into(),
+            (Tally::Sum, _) => "Unless that is meant, drop that join".into(),
         };
-        return Some(format!(
+        let cure = as_a_test(site, culprit).or_else(|| taken_once(site, node, measured, key.as_ref()));
+        let culprit = &culprit.name;
+        let text = format!(
             "The join to {culprit} repeats rows of {}, so {} takes them in more than once. \
              {advice}, or test {culprit} with EXISTS, or aggregate it in a subquery first.",
             measured.name,
             site.name(node)
-        ));
+        );
+        return Some(Warning::new(text, cure.unwrap_or_default()));
     }
     None
+}
+
+/// A join whose columns are used nowhere else only tests that there is a match, as IN does without repeating rows.
+fn as_a_test(site: &Site, culprit: &Source) -> Option<Vec<Edit>> {
+    let join =
+        site.core.from[1..].iter().find(|join| join.source.id == culprit.id && join.nested.is_empty())?;
+    let on = join.on.as_ref()?;
+    let uses = |nodes: &mut dyn Iterator<Item = &Expr>| {
+        nodes.filter_map(Expr::column).filter(|column| column.source.id == culprit.id).count()
+    };
+    let counts_its_rows =
+        site.nodes().any(|node| node.function() == Some("count") && node.operands.is_empty());
+    if uses(&mut site.nodes()) > uses(&mut on.nodes())
+        || counts_its_rows
+        || site.nodes().any(|node| node.subquery().is_some())
+    {
+        return None;
+    }
+    let mut edits = vec![Edit::DropJoin { source: culprit.id }];
+    if join.kind == JoinKind::Inner {
+        let (Op::Binary(Operator::Equals), [left, right]) = on.parts() else { return None };
+        let (own, other) = if left.reads(culprit) { (left, right) } else { (right, left) };
+        let test = format!(
+            "{} IN (SELECT {} FROM {})",
+            other.written_as_operand(),
+            own.written(),
+            culprit.written()
+        );
+        edits.push(Edit::add_condition(site.core, test)?);
+    }
+    matches!(join.kind, JoinKind::Inner | JoinKind::Left).then_some(edits)
+}
+
+/// Counts each row by its key. Where each group has only one of the rows, takes its amount as it is.
+fn taken_once(site: &Site, aggregate: &Expr, measured: &Rc<Source>, key: Option<&Expr>) -> Option<Vec<Edit>> {
+    let key = key.filter(|_| aggregate.is_aggregate() && !aggregate.has_filter())?;
+    // Which rows a count(*) is meant to count, only the question can tell.
+    let counts_the_key = |counted: &[Expr]| match counted {
+        [value] if !value.is_constant() => value.is_same_as(key),
+        _ => source_named_in_question(site).is_some(),
+    };
+    let sql = match (aggregate.function()?, &aggregate.operands[..]) {
+        ("count", counted) if counts_the_key(counted) => {
+            format!("count(DISTINCT {})", key.written())
+        }
+        ("sum", [amount])
+            if amount.columns().all(|column| column.source.id == measured.id)
+                && site.run(&site.groups_having(is_more_than(count_distinct(key), 1)).into())?.is_empty() =>
+        {
+            // Adding 0 makes a number of text, as sum() does.
+            let is_text = site.shape(amount).is_some_and(Shape::is_text);
+            format!("max({}{})", amount.written_as_operand(), if is_text { " + 0" } else { "" })
+        }
+        _ => return None,
+    };
+    Some(vec![Edit::replace(aggregate, sql)])
 }
 
 /// For each amount in the aggregate, the sources whose rows it should take in once.
@@ -72,7 +136,7 @@ fn measured_sources<'a>(site: &Site<'a>, aggregate: &'a Expr, tally: &Tally) -> 
     }
     if *tally == Tally::Count {
         // Counting a group's own key counts the rows joined to it, as count(*) does.
-        let one_per_group = keys::determined(site.core, &[], &site.core.grouped_columns());
+        let one_per_group = keys::determined(site, site.core, &[], &site.core.grouped_columns());
         measured.retain(|sources| sources.iter().any(|source| !one_per_group.contains(&source.id)));
         if measured.is_empty()
             && let Some(counted) = source_named_in_question(site).or_else(|| source_counted_in_pairs(site))
@@ -102,7 +166,7 @@ fn source_counted_in_pairs<'a>(site: &Site<'a>) -> Option<&'a Rc<Source>> {
     let sources: Vec<&Rc<Source>> = core.sources().collect();
     let has_pairs = sources.len() > 2
         && sources.iter().all(|source| source.table().is_some_and(|table| !table.unique_keys.is_empty()))
-        && !sources.iter().any(|source| keys::repeats_none_of(core, &[source.id]));
+        && !sources.iter().any(|source| keys::repeats_none_of(site, core, &[source.id]));
     if !has_pairs {
         return None;
     }
@@ -111,7 +175,7 @@ fn source_counted_in_pairs<'a>(site: &Site<'a>) -> Option<&'a Rc<Source>> {
 }
 
 /// Follows a summed column inwards through views and steps, and looks at the joins of each.
-pub fn multiplied_inside_a_view(site: &Site, node: &Expr) -> Option<String> {
+pub fn multiplied_inside_a_view(site: &Site, node: &Expr) -> Option<Warning> {
     if tally(site, node)? != Tally::Sum {
         return None;
     }
@@ -126,16 +190,20 @@ pub fn multiplied_inside_a_view(site: &Site, node: &Expr) -> Option<String> {
         narrowing.retain(|other| other.source.id == column.source.id);
         narrowing = narrowing.into_iter().filter_map(Column::definition).flat_map(Expr::columns).collect();
         column = column.definition()?.column()?;
-        let determined = keys::determined(inner, &[column.source.id], &[]);
+        let determined = keys::determined(site, inner, &[column.source.id], &[]);
         if narrowing.iter().any(|other| !determined.contains(&other.source.id)) {
             return None;
         }
         if let Some(culprit) = repeating_source(site, inner, &[&column.source], &[]) {
             let (view, measured, sum) = (&summed.source.name, &column.source.name, site.name(node));
-            return Some(format!(
-                "Inside {view}, the join to {culprit} repeats rows of {measured}, \
+            let culprit = &culprit.name;
+            return Some(
+                format!(
+                    "Inside {view}, the join to {culprit} repeats rows of {measured}, \
                  so {sum} takes them in more than once. Aggregate {measured} itself."
-            ));
+                )
+                .into(),
+            );
         }
         narrowing.extend(inner.conditions().into_iter().flat_map(Expr::columns));
     }
@@ -148,15 +216,15 @@ fn rows_passed_on(source: &Source) -> Option<&Core> {
     if merges_rows { None } else { Some(&select.first) }
 }
 
-/// The name of the source that makes a row of the `measured` ones appear twice in a group, if one really does.
+/// The source that makes a row of the `measured` ones appear twice in a group, if one really does.
 fn repeating_source<'c>(
     site: &Site,
     core: &'c Core,
     measured: &[&Rc<Source>],
     groups: &[Expr],
-) -> Option<&'c str> {
+) -> Option<&'c Rc<Source>> {
     let ids: Vec<usize> = measured.iter().map(|source| source.id).collect();
-    let determined = keys::determined(core, &ids, &[]);
+    let determined = keys::determined(site, core, &ids, &[]);
     let culprit = core.sources().find(|source| !determined.contains(&source.id))?;
 
     let mut from = core.from.clone();
@@ -177,7 +245,7 @@ fn repeating_source<'c>(
         having: Some(is_more_than(count_rows(), 1)),
         ..Core::default()
     };
-    site.has_row(repeated_rows).then_some(&culprit.name)
+    site.has_row(repeated_rows).then_some(culprit)
 }
 
 const ROW_NUMBER: &str = "row number";
@@ -193,8 +261,14 @@ fn with_row_numbers(source: &Rc<Source>) -> Option<Rc<Source>> {
     columns.push(ROW_NUMBER.into());
     outputs.push(Output::of(Expr::leaf(Op::Verbatim("row_number() OVER ()".into()))));
     let numbered = Core { outputs, from: vec![Join::of(Rc::clone(source))], ..Core::default() };
-    let step =
-        Step { name: String::new(), columns, select: Rc::new(numbered.into()), is_recursive: false, size: 0 };
+    let step = Step {
+        name: String::new(),
+        columns,
+        select: Rc::new(numbered.into()),
+        form: StepForm::InFrom { has_alias: false },
+        is_recursive: false,
+        size: 0,
+    };
     Some(Rc::new(Source {
         id: source.id,
         name: source.name.clone(),

@@ -1,5 +1,6 @@
-//! What kind of value an expression gives, from samples of the columns in it.
+//! What kind of value an expression gives, from the profiles of the columns in it.
 
+use super::cleaning::Cleaned;
 use super::site::Site;
 use crate::parse::tree::*;
 use crate::schema::{Affinity, Shape};
@@ -7,12 +8,14 @@ use crate::schema::{Affinity, Shape};
 impl Site<'_> {
     /// `None` where it cannot be told.
     pub fn shape(&self, expr: &Expr) -> Option<Shape> {
-        let expr = underlying(expr);
+        let expr = expr.underlying();
         match expr.parts() {
-            (Op::Column(column), _) => Some(self.sample(&column.origin()?)?.shape),
+            (Op::Column(column), _) => self.shape_of_column(&column.origin()?),
             (Op::Number(number), _) if number.parse::<i64>().is_ok() => Some(Shape::Integer),
             (Op::Number(_), _) => Some(Shape::Real),
             (Op::Text(text), _) => Some(Shape::of_text(text)),
+            (Op::Current(TimePart::Date), _) => Some(Shape::Date),
+            (Op::Current(TimePart::Timestamp), _) => Some(Shape::Timestamp),
             (Op::Binary(Operator::Concat), _) => Some(Shape::Text),
             (Op::Binary(Operator::ArrowRight | Operator::ArrowRightShift), _) => None,
             (Op::Binary(_), operands) if expr.is_arithmetic() => Some(self.numeric_shape(operands)),
@@ -59,18 +62,37 @@ impl Site<'_> {
             // A single field, such as %Y.
             "strftime" if format.len() == 2 => Shape::NumericText,
             "printf" | "format" if format.starts_with("%.") && format.ends_with('f') => Shape::NumericText,
+            "trim" | "replace" if self.is_cleaned_number(call) => Shape::NumericText,
             "strftime" | "printf" | "format" | "time" | "substr" | "substring" | "lower" | "upper"
             | "trim" | "replace" => Shape::Text,
             _ => return None,
         })
     }
 
+    fn is_cleaned_number(&self, expr: &Expr) -> bool {
+        Cleaned::of(expr, self.core)
+            .is_some_and(|cleaned| self.shape_of_column(&cleaned.origin) == Some(Shape::NumericText))
+    }
+
     /// A calculation gives an integer only from integers.
     fn numeric_shape(&self, operands: &[Expr]) -> Shape {
-        if operands.iter().all(|operand| self.shape(operand) == Some(Shape::Integer)) {
+        if operands.iter().all(|operand| self.is_read_as_integer(operand)) {
             Shape::Integer
         } else {
             Shape::Real
+        }
+    }
+
+    /// It is an integer, or text that spells one.
+    pub fn is_read_as_integer(&self, expr: &Expr) -> bool {
+        match self.shape(expr) {
+            Some(Shape::NumericText) => {
+                let origin = Cleaned::of(expr, self.core).map(|cleaned| cleaned.origin);
+                origin.is_some_and(|origin| {
+                    self.sample(&origin).is_some_and(|sample| !sample.numeric_text.has_fractions)
+                })
+            }
+            shape => shape == Some(Shape::Integer),
         }
     }
 
@@ -89,44 +111,12 @@ impl Site<'_> {
     }
 }
 
-/// The expression behind a column of a view or a subquery. Any other expression is its own.
-pub fn underlying(expr: &Expr) -> &Expr {
-    match expr.column().and_then(Column::definition) {
-        Some(definition) => underlying(definition),
-        None => expr,
-    }
-}
-
 /// What SQLite converts the other side of a comparison to. Only a column or a CAST converts anything.
 pub fn affinity(expr: &Expr) -> Affinity {
-    match (&underlying(expr).op, expr.origin()) {
+    match (&expr.underlying().op, expr.origin()) {
         (Op::Cast(type_name), _) => Affinity::of_type(type_name),
         (Op::Scalar(select), _) => select.first_output().map_or(Affinity::Blob, affinity),
         (_, Some(origin)) => origin.table.columns[origin.column].affinity(),
         _ => Affinity::Blob,
-    }
-}
-
-/// A call of one of SQLite's date functions on a moment.
-pub struct DateCall<'a> {
-    pub function: &'a str,
-    /// That of strftime(), if it is written out.
-    pub format: Option<&'a str>,
-    pub moment: &'a Expr,
-    pub modifiers: &'a [Expr],
-}
-
-impl<'a> DateCall<'a> {
-    pub fn of(expr: &'a Expr) -> Option<Self> {
-        let function = expr.function()?;
-        match (function, &expr.operands[..]) {
-            ("strftime", [format, moment, modifiers @ ..]) => {
-                Some(Self { function, format: format.text(), moment, modifiers })
-            }
-            ("date" | "time" | "datetime" | "julianday" | "unixepoch", [moment, modifiers @ ..]) => {
-                Some(Self { function, format: None, moment, modifiers })
-            }
-            _ => None,
-        }
     }
 }

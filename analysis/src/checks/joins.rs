@@ -3,20 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::comparison::Comparison;
-use super::keys;
 use super::site::Site;
+use super::warning::Warning;
+use super::{keys, lookups};
+use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::text::listed;
 use crate::words::stems;
 
-pub fn missing(site: &Site) -> Option<String> {
+pub fn missing(site: &Site) -> Option<Warning> {
     let core = site.core;
     let joins = core.joins();
     if joins.len() < 2 {
         return None;
     }
     // Pairing with a single row multiplies nothing, and CROSS JOIN or a function says that every pair is meant.
-    let single_rows = keys::determined(core, &[], &[]);
+    let single_rows = keys::determined(site, core, &[], &[]);
     let needs_a_condition = |join: &&Join| {
         join.kind != JoinKind::Cross
             && join.source.arguments.is_empty()
@@ -27,18 +29,17 @@ pub fn missing(site: &Site) -> Option<String> {
     let connected = connected_to(core, first);
     let apart = sources.find(|source| !connected.contains(&source.id))?;
 
-    let mut declared = Vec::new();
-    for source in core.sources().filter(|source| connected.contains(&source.id)) {
-        if let (Some(table), Some(other)) = (source.table(), apart.table()) {
-            declared.extend(table.declared_joins(other));
-        }
-    }
-    let condition = if declared.is_empty() { "a join condition".into() } else { listed(&declared, "or") };
-    Some(format!(
+    let others = core.sources().filter(|source| connected.contains(&source.id));
+    let conditions: Vec<String> =
+        others.filter_map(|source| lookups::only_condition(site, apart, source)).collect();
+    let cure = if let [only] = &conditions[..] { Edit::add_condition(core, only.clone()) } else { None };
+    let condition = if conditions.is_empty() { "a join condition".into() } else { listed(&conditions, "or") };
+    let text = format!(
         "No condition joins {} to {}, so every row is paired with every row. \
          Add {condition}, or write CROSS JOIN if that is meant.",
         apart.name, first.name
-    ))
+    );
+    Some(Warning::new(text, cure))
 }
 
 /// The sources that conditions or a function's arguments tie to `start`, at any remove.
@@ -62,13 +63,14 @@ fn sources_in(term: &Expr) -> BTreeSet<usize> {
 }
 
 /// Two real columns that the query matches with each other.
-struct Pair {
+struct Pair<'a> {
+    node: &'a Expr,
     left: Origin,
     right: Origin,
 }
 
-impl Pair {
-    fn matched_by(node: &Expr) -> Option<Self> {
+impl<'a> Pair<'a> {
+    fn matched_by(node: &'a Expr) -> Option<Self> {
         let (left, right) = match node.parts() {
             (Op::Binary(Operator::Equals), [left, right]) if !right.reads(&left.column()?.source) => {
                 (left, right)
@@ -76,7 +78,7 @@ impl Pair {
             (Op::InSelect(list), [value]) => (value, list.first_output()?),
             _ => return None,
         };
-        Some(Self { left: left.origin()?, right: right.origin()? })
+        Some(Self { node, left: left.origin()?, right: right.origin()? })
     }
 
     /// The two are one column, or refer to one.
@@ -91,29 +93,38 @@ impl Pair {
         ours == [left, right] || ours == [right, left]
     }
 
+    /// The one way to join the two tables, in its place.
+    fn cure(&self, site: &Site) -> Option<Edit> {
+        let [left, right] = &self.node.operands[..] else { return None };
+        let condition = lookups::only_condition(site, &left.column()?.source, &right.column()?.source)?;
+        let sql = if condition.contains(" AND ") { format!("({condition})") } else { condition };
+        // USING has no node of its own.
+        if self.node.id == Expr::NOT_WRITTEN { None } else { Some(Edit::replace(self.node, sql)) }
+    }
+
     fn as_sql(&self) -> String {
         format!("{} = {}", self.left.qualified(), self.right.qualified())
     }
 }
 
-pub fn on_the_wrong_columns(site: &Site) -> Vec<String> {
+pub fn on_the_wrong_columns(site: &Site) -> Vec<Warning> {
     let pairs = site.core.conditions().into_iter().flat_map(Expr::nodes).filter_map(Pair::matched_by);
     let (sound, suspect): (Vec<Pair>, Vec<Pair>) = pairs.partition(|pair| pair.follows_keys(site));
     let mut warnings = Vec::new();
     for pair in &suspect {
         // Beside a proper join of the two tables, another equality is only a filter.
         let is_filter = sound.iter().any(|proper| proper.has_same_tables(pair));
-        if !is_filter && let Some(warning) = against_the_keys(pair) {
-            warnings.push(warning);
-        } else if let Some(warning) = no_common_value(site, pair) {
-            warnings.push(warning);
+        if !is_filter && let Some(text) = against_the_keys(pair) {
+            warnings.push(Warning::new(text, pair.cure(site)));
+        } else if let Some(text) = no_common_value(site, pair) {
+            warnings.push(Warning::new(text, if is_filter { None } else { pair.cure(site) }));
         }
     }
     warnings
 }
 
 fn against_the_keys(pair: &Pair) -> Option<String> {
-    let (Pair { left, right }, join) = (pair, pair.as_sql());
+    let (Pair { left, right, .. }, join) = (pair, pair.as_sql());
     let declared = left.table.declared_joins(&right.table);
     if !declared.is_empty() && (is_key(left) || is_key(right)) {
         let instead = listed(&declared, "or");
@@ -143,7 +154,10 @@ fn no_common_value(site: &Site, pair: &Pair) -> Option<String> {
     let (right, right_column) = pair.right.sql_names();
     let overlap = format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
     let has_rows = |table| site.finds(&format!("SELECT 1 FROM {table}"));
-    if site.finds(&overlap)? || !has_rows(&left)? || !has_rows(&right)? {
+    if site.count_once(&pair.left, &format!("SELECT EXISTS ({overlap})"))? > 0
+        || !has_rows(&left)?
+        || !has_rows(&right)?
+    {
         return None;
     }
     let declared = pair.left.table.declared_joins(&pair.right.table);
@@ -189,30 +203,33 @@ fn with_parents(site: &Site, origin: &Origin) -> Vec<Origin> {
     found
 }
 
-pub fn outer_join_undone(site: &Site) -> Vec<String> {
+pub fn outer_join_undone(site: &Site) -> Vec<Warning> {
     site.core.filter_terms().into_iter().filter_map(|term| drops_unmatched_rows(site, term)).collect()
 }
 
-fn drops_unmatched_rows(site: &Site, term: &Expr) -> Option<String> {
+fn drops_unmatched_rows(site: &Site, term: &Expr) -> Option<Warning> {
     let core = site.core;
     let tested = Comparison::made_by(term).first()?.left;
     let source = &tested.column()?.source;
-    let is_left_joined =
-        core.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == source.id);
+    let join = core.from.iter().find(|join| join.kind == JoinKind::Left && join.source.id == source.id)?;
     // Only a query that counts or sums it for each row of another table is sure to want the unmatched rows.
     let is_grouped_by_other =
         core.groups.iter().flat_map(Expr::columns).any(|column| column.source.id != source.id);
     let mut output_nodes = core.outputs.iter().flat_map(|output| output.expr.nodes());
-    if !is_left_joined
-        || !is_grouped_by_other
-        || !output_nodes.any(|node| node.is_aggregate() && node.reads(source))
-    {
+    if !is_grouped_by_other || !output_nodes.any(|node| node.is_aggregate() && node.reads(source)) {
         return None;
     }
-    Some(format!(
+    let text = format!(
         "The WHERE condition on {} drops the unmatched rows that LEFT JOIN {} would keep, so no group shows 0. \
          Move it into ON, or use a plain JOIN.",
         site.name(tested),
         source.name
+    );
+    let on = join.on.as_ref().filter(|_| join.using.is_empty());
+    let moved = on
+        .map(|on| Edit::join_on(source, &format!("{} AND {}", on.written_as_term(), term.written_as_term())));
+    Some(Warning::new(
+        text,
+        moved.into_iter().flat_map(|moved| [moved, Edit::DropCondition { node: term.id }]),
     ))
 }

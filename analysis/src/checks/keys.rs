@@ -1,20 +1,30 @@
-//! What unique keys prove about a join, with no look at the data.
+//! What unique keys prove about a join, without running it.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::site::Site;
 use crate::parse::tree::*;
 
 /// The sources of which only one row can take part, once `columns` and a row of each of `sources` are given.
-pub fn determined(core: &Core, sources: &[usize], columns: &[&Column]) -> BTreeSet<usize> {
+pub fn determined(site: &Site, core: &Core, sources: &[usize], columns: &[&Column]) -> BTreeSet<usize> {
     let mut known = Known {
         own_sources: core.sources().map(|source| source.id).collect(),
         sources: sources.iter().copied().collect(),
         columns: columns.iter().map(|column| (column.source.id, column.number)).collect(),
     };
     let equalities = equalities(core);
-    let keys: Vec<(usize, Vec<Vec<usize>>)> =
+    let mut keys: Vec<(usize, Vec<Vec<usize>>)> =
         core.sources().map(|source| (source.id, unique_keys(source))).collect();
+    // An imported table declares no key, so its data must tell.
+    for column in equalities.iter().map(|(column, _)| *column).chain(columns.iter().copied()) {
+        if column.source.table().is_some_and(|table| table.unique_keys.is_empty())
+            && let Some(origin) = column.origin()
+            && site.is_unique(&origin)
+        {
+            keys.push((column.source.id, vec![vec![origin.column]]));
+        }
+    }
     // A known value makes an equal column known, and a known key makes its whole row known.
     loop {
         let mut has_grown = false;
@@ -73,8 +83,8 @@ fn equalities(core: &Core) -> Vec<(&Column, &Expr)> {
 }
 
 /// Whether no row of `sources` can appear twice in the join.
-pub fn repeats_none_of(core: &Core, sources: &[usize]) -> bool {
-    let determined = determined(core, sources, &[]);
+pub fn repeats_none_of(site: &Site, core: &Core, sources: &[usize]) -> bool {
+    let determined = determined(site, core, sources, &[]);
     core.sources().all(|source| determined.contains(&source.id))
 }
 
@@ -118,10 +128,24 @@ pub fn has_at_most_one_row(select: &Select) -> bool {
 /// The columns that tell the rows of a real table apart.
 pub fn row_key(source: &Rc<Source>) -> Option<Vec<Expr>> {
     let table = source.table()?;
-    let column =
-        |name: &str, number| Expr::from(Column { source: Rc::clone(source), name: name.into(), number });
+    let column = |name: &str, number| Expr::from(Column::new(source, name, number));
     if table.primary_key.is_empty() {
         return Some(vec![column("rowid", None)]);
     }
     Some(table.primary_key.iter().map(|&number| column(&table.columns[number].name, Some(number))).collect())
+}
+
+/// One column that tells them apart, for a warning to name. In a table with no key, one that the query joins on.
+pub fn identifying_column(site: &Site, source: &Rc<Source>) -> Option<Expr> {
+    if source.table()?.primary_key.is_empty() {
+        let mut joined_on = site.core.conditions().into_iter().flat_map(Expr::columns);
+        let is_key = |column: &&Column| {
+            column.source.id == source.id && column.origin().is_some_and(|origin| site.is_unique(&origin))
+        };
+        if let Some(column) = joined_on.find(is_key) {
+            return Some(source.column(&column.name)?.into());
+        }
+    }
+    let [only] = row_key(source)?.try_into().ok()?;
+    Some(only)
 }

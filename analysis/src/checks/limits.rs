@@ -4,6 +4,8 @@ use std::num::NonZeroU32;
 
 use super::keys;
 use super::site::Site;
+use super::warning::Warning;
+use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::sql_text::{TokenType, tokens};
 
@@ -38,7 +40,7 @@ impl OneRowMore {
 }
 
 /// The last row kept ties with the first one dropped, or is there only because NULL sorts lowest.
-pub fn arbitrary_cut(site: &Site) -> Option<String> {
+pub fn arbitrary_cut(site: &Site) -> Option<Warning> {
     let (select, outcome) = (site.select, site.outcome?);
     let limit = limit_on_sorted_rows(select)?;
     let is_below_limit = site.is_outermost && outcome.all_rows.is_some_and(|rows| (rows as i64) < limit);
@@ -55,9 +57,16 @@ pub fn arbitrary_cut(site: &Site) -> Option<String> {
     let (first_key, value) = (&select.order[0], &last[places[0]]);
     let key = site.name(&first_key.expr);
     if value.is_null() && !first_key.descending && first_key.nulls_first.is_none() {
-        return Some(format!(
+        let text = format!(
             "NULL sorts lowest, so LIMIT {limit} keeps only rows with no value for {key}. \
              Add IS NOT NULL, or NULLS LAST."
+        );
+        let is_of_rows =
+            !site.core.is_aggregated() && first_key.expr.nodes().all(|node| node.window().is_none());
+        let test = format!("{} IS NOT NULL", first_key.expr.written_as_operand());
+        return Some(Warning::new(
+            text,
+            if is_of_rows { Edit::add_condition(site.core, test) } else { None },
         ));
     }
     let is_tie = places.iter().all(|&place| last[place] == next[place]);
@@ -70,7 +79,7 @@ pub fn arbitrary_cut(site: &Site) -> Option<String> {
         "LIMIT {limit} cuts through a tie: the next row also has {} for {key}, so which one is kept is arbitrary. \
          Keep all tied rows (compare with max() or min(), or use rank()), or add a column to ORDER BY.",
         site.quote_result(&first_key.expr, value).unwrap_or_else(|| "the same value".into())
-    ))
+    ).into())
 }
 
 /// The LIMIT of a query that asks for its top rows.
@@ -89,7 +98,7 @@ fn limit_on_sorted_rows(select: &Select) -> Option<i64> {
 fn cannot_tie(site: &Site) -> bool {
     let (core, order) = (site.core, &site.select.order);
     let sorted_columns: Vec<&Column> = order.iter().filter_map(|term| term.expr.column()).collect();
-    let determined = keys::determined(core, &[], &sorted_columns);
+    let determined = keys::determined(site, core, &[], &sorted_columns);
     let is_sorted_by = |group| order.iter().any(|term| term.expr.is_same_as(group));
     core.sources().all(|source| determined.contains(&source.id))
         || (core.is_aggregated() && core.groups.iter().all(is_sorted_by))

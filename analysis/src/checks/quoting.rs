@@ -1,6 +1,5 @@
 //! The only way in which a stored value gets into a warning. Each function gives nothing for a private one.
 
-use super::inference::underlying;
 use super::site::Site;
 use crate::parse::tree::*;
 use crate::schema::Stored;
@@ -16,8 +15,11 @@ impl Site<'_> {
 
     /// A value that the expression gave.
     pub fn quote_result(&self, expr: &Expr, value: &Stored) -> Option<String> {
-        let expr = underlying(expr);
+        let expr = expr.underlying();
         let passed_on = if expr.is_extreme() { &expr.operands[0] } else { expr };
+        if value.is_null() {
+            return Some("NULL".into());
+        }
         if let Some(origin) = passed_on.origin() {
             return self.quote(&origin, value);
         }
@@ -29,7 +31,7 @@ impl Site<'_> {
     }
 
     fn is_made_of_measures(&self, expr: &Expr) -> bool {
-        let expr = underlying(expr);
+        let expr = expr.underlying();
         if let Some(origin) = expr.origin() {
             return self.disclosure(&origin).is_some_and(|disclosure| disclosure.is_measure());
         }

@@ -8,7 +8,7 @@ use crate::words::{plain_words, stems};
 
 pub fn looks_odd(site: &Site) -> Option<String> {
     // To find nothing in the store is an ordinary answer.
-    if site.reads_store {
+    if site.examination.reads_store {
         return None;
     }
     let outcome = site.outcome?;
@@ -39,7 +39,7 @@ fn repeated_rows(site: &Site, outcome: &Outcome) -> Option<String> {
         return None;
     }
     let is_from_a_join =
-        core.from.len() > 1 && !core.is_aggregated() && !keys::repeats_none_of(core, &shown_sources);
+        core.from.len() > 1 && !core.is_aggregated() && !keys::repeats_none_of(site, core, &shown_sources);
     // A few repeats happen by chance, and a sorted list may well be meant to have them.
     let is_unremarkable = distinct_rows * 10 > rows * 9 || !site.select.order.is_empty();
     let is_suspect = is_from_a_join || asks_for_distinct(site) || (!is_unremarkable && lists_things(site));

@@ -2,64 +2,64 @@
 //!
 //! A check has no prober of its own. It gets values as [`Stored`], which only `quoting` can put into a warning.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use rusqlite::types::Value;
 
 use super::comparison::Comparison;
+use super::examination::Examination;
 use super::outcome::{Outcome, stored_row};
-use crate::explain::Wording;
+use super::quoting::QUOTED_CHARS;
+use crate::moments::Moment;
 use crate::parse::Sql;
 use crate::parse::tree::*;
 use crate::probe::Prober;
-use crate::schema::{Disclosure, Sample, Stored, Subject};
+use crate::schema::{Disclosure, LONGEST_TEXT, Link, Profile, Shape, Stored, Subject, Table};
 use crate::sql_text::identifier;
 use crate::text::shortened;
 
-/// Longer text is prose, which no query compares with a constant.
-const LONGEST_VALUE: usize = 200;
+const QUOTED_KEYS: usize = 12;
+const REMEMBERED_TEXTS: usize = 10_000;
 const CALENDAR_FUNCTIONS: [&str; 5] = ["date", "datetime", "unixepoch", "julianday", "strftime"];
 
 /// One SELECT of the statement, with all that a check may consult.
 pub struct Site<'a> {
+    pub examination: &'a Examination<'a>,
     pub subject: Subject<'a>,
     prober: &'a Prober<'a>,
+    learner: &'a Prober<'a>,
     pub select: &'a Select,
     pub core: &'a Core,
     pub is_outermost: bool,
-    /// The statement names one of the store's own tables.
-    pub reads_store: bool,
     pub question: Option<&'a str>,
     pub outcome: Option<&'a Outcome>,
 }
 
 impl<'a> Site<'a> {
-    /// One for each SELECT, from the outermost inwards. They share the prober's time.
-    pub fn all_in(
-        statement: &'a Statement,
-        subject: Subject<'a>,
-        prober: &'a Prober<'a>,
-        question: Option<&'a str>,
-        outcome: Option<&'a Outcome>,
-    ) -> Vec<Self> {
-        let mut tables = statement.tables.iter().filter_map(|name| subject.table(name));
-        let reads_store = tables.any(|table| table.is_of_the_store());
-        let mut sites = Vec::new();
-        for (place, select) in statement.selects.iter().rev().enumerate() {
-            for core in select.cores() {
-                sites.push(Self {
-                    subject,
-                    prober,
-                    select,
-                    core,
-                    is_outermost: place == 0,
-                    reads_store,
-                    question,
-                    outcome,
-                });
-            }
+    pub fn new(
+        examination: &'a Examination<'a>,
+        select: &'a Select,
+        core: &'a Core,
+        is_outermost: bool,
+    ) -> Self {
+        Self {
+            examination,
+            subject: examination.subject,
+            prober: &examination.allowance.prober,
+            learner: &examination.allowance.learner,
+            select,
+            core,
+            is_outermost,
+            question: examination.occasion.question,
+            outcome: examination.occasion.outcome,
         }
-        sites
+    }
+
+    /// What ORDER BY sorts by. That of a compound uses the names of its first core.
+    pub fn sort_keys(&self) -> impl Iterator<Item = &'a Expr> + use<'a> {
+        let order = if std::ptr::eq(self.core, &self.select.first) { &self.select.order[..] } else { &[] };
+        order.iter().map(|term| &term.expr)
     }
 
     /// The expressions of every clause.
@@ -69,10 +69,9 @@ impl<'a> Site<'a> {
         clauses.extend(core.conditions());
         clauses.extend(&core.groups);
         clauses.extend(&core.having);
-        // The ORDER BY of a compound uses the names of its first core.
-        if std::ptr::eq(core, &self.select.first) {
-            clauses.extend(self.select.extra_sort_keys());
-        }
+        clauses.extend(self.sort_keys());
+        // An output is looked at once, however often its alias is used.
+        clauses.retain(|clause| clause.output_name.is_none());
         clauses
     }
 
@@ -90,8 +89,68 @@ impl<'a> Site<'a> {
         self.outcome.is_some_and(|outcome| !outcome.is_empty && !outcome.is_only_zero)
     }
 
-    pub fn sample<'o>(&self, origin: &'o Origin) -> Option<&'o Sample> {
-        origin.table.sample(origin.column, self.prober)
+    /// That of the whole table, if it is not too large.
+    pub fn profile<'o>(&self, origin: &'o Origin) -> Option<&'o Profile> {
+        let profile = origin.table.profile(origin.column, self.learner)?;
+        if !profile.is_whole {
+            self.examination.note_sampled(origin.table.sql_name());
+        }
+        Some(profile)
+    }
+
+    /// For facts about most of a column's values, which need no look at the rest.
+    pub fn sample<'o>(&self, origin: &'o Origin) -> Option<&'o Profile> {
+        origin.table.sample(origin.column, self.learner)
+    }
+
+    pub fn shape_of_column(&self, origin: &Origin) -> Option<Shape> {
+        let sample = self.sample(origin)?;
+        Some(if sample.present() > 0 { sample.shape } else { self.profile(origin)?.shape })
+    }
+
+    /// The texts that stand for a missing value in the column, with their counts.
+    pub fn markers(&self, origin: &Origin) -> Vec<(&'static str, u64)> {
+        let (Some(profile), Some(disclosure)) = (self.profile(origin), self.disclosure(origin)) else {
+            return Vec::new();
+        };
+        let mut markers = disclosure.markers(profile);
+        // Among words, 'NA' may be Namibia, and 'None' a category.
+        if profile.shape == Shape::Text {
+            markers.retain(|&(marker, count)| marker.is_empty() || (profile.nulls == 0 && count > 1));
+        }
+        markers
+    }
+
+    /// The commonest keys of a column of JSON, as SQL literals.
+    pub fn json_keys(&self, origin: &Origin) -> Vec<String> {
+        let (Some(json), Some(disclosure)) =
+            (origin.table.json(origin.column, self.learner), self.disclosure(origin))
+        else {
+            return Vec::new();
+        };
+        json.keys
+            .iter()
+            .filter_map(|key| disclosure.clear_key(key))
+            .take(QUOTED_KEYS)
+            .map(|key| key.shown(QUOTED_CHARS))
+            .collect()
+    }
+
+    pub fn is_unique(&self, origin: &Origin) -> bool {
+        origin.table.is_unique(origin.column, self.learner)
+    }
+
+    pub fn links(&self, child: &Table, parent: &Table) -> Vec<Link> {
+        child.links_to(parent, self.learner)
+    }
+
+    pub fn moment<'e>(&self, expr: &'e Expr) -> Option<Moment<'e>> {
+        Moment::of(expr, self.learner)
+    }
+
+    /// A count of rows of that column's table, by a probe with no text of the caller's in it.
+    pub fn count_once(&self, origin: &Origin, sql: &str) -> Option<u64> {
+        origin.table.count_once(sql, self.prober)?.try_into().ok()
     }
 
     /// The value of a constant. The only functions of the statement that are run for it are those of the calendar.
@@ -107,11 +166,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn disclosure<'o>(&'o self, origin: &'o Origin) -> Option<Disclosure<'o>> {
-        origin.table.disclosure(origin.column, self.prober)
-    }
-
-    pub fn has_time(&self) -> bool {
-        self.prober.has_time()
+        origin.table.disclosure(origin.column, self.learner)
     }
 
     /// Whether a probe has a row.
@@ -128,10 +183,17 @@ impl<'a> Site<'a> {
         let (table, column) = origin.sql_names();
         let sql = format!(
             "SELECT {column} FROM {table}
-             WHERE typeof({column}) = 'text' AND octet_length({column}) <= {LONGEST_VALUE}"
+             WHERE typeof({column}) = 'text' AND octet_length({column}) <= {LONGEST_TEXT}"
         );
+        // Most columns repeat a few values many times.
+        let mut seen = HashSet::new();
         let finished = self.prober.scan(&sql, |row| {
-            if let Ok(text) = row.get_ref_unwrap(0).as_str() {
+            if let Ok(text) = row.get_ref_unwrap(0).as_str()
+                && !seen.contains(text)
+            {
+                if seen.len() < REMEMBERED_TEXTS {
+                    seen.insert(text.to_owned());
+                }
                 visit(text);
             }
             ControlFlow::Continue(())
@@ -139,7 +201,7 @@ impl<'a> Site<'a> {
         finished.is_some()
     }
 
-    /// A column, a literal or an aggregate as SQL, and anything else in words.
+    /// As SQL, with a column under its table's own name.
     pub fn name(&self, expr: &Expr) -> String {
         match expr.parts() {
             (Op::Column(column), _) if self.core.from.len() == 1 => identifier(&column.name),
@@ -151,7 +213,7 @@ impl<'a> Site<'a> {
             (Op::Call(call), [first, ..]) if expr.is_aggregate() => {
                 format!("{}({})", call.name, self.name(first))
             }
-            _ => shortened(&Wording::default().within(self.core).phrase(expr), 120),
+            _ => shortened(&expr.written(), 120),
         }
     }
 }

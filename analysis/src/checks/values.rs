@@ -1,20 +1,24 @@
-//! A condition on a value that is not stored.
+//! A condition on a value that is not stored, or that is stored in several spellings.
 
 use rusqlite::types::Value;
 
 use super::comparison::Comparison;
+use super::dates::starts_as_iso;
 use super::site::Site;
 use super::suggestions::{Advice, advice};
 use super::tested_column::TestedColumn;
+use super::warning::Warning;
+use crate::parse::Edit;
 use crate::parse::like_keyword;
 use crate::parse::tree::*;
-use crate::schema::Shape;
-use crate::text::is_iso_date;
+use crate::schema::{Shape, is_marker};
+use crate::sql_text::string_literal;
+use crate::text::{is_iso_date, listed};
 
 /// Of the items of one IN or CASE.
 const MOST_REPORTED_ITEMS: usize = 3;
 
-pub fn not_stored(site: &Site) -> Vec<String> {
+pub fn not_stored(site: &Site) -> Vec<Warning> {
     let proven = proven_terms(site);
     let negated: Vec<&Expr> =
         site.nodes().filter(|node| matches!(node.op, Op::Not)).flat_map(|not| &not.operands).collect();
@@ -46,21 +50,36 @@ fn is_among(node: &Expr, nodes: &[&Expr]) -> bool {
     nodes.iter().any(|other| std::ptr::eq(*other, node))
 }
 
-fn absent_value(site: &Site, Comparison { left, right, .. }: Comparison) -> Option<String> {
+fn absent_value(site: &Site, Comparison { node, left, operator, right }: Comparison) -> Option<Warning> {
     let wanted = wanted_text(site, left, right)?;
+    // Ruling out several markers of a missing value is a precaution.
+    let is_among_others =
+        matches!(node.op, Op::In) || site.nodes().any(|other| is_test_for_null(other, left));
+    if is_marker(&wanted)
+        && (is_among_others || (operator == Operator::NotEquals && !has_other_gaps(site, left)))
+    {
+        return None;
+    }
     let column = tested_column(left, &wanted)?;
     // `bounds` has better advice for a day compared with timestamps.
     let is_day_of_timestamp = is_iso_date(&wanted) && site.shape(left) == Some(Shape::Timestamp);
-    if is_day_of_timestamp || column.has_match(site, "=", right)? {
+    if is_day_of_timestamp
+        || is_in_another_date_form(site, left, &wanted)
+        || column.has_match(site, "=", right)?
+    {
         return None;
     }
     let advice = advice(site, &column.origin, &wanted);
-    Some(format!(
+    // Inside lower(), the stored spelling would not match either.
+    let meant =
+        advice.as_ref().and_then(|advice| advice.meant(&wanted)).filter(|_| column.function.is_none());
+    let text = format!(
         "No value of {} is {}.{}",
         column.origin.qualified(),
         site.name(right),
-        cure(site, left, advice)
-    ))
+        in_words(site, left, advice)
+    );
+    Some(Warning::new(text, meant.map(|literal| Edit::replace(right, literal))))
 }
 
 fn unmatched_pattern(
@@ -69,13 +88,15 @@ fn unmatched_pattern(
     operator: LikeOperator,
     pattern: &Expr,
     is_negated: bool,
-) -> Option<String> {
+) -> Option<Warning> {
     if !matches!(operator, LikeOperator::Like | LikeOperator::Glob) {
         return None;
     }
     let wanted = wanted_text(site, tested, pattern)?;
     let column = tested_column(tested, &wanted)?;
-    if column.has_match(site, like_keyword(operator), pattern)? {
+    if is_in_another_date_form(site, tested, &wanted)
+        || column.has_match(site, like_keyword(operator), pattern)?
+    {
         return None;
     }
     let advice = advice(site, &column.origin, wanted.trim_matches(['%', '*']));
@@ -84,7 +105,20 @@ fn unmatched_pattern(
         return None;
     }
     let (column, pattern) = (column.origin.qualified(), site.name(pattern));
-    Some(format!("No value of {column} matches {pattern}.{}", cure(site, tested, advice)))
+    Some(format!("No value of {column} matches {pattern}.{}", in_words(site, tested, advice)).into())
+}
+
+fn is_test_for_null(node: &Expr, tested: &Expr) -> bool {
+    matches!(node.parts(), (Op::Binary(Operator::Is | Operator::IsNot), [value, Expr { op: Op::Null, .. }]) if value.is_same_as(tested))
+}
+
+fn has_other_gaps(site: &Site, tested: &Expr) -> bool {
+    tested.origin().is_some_and(|origin| !site.markers(&origin).is_empty())
+}
+
+/// `dates` has the cure for that.
+fn is_in_another_date_form(site: &Site, tested: &Expr, wanted: &str) -> bool {
+    starts_as_iso(wanted) && site.shape(tested) == Some(Shape::ForeignDate)
 }
 
 /// The text that the author expects to find.
@@ -114,9 +148,59 @@ fn tested_column<'a>(tested: &'a Expr, wanted: &str) -> Option<TestedColumn<'a>>
     }
 }
 
-fn cure(site: &Site, tested: &Expr, advice: Option<Advice>) -> String {
+fn in_words(site: &Site, tested: &Expr, advice: Option<Advice>) -> String {
     match advice {
         Some(advice) => advice.in_words(),
         None => format!(" Check its spelling and form against stored values{}.", site.example_aside(tested)),
     }
+}
+
+/// `city = 'Oslo'` misses `'oslo'` and `'Oslo '`.
+pub fn other_spellings(site: &Site, comparison: Comparison) -> Option<Warning> {
+    let Comparison { node, left, right, .. } = comparison;
+    let wanted = right.text().filter(|text| !comparison.is_ordering() && !is_marker(text))?;
+    let origin = left.origin()?;
+    // Among values that are all different, such as keys, a capital is likely to matter.
+    if !site.sample(&origin).is_some_and(|sample| sample.shape == Shape::Text && sample.repeats_values()) {
+        return None;
+    }
+    if !site.profile(&origin)?.has_twins {
+        return None;
+    }
+    let ((table, column), literal) = (origin.sql_names(), string_literal(wanted));
+    let twin = format!(
+        "SELECT {column} FROM {table} WHERE lower(trim({column})) = lower(trim({literal})) AND {column} <> {literal} LIMIT 1"
+    );
+    let twin = site.quote(&origin, &site.rows(&twin)?.pop()?.pop()?)?;
+    let mended = format!("trim({}) COLLATE NOCASE", left.written());
+    let text =
+        format!("{} also has {twin}, which is not equal to {literal}. Compare {mended}.", origin.qualified());
+    let has_untrimmed_text = node.nodes().filter_map(Expr::text).any(|text| text != text.trim());
+    (!has_untrimmed_text).then(|| Warning::suspicion(text, [Edit::replace(left, mended)]))
+}
+
+/// A key that no row's JSON has gives NULL, and no error.
+pub fn absent_json_key(site: &Site, node: &Expr) -> Option<Warning> {
+    let [document, path] = &node.operands[..] else { return None };
+    let is_arrow = matches!(node.op, Op::Binary(Operator::ArrowRight | Operator::ArrowRightShift));
+    if !is_arrow && !matches!(node.function(), Some("json_extract" | "jsonb_extract")) {
+        return None;
+    }
+    let (origin, path) = (document.origin()?, string_literal(path.text()?));
+    let (table, column) = origin.sql_names();
+    let has = |test: &str| {
+        site.finds(&format!("SELECT 1 FROM {table} WHERE CASE WHEN json_valid({column}, 9) THEN {test} END"))
+    };
+    if has(&format!("{column} -> {path} IS NOT NULL"))? || !has("1")? {
+        return None;
+    }
+    let keys = site.json_keys(&origin);
+    let known = if keys.is_empty() {
+        "get_schema shows its keys".into()
+    } else {
+        format!("Its keys are {}", listed(&keys, "and"))
+    };
+    Some(
+        format!("No row of {} has {path}, so that is NULL in every row. {known}.", origin.qualified()).into(),
+    )
 }

@@ -8,10 +8,10 @@ use crate::parse::tree::*;
 use crate::schema::Stored;
 
 impl Site<'_> {
-    /// `None` if the statement is only being explained, as no part of it may then be run. Also `None` for the
-    /// store, whose queries should cost no more for being checked.
+    /// `None` also if no part of the statement may be run.
     pub fn run(&self, select: &Select) -> Option<Vec<Vec<Stored>>> {
-        if self.outcome.is_none() || self.reads_store {
+        if !self.examination.may_run() {
+            self.examination.note_need_to_run();
             return None;
         }
         self.rows(&Sql(select).to_string())
@@ -19,6 +19,12 @@ impl Site<'_> {
 
     pub fn first_row(&self, select: impl Into<Select>) -> Option<Vec<Stored>> {
         self.run(&Select { limit: Some(Expr::integer(1)), ..select.into() })?.pop()
+    }
+
+    /// The one row of a SELECT of counts.
+    pub fn counts<const N: usize>(&self, counts: Core) -> Option<[u64; N]> {
+        let row: Option<Vec<u64>> = self.first_row(counts)?.iter().map(Stored::as_count).collect();
+        row?.try_into().ok()
     }
 
     /// False also if the variation could not be run.
@@ -39,20 +45,24 @@ impl Site<'_> {
     }
 }
 
+pub fn call(name: &str, arguments: impl Into<Vec<Expr>>) -> Expr {
+    Expr::new(function(name, false), arguments)
+}
+
 pub fn count_rows() -> Expr {
-    Expr::new(count_call(false), [])
+    call("count", [])
 }
 
 pub fn count(value: &Expr) -> Expr {
-    Expr::new(count_call(false), [value.clone()])
+    call("count", [value.clone()])
 }
 
 pub fn count_distinct(value: &Expr) -> Expr {
-    Expr::new(count_call(true), [value.clone()])
+    Expr::new(function("count", true), [value.clone()])
 }
 
-fn count_call(distinct: bool) -> Op {
-    Op::Call(Rc::new(Call { name: "count".into(), distinct, order: Vec::new(), filter: None, window: None }))
+fn function(name: &str, distinct: bool) -> Op {
+    Op::Call(Rc::new(Call { name: name.into(), distinct, order: Vec::new(), filter: None, window: None }))
 }
 
 pub fn is_more_than(count: Expr, bound: i64) -> Expr {

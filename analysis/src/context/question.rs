@@ -6,6 +6,7 @@ use crate::text::folded;
 use crate::words::{is_abbreviation, is_framing, plain_words};
 
 const MOST_WORDS: usize = 100;
+const SHORTEST_POSSIBLE_NAME: usize = 5;
 /// From Thai on come the scripts that put no spaces between words.
 const FIRST_UNSPACED_LETTER: char = '\u{0E00}';
 
@@ -15,6 +16,8 @@ pub struct Question {
     words: Vec<String>,
     /// Words that are capitalised or quoted, and so probably a part of a name.
     names: HashSet<String>,
+    /// Words whose capitals tell nothing: the first, or all of them if there is no capital at all.
+    possible_names: HashSet<String>,
 }
 
 impl Question {
@@ -29,7 +32,14 @@ impl Question {
         }
         let mut words = plain_words(text);
         words.truncate(MOST_WORDS);
-        Self { text: text.into(), folded: folded(text), words, names }
+        let uncertain = if text.contains(char::is_uppercase) { 1 } else { words.len() };
+        let possible_names = words
+            .iter()
+            .take(uncertain)
+            .filter(|word| word.len() >= SHORTEST_POSSIBLE_NAME)
+            .cloned()
+            .collect();
+        Self { text: text.into(), folded: folded(text), words, names, possible_names }
     }
 
     /// How surely the question means this value: 1 or more if it holds all of it, and more for a longer one.
@@ -80,14 +90,16 @@ impl Question {
         ends.into_iter().all(|word| self.names.contains(word) && !is_framing(word))
     }
 
-    /// One word of a name is enough. Of other words, half must be in the question.
+    /// One word of a name is enough. Of other words, half must be in the question, or fewer if one may be a name.
     fn mentions_in_part(&self, words: &[String]) -> Option<f64> {
         let is_shared = |word: &&String| word.len() > 2 && !is_framing(word) && self.words.contains(word);
         let shared: Vec<&String> = words.iter().filter(is_shared).collect();
         let share = shared.len() as f64 / words.len() as f64;
         if shared.iter().any(|word| self.names.contains(*word)) {
             Some(0.7 * share)
-        } else if share >= 0.5 {
+        } else if share >= 0.5
+            || (share >= 0.25 && shared.iter().any(|word| self.possible_names.contains(*word)))
+        {
             Some(0.4 * share)
         } else {
             None

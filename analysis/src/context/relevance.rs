@@ -1,5 +1,6 @@
 //! Which tables a question is about, and which others connect them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
 
@@ -88,23 +89,37 @@ fn sort_best_first(tables: &mut [Scored]) {
     tables.sort_by(|a, b| b.score.total_cmp(&a.score));
 }
 
-/// The best tables, counting the values found in them, and after each those that join it to the earlier ones.
-pub fn choose(mut tables: Vec<Scored>, matches: &[Match]) -> Vec<Rc<Table>> {
+pub struct Ranking {
+    /// The best tables, and after each those that join it to the earlier ones. Empty if the question points to none.
+    pub relevant: Vec<Rc<Table>>,
+    /// The other tables that the question touches, or that join a relevant one.
+    pub related: Vec<Rc<Table>>,
+    /// Those with the most keys to others first, as they tend to hold the facts.
+    pub unrelated: Vec<Rc<Table>>,
+}
+
+/// Counts the values that were found in the tables too.
+pub fn rank(mut tables: Vec<Scored>, matches: &[Match]) -> Ranking {
     for scored in &mut tables {
         let in_table = matches.iter().filter(|found| Rc::ptr_eq(&found.table, &scored.table));
-        let strongest = in_table.map(|found| found.strength).fold(0.0, f64::max);
-        scored.score += VALUE_WEIGHT * strongest.min(1.0);
+        scored.score += VALUE_WEIGHT * in_table.map(|found| found.weight).fold(0.0, f64::max);
     }
+    tables.sort_by_key(|scored| (scored.table.kind == Kind::View, Reverse(scored.table.foreign_keys.len())));
     sort_best_first(&mut tables);
-    let threshold = if tables.len() <= MOST_TABLES { 0.0 } else { tables[0].score * WORTH_SHOWING };
     let neighbours = neighbours(&tables);
     let mut chosen: Vec<usize> = Vec::new();
     for (place, scored) in tables.iter().enumerate().take(MOST_TABLES) {
-        if scored.score >= threshold && !chosen.contains(&place) {
+        if scored.score > tables[0].score * WORTH_SHOWING && !chosen.contains(&place) {
             chosen.extend(path_to_chosen(&neighbours, place, &chosen));
         }
     }
-    chosen.into_iter().map(|place| Rc::clone(&tables[place].table)).collect()
+    let is_related = |&place: &usize| {
+        tables[place].score > 0.0 || neighbours[place].iter().any(|next| chosen.contains(next))
+    };
+    let (related, unrelated): (Vec<usize>, Vec<usize>) =
+        (0..tables.len()).filter(|place| !chosen.contains(place)).partition(is_related);
+    let at = |places: Vec<usize>| places.into_iter().map(|place| Rc::clone(&tables[place].table)).collect();
+    Ranking { relevant: at(chosen), related: at(related), unrelated: at(unrelated) }
 }
 
 /// For each table, the places of those that are one foreign key away.

@@ -7,25 +7,30 @@ use super::phrase::series;
 use crate::parse::tree::*;
 use crate::text::listed;
 
-pub fn insert(change: &Change, columns: &[String], rows: Option<&Select>, upserts: &[Upsert]) -> Vec<String> {
-    let mut sentences = vec![adds(change, columns, rows)];
-    sentences.extend(upserts.iter().map(|upsert| on_clash(change, upsert)));
-    sentences.extend(closing_sentences(change));
+pub fn insert(
+    outside: &Wording,
+    change: &Change,
+    columns: &[String],
+    rows: Option<&Select>,
+    upserts: &[Upsert],
+) -> Vec<String> {
+    let mut sentences = vec![adds(outside, change, columns, rows)];
+    sentences.extend(upserts.iter().map(|upsert| on_clash(outside, change, upsert)));
+    sentences.extend(closing_sentences(outside, change));
     sentences
 }
 
-pub fn update(change: &Change, rows: &Core) -> Vec<String> {
-    let outside = Wording::default();
+pub fn update(outside: &Wording, change: &Change, rows: &Core) -> Vec<String> {
     let inside = outside.within(rows);
     let (which, how) = (changed_rows(&inside, rows), assignments(&inside, &change.assignments));
     let mut sentences = vec![format!("Changes {which}: {how}")];
-    sentences.extend(closing_sentences(change));
+    sentences.extend(closing_sentences(outside, change));
     sentences
 }
 
-pub fn delete(change: &Change, rows: &Core) -> Vec<String> {
-    let mut sentences = vec![format!("Deletes {}", changed_rows(&Wording::default().within(rows), rows))];
-    sentences.extend(closing_sentences(change));
+pub fn delete(outside: &Wording, change: &Change, rows: &Core) -> Vec<String> {
+    let mut sentences = vec![format!("Deletes {}", changed_rows(&outside.within(rows), rows))];
+    sentences.extend(closing_sentences(outside, change));
     sentences
 }
 
@@ -45,7 +50,7 @@ fn assignments(inside: &Wording, assignments: &[Assignment]) -> String {
     series(&phrases)
 }
 
-fn adds(change: &Change, named_columns: &[String], rows: Option<&Select>) -> String {
+fn adds(outside: &Wording, change: &Change, named_columns: &[String], rows: Option<&Select>) -> String {
     let table = &change.target.name;
     let Some(rows) = rows else { return format!("Adds 1 row of default values to {table}") };
     let columns: Vec<String> = if named_columns.is_empty() {
@@ -54,10 +59,10 @@ fn adds(change: &Change, named_columns: &[String], rows: Option<&Select>) -> Str
         named_columns.to_vec()
     };
     if !is_list_of_values(rows, columns.len()) {
-        let query = Wording::default().clause(rows);
+        let query = outside.clause(rows);
         return format!("Adds rows to {table}, filling {} with {query}", listed(&columns, "and"));
     }
-    let rows: Vec<String> = rows.cores().map(|row| new_row(&columns, row)).collect();
+    let rows: Vec<String> = rows.cores().map(|row| new_row(outside, &columns, row)).collect();
     match &rows[..] {
         [only] => format!("Adds 1 row to {table}, where {only}"),
         _ => format!("Adds {} rows to {table}: one where {}", rows.len(), rows.join("; one where ")),
@@ -69,16 +74,16 @@ fn is_list_of_values(rows: &Select, width: usize) -> bool {
         && rows.combined.iter().all(|(operator, _)| *operator == CompoundOperator::UnionAll)
 }
 
-fn new_row(columns: &[String], row: &Core) -> String {
+fn new_row(outside: &Wording, columns: &[String], row: &Core) -> String {
     let mut phrases = Vec::new();
     for (column, value) in columns.iter().zip(&row.outputs) {
-        phrases.push(format!("{column} is {}", Wording::default().phrase(&value.expr)));
+        phrases.push(format!("{column} is {}", outside.phrase(&value.expr)));
     }
     series(&phrases)
 }
 
-fn on_clash(change: &Change, upsert: &Upsert) -> String {
-    let inside = Wording::of_table(&change.target);
+fn on_clash(outside: &Wording, change: &Change, upsert: &Upsert) -> String {
+    let inside = outside.of_table(&change.target);
     let columns: Vec<String> = upsert.clashing.iter().map(|column| inside.phrase(column)).collect();
     let clash = if columns.is_empty() { "unique value".into() } else { listed(&columns, "and") };
     if upsert.assignments.is_empty() {
@@ -92,13 +97,13 @@ fn on_clash(change: &Change, upsert: &Upsert) -> String {
 }
 
 /// For OR REPLACE and its like, and for RETURNING.
-fn closing_sentences(change: &Change) -> Vec<String> {
+fn closing_sentences(outside: &Wording, change: &Change) -> Vec<String> {
     let mut sentences = Vec::new();
     if let Some(resolution) = change.on_conflict {
         sentences.push(on_conflict(resolution).into());
     }
     if !change.returning.is_empty() {
-        let outputs = Wording::of_table(&change.target).outputs(&change.returning);
+        let outputs = outside.of_table(&change.target).outputs(&change.returning);
         sentences.push(format!("Returns {outputs} of each such row"));
     }
     sentences

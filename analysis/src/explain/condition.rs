@@ -1,12 +1,36 @@
 //! A condition in words, as a claim about a row. A NOT moves inwards, so that `NOT a IN b` reads "is none of".
 
 use super::Wording;
+use crate::moments::Moment;
 use crate::parse::tree::*;
-use crate::text::is_iso_date;
+use crate::schema::is_marker;
+use crate::schema::time_unit::{BELIEVABLE, day_of};
 
 impl Wording<'_> {
     pub(super) fn condition(&self, expr: &Expr) -> String {
         self.claim(expr, true)
+    }
+
+    /// In parentheses if it has several terms, so that what follows is not read as one more.
+    pub(super) fn enclosed_condition(&self, expr: &Expr) -> String {
+        let has_terms = matches!(expr.op, Op::Binary(Operator::And | Operator::Or));
+        if has_terms { format!("({})", self.condition(expr)) } else { self.condition(expr) }
+    }
+
+    /// Whether the text is how that column of numbers or dates marks a missing value.
+    pub(super) fn is_marker_of(&self, column: &Expr, text: &Expr) -> bool {
+        let Some(origin) = column.origin().filter(|_| text.text().is_some_and(is_marker)) else {
+            return false;
+        };
+        self.sample(&origin)
+            .is_some_and(|sample| sample.shape.is_numeric() || sample.shape.is_date_in_any_form())
+    }
+
+    /// The day that a number stands for beside a column of moments, as ` (on 2013-07-01)`.
+    fn as_day(&self, column: &Expr, number: &Expr) -> Option<String> {
+        let (number, moment) = (number.number()?, Moment::of(column, self.prober)?);
+        let seconds = Some(moment.giving(number)).filter(|seconds| BELIEVABLE.contains(seconds))?;
+        Some(format!(" (on {})", day_of(seconds)?))
     }
 
     /// Says that the condition holds, or that it does not.
@@ -59,11 +83,20 @@ impl Wording<'_> {
     fn comparison(&self, left: &Expr, operator: Operator, right: &Expr, holds: bool) -> String {
         let is_negative = matches!(operator, Operator::NotEquals | Operator::IsNot);
         let is = is_or_is_not(if is_negative { !holds } else { holds });
+        let is_equality = matches!(operator, Operator::Equals | Operator::NotEquals);
+        let (is_missing, day) = (is_equality && self.is_marker_of(left, right), self.as_day(left, right));
         let left = self.side(left);
         match (operator, &right.op) {
+            (_, Op::Text(text)) if is_equality && text.is_empty() => format!("{left} {is} blank"),
+            _ if is_missing => format!("{left} {is} {} (missing)", self.side(right)),
             (Operator::Is | Operator::IsNot, Op::Null) => format!("{left} {is} missing"),
             (_, Op::Null) => format!("{left} is compared with NULL (which is never true)"),
-            _ => format!("{left} {is} {}{}", relation(operator, is_time(right)), self.side(right)),
+            _ => format!(
+                "{left} {is} {}{}{}",
+                relation(operator, day.is_some() || self.is_time(right)),
+                self.side(right),
+                day.unwrap_or_default()
+            ),
         }
     }
 
@@ -144,11 +177,6 @@ impl PatternSyntax {
 
 fn is_or_is_not(holds: bool) -> &'static str {
     if holds { "is" } else { "is not" }
-}
-
-fn is_time(expr: &Expr) -> bool {
-    expr.text().and_then(|text| text.get(..10)).is_some_and(is_iso_date)
-        || matches!(expr.function(), Some("date" | "datetime"))
 }
 
 /// The words between "is" and the right side.

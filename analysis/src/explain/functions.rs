@@ -19,19 +19,20 @@ const TEMPLATES: &[(&str, usize, &str)] = &[
     ("group_concat", 1, "a list of {0}"),
     ("group_concat", 2, "a list of {0}, separated by {1}"),
     ("string_agg", 2, "a list of {0}, separated by {1}"),
-    ("row_number", 0, "the row's number"),
-    ("rank", 0, "the row's rank"),
-    ("dense_rank", 0, "the row's rank without gaps"),
-    ("ntile", 1, "which of {0} equal parts the row is in"),
-    ("lag", 1, "the previous row's {0}"),
-    ("lead", 1, "the next row's {0}"),
+    ("row_number", 0, "the row's place (1, 2, 3 and so on)"),
+    ("rank", 0, "the row's place"),
+    ("dense_rank", 0, "the row's place"),
+    ("percent_rank", 0, "the share of the other rows that come before this one"),
+    ("cume_dist", 0, "the share of rows up to this one and its ties"),
+    ("ntile", 1, "which of {0} equal parts the row falls in, counting from 1,"),
+    ("lag", 1, "{0} in the previous row"),
+    ("lead", 1, "{0} in the next row"),
     ("lag", 2, "{0} from {1} rows earlier"),
     ("lead", 2, "{0} from {1} rows later"),
     ("lag", 3, "{0} from {1} rows earlier, or else {2}"),
     ("lead", 3, "{0} from {1} rows later, or else {2}"),
     ("first_value", 1, "the first {0}"),
     ("last_value", 1, "the last {0}"),
-    ("round", 1, "{0} rounded to a whole number"),
     ("round", 2, "{0} rounded to {1} decimal places"),
     ("floor", 1, "{0} rounded down"),
     ("ceil", 1, "{0} rounded up"),
@@ -54,26 +55,8 @@ const TEMPLATES: &[(&str, usize, &str)] = &[
     ("nullif", 2, "{0}, or no value if that is {1}"),
     ("typeof", 1, "the type of {0}"),
     ("random", 0, "a random number"),
-    ("date", 1, "the date of {0}"),
-    ("datetime", 1, "the date and time of {0}"),
-    ("julianday", 1, "the day number of {0}"),
-    ("unixepoch", 1, "{0} in seconds"),
-    ("strftime", 2, "{1} written in the format {0}"),
     ("json_extract", 2, "the JSON field {1} of {0}"),
 ];
-
-const DATE_PARTS: &[(&str, &str)] = &[
-    ("%Y", "year"),
-    ("%m", "month"),
-    ("%d", "day of the month"),
-    ("%H", "hour"),
-    ("%w", "weekday, from 0 for Sunday"),
-    ("%Y-%m", "year and month"),
-];
-
-/// The window functions that look at the whole partition, whatever the frame.
-const IGNORE_THE_FRAME: [&str; 8] =
-    ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead"];
 
 fn template(function: &str, arguments: usize) -> Option<&'static str> {
     let (_, _, template) =
@@ -85,8 +68,10 @@ fn template(function: &str, arguments: usize) -> Option<&'static str> {
 pub fn is_wordy(expr: &Expr) -> bool {
     let Op::Call(call) = &expr.op else { return false };
     let Some(template) = template(&call.name, expr.operands.len()) else { return true };
+    let is_tally =
+        matches!(call.name.as_str(), "sum" | "avg") && expr.operands.iter().any(Expr::is_condition);
     let is_short = template.starts_with("the ") && (template.ends_with("of {0}") || expr.operands.is_empty());
-    !is_short || call.filter.is_some() || call.window.is_some()
+    !is_short || is_tally || call.filter.is_some() || call.window.is_some()
 }
 
 /// Fills a template in one pass, so that braces in an argument stay text.
@@ -111,10 +96,10 @@ impl Wording<'_> {
         if let Some(filter) = &call.filter {
             text += &format!(" among rows where {}", self.condition(filter));
         }
-        if let Some(window) = &call.window {
-            text += &self.window(call, window);
+        match &call.window {
+            Some(window) => self.windowed(&text, call, window),
+            None => text,
         }
-        text
     }
 
     fn special_call(&self, call: &Call, arguments: &[Expr]) -> Option<String> {
@@ -126,17 +111,46 @@ impl Wording<'_> {
                 format!("the number of rows (a {number} for each)")
             }
             ("sum", [test]) if test.is_condition() && !call.distinct => {
-                format!("the number of rows where ({})", self.condition(test))
+                format!("the number of rows where {}", self.enclosed_condition(test))
             }
             ("avg", [test]) if test.is_condition() && !call.distinct => {
-                format!("the share of rows where ({})", self.condition(test))
+                format!("the share of rows where {}", self.enclosed_condition(test))
             }
-            ("round", [value, Expr { op: Op::Number(places), .. }]) if places == "1" => {
-                format!("{} rounded to 1 decimal place", self.operand(value))
+            ("min", [date]) if self.is_time(date) => format!("the earliest value of {}", self.operand(date)),
+            ("max", [date]) if self.is_time(date) => format!("the latest value of {}", self.operand(date)),
+            ("round", [value]) => format!("{}, rounded to a whole number", self.phrase(value)),
+            ("round", [value, Expr { op: Op::Number(places), .. }]) => {
+                format!(
+                    "{}, rounded to {places} decimal place{}",
+                    self.phrase(value),
+                    if places == "1" { "" } else { "s" }
+                )
             }
-            ("date" | "datetime", [moment, modifiers @ ..]) if !modifiers.is_empty() => {
-                let start = self.templated_call(call, std::slice::from_ref(moment));
-                format!("{start} adjusted by {}", self.operands(modifiers, "and then"))
+            ("percentile", [value, place]) => {
+                format!("the {} percentile of {}", ordinal(place.number()?), self.operand(value))
+            }
+            ("percentile_cont" | "percentile_disc", [value, share]) => {
+                let kind = if call.name == "percentile_disc" { ", as a value that occurs" } else { "" };
+                format!(
+                    "the {} percentile of {}{kind}",
+                    ordinal(100.0 * share.number()?),
+                    self.operand(value)
+                )
+            }
+            ("substr" | "substring", [text, start, length])
+                if start.number() == Some(1.0) && length.number() > Some(1.0) =>
+            {
+                format!("the first {} characters of {}", self.operand(length), self.operand(text))
+            }
+            ("substr" | "substring", [text, start]) if start.number()? < -1.0 => {
+                format!("the last {} characters of {}", -start.number()?, self.operand(text))
+            }
+            ("nullif", [value, marker]) if self.is_marker_of(value, marker) => {
+                format!(
+                    "{}, with {} taken as missing",
+                    self.operand(value),
+                    if marker.text() == Some("") { "a blank".into() } else { self.operand(marker) }
+                )
             }
             ("iif", [test, yes, no]) => format!(
                 "{} if {}, and otherwise {}",
@@ -146,10 +160,6 @@ impl Wording<'_> {
             ),
             ("coalesce", [_, _, _, ..]) => {
                 format!("the first of {} that is not missing", self.operands(arguments, "and"))
-            }
-            ("strftime", [Expr { op: Op::Text(format), .. }, date]) => {
-                let (_, part) = DATE_PARTS.iter().find(|(code, _)| code == format)?;
-                format!("the {part} (\"{format}\") of {}", self.operand(date))
             }
             _ => return None,
         })
@@ -168,48 +178,18 @@ impl Wording<'_> {
             None => format!("the function {} of {}", call.name, series(&arguments)),
         }
     }
+}
 
-    fn window(&self, call: &Call, window: &Window) -> String {
-        let mut text = if window.partition.is_empty() {
-            " across all rows".to_owned()
-        } else {
-            format!(" among rows with the same {}", self.operands(&window.partition, "and"))
-        };
-        if !window.order.is_empty() {
-            text += &format!(", in order of {}", self.order(&window.order, &[]));
-        }
-        if let Some(frame) = &window.frame {
-            text += &self.frame(frame);
-        } else if !window.order.is_empty() && !IGNORE_THE_FRAME.contains(&call.name.as_str()) {
-            text += ", up to this row and its ties";
-        }
-        text
-    }
-
-    fn frame(&self, frame: &Frame) -> String {
-        let (start, end) = (self.bound(&frame.start, frame.mode), self.bound(&frame.end, frame.mode));
-        let excluded = match frame.excluded {
-            FrameExclude::NoOthers => "",
-            FrameExclude::CurrentRow => ", leaving out this row",
-            FrameExclude::Group => ", leaving out this row and its ties",
-            FrameExclude::Ties => ", leaving out this row's ties",
-        };
-        format!(", from {start} to {end}{excluded}")
-    }
-
-    fn bound(&self, bound: &Bound, mode: FrameMode) -> String {
-        let unit = match mode {
-            FrameMode::Rows => "rows",
-            FrameMode::Groups => "sets of tied rows",
-            FrameMode::Range => "in value",
-        };
-        match bound {
-            Bound::First => "the first row".into(),
-            Bound::Before(distance) => format!("{} {unit} before", self.operand(distance)),
-            Bound::Current if mode == FrameMode::Rows => "this row".into(),
-            Bound::Current => "this row and its ties".into(),
-            Bound::After(distance) => format!("{} {unit} after", self.operand(distance)),
-            Bound::Last => "the last row".into(),
-        }
-    }
+/// As `95th` or `0.95th`.
+fn ordinal(number: f64) -> String {
+    let number = ((number * 1e6).round() / 1e6).to_string();
+    let ending = match number.as_bytes() {
+        digits if digits.contains(&b'.') => "th",
+        [.., b'1', _] => "th",
+        [.., b'1'] => "st",
+        [.., b'2'] => "nd",
+        [.., b'3'] => "rd",
+        _ => "th",
+    };
+    number + ending
 }

@@ -2,6 +2,7 @@
 
 use super::Wording;
 use super::functions::is_wordy;
+use crate::moments::DateCall;
 use crate::parse::symbol;
 use crate::parse::tree::*;
 use crate::schema::Affinity;
@@ -23,6 +24,10 @@ pub fn series(items: &[String]) -> String {
 impl Wording<'_> {
     /// An expression as a noun phrase.
     pub fn phrase(&self, expr: &Expr) -> String {
+        let expr = self.essence(expr);
+        if let Some(phrase) = self.date_phrase(expr).or_else(|| self.idiom(expr)) {
+            return phrase;
+        }
         match expr.parts() {
             (Op::Column(column), _) => self.column_name(column),
             (Op::Null, _) => "no value (NULL)".into(),
@@ -59,9 +64,14 @@ impl Wording<'_> {
 
     /// A phrase that stands inside another.
     pub(super) fn operand(&self, expr: &Expr) -> String {
+        let expr = self.essence(expr);
         let is_compound =
             expr.is_condition() || matches!(expr.op, Op::Binary(_) | Op::Case { .. } | Op::Cast(_));
-        if is_compound || is_wordy(expr) { format!("({})", self.phrase(expr)) } else { self.phrase(expr) }
+        if is_compound || (is_wordy(expr) && !self.is_part_of_a_date_column(expr)) {
+            format!("({})", self.phrase(expr))
+        } else {
+            self.phrase(expr)
+        }
     }
 
     pub(super) fn operands(&self, operands: &[Expr], conjunction: &str) -> String {
@@ -69,9 +79,10 @@ impl Wording<'_> {
     }
 
     fn calculation(&self, left: &Expr, operator: Operator, right: &Expr) -> String {
+        let left = self.essence(left);
         let left = match left.op {
             // A chain of one operator reads from left to right, as it runs.
-            Op::Binary(inner) if inner == operator => self.phrase(left),
+            Op::Binary(inner) if inner == operator && !has_a_name(left) => self.phrase(left),
             // "The total of x plus 1" could be read as a total of sums.
             Op::Call(_) if !left.operands.is_empty() => format!("({})", self.phrase(left)),
             _ => self.operand(left),
@@ -111,4 +122,10 @@ fn type_in_words(type_name: &str) -> &'static str {
         Affinity::Real => "a decimal number",
         Affinity::Numeric => "a number",
     }
+}
+
+/// Whether it may be worded as a whole, such as a distance between dates, and not from left to right.
+fn has_a_name(calculation: &Expr) -> bool {
+    calculation.operands.iter().any(|operand| DateCall::of(operand).is_some())
+        || matches!(calculation.op, Op::Binary(Operator::Multiply | Operator::Divide))
 }

@@ -3,13 +3,14 @@
 use super::Wording;
 use super::phrase::series;
 use crate::parse::tree::*;
+use crate::sql_text::unquoted;
+use crate::text::listed;
 
 /// The outermost SELECT, with a sentence for each thing that it does.
-pub fn sentences(select: &Select) -> Vec<String> {
-    let outside = Wording::default();
+pub fn sentences(outside: &Wording, select: &Select) -> Vec<String> {
     let inside = outside.within(&select.first);
     let mut sentences =
-        if select.is_compound() { compound(&outside, select) } else { simple(&inside, &select.first) };
+        if select.is_compound() { compound(outside, select) } else { simple(&inside, &select.first) };
     if !select.order.is_empty() {
         sentences.push(format!("Sorts by {}", inside.order(&select.order, &select.first.outputs)));
     }
@@ -132,7 +133,7 @@ impl Wording<'_> {
     }
 
     fn output(&self, output: &Output) -> String {
-        let column = output.expr.column();
+        let column = self.essence(&output.expr).column();
         if output.from_star {
             return match column {
                 Some(column) if self.has_several_sources() => {
@@ -178,8 +179,8 @@ impl Wording<'_> {
             JoinKind::Full => ", keeping rows of either side that have no match".into(),
         };
         match &join.on {
-            Some(on) => match self.shared_column(on) {
-                Some(column) => format!(", matched with {source} on {column}{unmatched}"),
+            Some(on) => match self.shared_columns(on, &join.source) {
+                Some(columns) => format!(", matched with {source} on {columns}{unmatched}"),
                 None => format!(", matched with {source} (where {}{unmatched})", self.condition(on)),
             },
             None if join.source.arguments.is_empty() => {
@@ -189,21 +190,38 @@ impl Wording<'_> {
         }
     }
 
-    /// The column of a condition `a.x = b.x`, if no other source has an `x`. Its name then says enough.
-    fn shared_column<'e>(&self, on: &'e Expr) -> Option<&'e str> {
-        let (Op::Binary(Operator::Equals), [left, right]) = on.parts() else { return None };
+    /// The columns of a condition that only sets columns of one name equal.
+    fn shared_columns(&self, on: &Expr, joined: &Source) -> Option<String> {
+        let names: Option<Vec<String>> =
+            on.terms(Operator::And).into_iter().map(|term| self.shared_column(term, joined)).collect();
+        Some(listed(&names?, "and"))
+    }
+
+    /// Its name says enough if no third source has it. If one does, whose it is must be said too.
+    fn shared_column(&self, term: &Expr, joined: &Source) -> Option<String> {
+        let (Op::Binary(Operator::Equals), [left, right]) = term.parts() else { return None };
         let (left, right) = (left.column()?, right.column()?);
-        let holders = self.sources.iter().filter(|source| source.column(&left.name).is_some());
-        let holders: Vec<usize> = holders.map(|source| source.id).collect();
-        let (a, b) = (left.source.id, right.source.id);
-        let is_shared = left.name == right.name && (holders == [a, b] || holders == [b, a]);
-        is_shared.then_some(&left.name)
+        let (own, other) = if left.source.id == joined.id { (left, right) } else { (right, left) };
+        if own.name != other.name || own.source.id != joined.id || other.source.id == joined.id {
+            return None;
+        }
+        let holders = self.sources.iter().filter(|source| source.column(&own.name).is_some());
+        let is_plain = holders.map(|source| source.id).filter(|&id| id != joined.id).eq([other.source.id]);
+        Some(if is_plain { own.name.clone() } else { self.column_name(other) })
     }
 
     fn grouping(&self, groups: &[Expr]) -> String {
         let each = if groups.len() > 1 { "combination" } else { "value" };
-        let groups: Vec<String> = groups.iter().map(|group| self.phrase(group)).collect();
+        let groups: Vec<String> = groups.iter().map(|group| self.alias_or_phrase(group)).collect();
         format!("one row for each {each} of {}", series(&groups))
+    }
+
+    /// What an alias stands for has been said where it was given.
+    fn alias_or_phrase(&self, expr: &Expr) -> String {
+        match expr.output_name.as_deref() {
+            Some(alias) if alias.parse::<usize>().is_err() => unquoted(alias),
+            _ => self.phrase(expr),
+        }
     }
 
     pub(super) fn order(&self, order: &[Order], outputs: &[Output]) -> String {
@@ -211,7 +229,12 @@ impl Wording<'_> {
     }
 
     fn order_term(&self, term: &Order, outputs: &[Output]) -> String {
-        let direction = if term.descending { "highest first" } else { "lowest first" };
+        let direction = match (self.is_time(&term.expr), term.descending) {
+            (true, true) => "latest first",
+            (true, false) => "earliest first",
+            (false, true) => "highest first",
+            (false, false) => "lowest first",
+        };
         let nulls = match term.nulls_first {
             Some(true) => ", missing values first",
             Some(false) => ", missing values last",

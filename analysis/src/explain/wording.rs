@@ -2,21 +2,37 @@
 
 use std::rc::Rc;
 
-use crate::parse::tree::{Column, Core, Source};
+use crate::parse::tree::{Column, Core, Origin, Source};
+use crate::probe::Prober;
+use crate::schema::Profile;
 
-#[derive(Default)]
+const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
+const SHORT_ALIAS: usize = 2;
+
 pub struct Wording<'a> {
     pub(super) sources: Vec<Rc<Source>>,
     outer: Option<&'a Wording<'a>>,
+    /// For what columns hold.
+    pub(super) prober: &'a Prober<'a>,
 }
 
-impl Wording<'_> {
-    pub fn within(&self, core: &Core) -> Wording<'_> {
-        Wording { sources: core.sources().cloned().collect(), outer: Some(self) }
+impl<'a> Wording<'a> {
+    /// With no source in view.
+    pub fn new(prober: &'a Prober<'a>) -> Self {
+        Self { sources: Vec::new(), outer: None, prober }
     }
 
-    pub(super) fn of_table(table: &Rc<Source>) -> Self {
-        Self { sources: vec![Rc::clone(table)], outer: None }
+    pub fn within(&self, core: &Core) -> Wording<'_> {
+        Wording { sources: core.sources().cloned().collect(), outer: Some(self), prober: self.prober }
+    }
+
+    pub(super) fn of_table(&self, table: &Rc<Source>) -> Self {
+        Self { sources: vec![Rc::clone(table)], ..Self::new(self.prober) }
+    }
+
+    /// Only the form of a column's values is put into words, and the sample has that.
+    pub(super) fn sample<'o>(&self, origin: &'o Origin) -> Option<&'o Profile> {
+        origin.table.sample(origin.column, self.prober)
     }
 
     pub(super) fn has_several_sources(&self) -> bool {
@@ -47,9 +63,23 @@ impl Wording<'_> {
         {
             return outer.name_in_own_query(source);
         }
-        match &source.alias {
-            Some(alias) if self.has_namesake(source) => format!("{} {alias}", source.name),
-            _ => source.name.clone(),
+        let name = source.full_name();
+        if !self.has_namesake(source) {
+            return name;
+        }
+        let place = self
+            .sources
+            .iter()
+            .take_while(|other| other.id != source.id)
+            .filter(|other| other.full_name() == name)
+            .count();
+        match (&source.alias, ORDINALS.get(place)) {
+            // A longer alias, such as `manager`, says more than its place.
+            (Some(alias), ordinal) if alias.len() > SHORT_ALIAS || ordinal.is_none() => {
+                format!("{name} {alias}")
+            }
+            (_, Some(ordinal)) => format!("the {ordinal} {name}"),
+            (_, None) => name,
         }
     }
 
@@ -58,6 +88,6 @@ impl Wording<'_> {
     }
 
     fn has_namesake(&self, source: &Source) -> bool {
-        self.sources.iter().any(|other| other.id != source.id && other.name == source.name)
+        self.sources.iter().any(|other| other.id != source.id && other.full_name() == source.full_name())
     }
 }

@@ -13,8 +13,21 @@ use crate::sql_text::unquoted;
 
 impl Resolver<'_> {
     pub(super) fn expression(&mut self, expr: &ast::Expr, scope: &Scope) -> Result<Expr> {
-        let resolved = self.deeper(|this| this.without_negation(expr, scope))?;
-        Ok(if is_negated(expr) { Expr::new(Op::Not, [resolved]) } else { resolved })
+        let mut resolved = self.deeper(|this| this.without_negation(expr, scope))?;
+        if let Op::Column(column) = &mut resolved.op {
+            self.count_nodes(column.size_of_definition())?;
+            column.written = column.written.take().or_else(|| written_name(expr));
+        }
+        let resolved = self.with_id(resolved);
+        Ok(if is_negated(expr) { self.with_id(Expr::new(Op::Not, [resolved])) } else { resolved })
+    }
+
+    fn with_id(&mut self, mut expr: Expr) -> Expr {
+        if expr.id == Expr::NOT_WRITTEN {
+            self.expression_count += 1;
+            expr.id = self.expression_count;
+        }
+        expr
     }
 
     pub(super) fn optional(&mut self, expr: Option<&ast::Expr>, scope: &Scope) -> Result<Option<Expr>> {
@@ -98,7 +111,7 @@ impl Resolver<'_> {
             if table.is_none()
                 && let Some(place) = scope.output_called(&name)
             {
-                return self.copy_of(&scope.outputs[place]);
+                return self.copy_of(scope.outputs, place, token);
             }
         }
         let is_truth = token.eq_ignore_ascii_case("true") || token.eq_ignore_ascii_case("false");
@@ -125,9 +138,9 @@ impl Resolver<'_> {
     }
 
     /// An output, where its alias or its number stands for it.
-    pub(super) fn copy_of(&mut self, output: &Output) -> Result<Expr> {
-        self.count_nodes(output.size)?;
-        Ok(output.expr.clone())
+    pub(super) fn copy_of(&mut self, outputs: &[Output], place: usize, written: &str) -> Result<Expr> {
+        self.count_nodes(outputs[place].size)?;
+        Ok(Expr { enclosed: false, output_name: Some(written.into()), ..outputs[place].expr.clone() })
     }
 
     pub(super) fn order(&mut self, terms: &[ast::SortedColumn], scope: &Scope) -> Result<Vec<Order>> {
@@ -141,7 +154,7 @@ impl Resolver<'_> {
             other => scope.output_at(other),
         };
         let expr = match output {
-            Some(place) => self.copy_of(&scope.outputs[place])?,
+            Some(place) => self.copy_of(scope.outputs, place, &term.expr.to_string())?,
             None => self.expression(&term.expr, scope)?,
         };
         let descending = term.order == Some(ast::SortOrder::Desc);
@@ -208,6 +221,16 @@ impl Resolver<'_> {
             FrameBound::UnboundedFollowing => Bound::Last,
         })
     }
+}
+
+fn written_name(expr: &ast::Expr) -> Option<Rc<str>> {
+    let parts = match expr {
+        ast::Expr::Id(ast::Id(name)) | ast::Expr::Name(ast::Name(name)) => vec![*name],
+        ast::Expr::Qualified(table, name) => vec![table.0, name.0],
+        ast::Expr::DoublyQualified(database, table, name) => vec![database.0, table.0, name.0],
+        _ => return None,
+    };
+    Some(parts.join(".").into())
 }
 
 fn is_negated(expr: &ast::Expr) -> bool {

@@ -33,27 +33,37 @@ impl Resolver<'_> {
         // The conditions come second, as an ON may name a table that stands after it.
         for (join, written) in joins[1..].iter_mut().zip(rest.iter().flatten()) {
             join.kind = join_kind(keywords(written));
-            join.on = self.join_condition(written, &join.source, &Scope::of(sources, outer))?;
+            join.is_natural = keywords(written).contains(JoinType::NATURAL);
+            self.add_condition(join, written, &Scope::of(sources, outer))?;
         }
         Ok(joins)
     }
 
-    fn join_condition(
+    fn add_condition(
         &mut self,
+        join: &mut Join,
         written: &ast::JoinedSelectTable,
-        joined: &Rc<Source>,
         scope: &Scope,
-    ) -> Result<Option<Expr>> {
+    ) -> Result<()> {
         let shared: Vec<String> = match &written.constraint {
-            Some(JoinConstraint::On(condition)) => return self.optional(Some(condition), scope),
-            Some(JoinConstraint::Using(names)) => names.iter().map(|name| unquoted(name.0)).collect(),
-            None if keywords(written).contains(JoinType::NATURAL) => {
-                joined.column_names().into_iter().map(String::from).collect()
+            Some(JoinConstraint::On(condition)) => {
+                join.on = Some(self.expression(condition, scope)?);
+                return Ok(());
             }
-            None => return Ok(None),
+            Some(JoinConstraint::Using(names)) => names.iter().map(|name| unquoted(name.0)).collect(),
+            None if join.is_natural => join.source.column_names().into_iter().map(String::from).collect(),
+            None => return Ok(()),
         };
         self.count_nodes(shared.len() * scope.sources.len())?;
-        Ok(shared.iter().filter_map(|name| equal_by_name(name, joined, scope.sources)).reduce(Expr::and))
+        let mut equalities = Vec::new();
+        for name in shared {
+            if let Some(equality) = equal_by_name(&name, &join.source, scope.sources) {
+                equalities.push(equality);
+                join.using.push(name);
+            }
+        }
+        join.on = equalities.into_iter().reduce(Expr::and);
+        Ok(())
     }
 
     /// A join whose kind and condition are not yet filled in.
@@ -72,7 +82,8 @@ impl Resolver<'_> {
                 self.named_source(table, alias.as_ref().map(alias_token), arguments)?
             }
             SelectTable::Select(select, alias) => {
-                let mut step = self.step(String::new(), select, outer)?;
+                let mut step =
+                    self.step(String::new(), StepForm::InFrom { has_alias: alias.is_some() }, select, outer)?;
                 // Named afterwards, so that its number follows those of the steps inside it.
                 step.name = match alias {
                     Some(alias) => unquoted(alias_token(alias).0),

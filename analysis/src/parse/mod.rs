@@ -13,7 +13,7 @@ mod statement;
 pub mod tree;
 
 pub use as_selects::AsSelects;
-pub(crate) use print::{Sql, like_keyword, symbol};
+pub(crate) use print::{Edit, Sql, like_keyword, symbol};
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -61,6 +61,7 @@ struct Resolver<'a> {
     /// The view being resolved. What is inside it is not the author's, so it is neither explained nor checked.
     in_view: Option<Rc<Table>>,
     source_count: usize,
+    expression_count: usize,
     node_count: usize,
     depth: usize,
 }
@@ -89,6 +90,7 @@ impl<'a> Resolver<'a> {
             views: HashMap::new(),
             in_view: None,
             source_count: 0,
+            expression_count: 0,
             node_count: 0,
             depth: 0,
         }

@@ -49,7 +49,7 @@ impl<'a> Scope<'a> {
         let is_rowid = ["rowid", "oid", "_rowid_"].iter().any(|rowid| name.eq_ignore_ascii_case(rowid));
         let source =
             sources.iter().find(|source| is_rowid || matches!(source.relation, Relation::Unknown))?;
-        Some(Column { source: Rc::clone(source), name: name.into(), number: None })
+        Some(Column::new(source, name, None))
     }
 
     /// Inside a function's ORDER BY, a number or an alias does not stand for an output.

@@ -19,10 +19,10 @@ impl Resolver<'_> {
     }
 
     fn clauses(&mut self, select: &ast::Select, outer: Option<&Scope>) -> Result<Select> {
-        self.with(select.with.as_ref(), outer)?;
+        let with = self.with(select.with.as_ref(), outer)?;
         let (mut cores, order) =
             self.cores(&select.body.select, select.order_by.unwrap_or_default(), outer)?;
-        let mut resolved = Select { first: cores.remove(0), order, ..Select::default() };
+        let mut resolved = Select { with, first: cores.remove(0), order, ..Select::default() };
         resolved.combined.extend(cores.into_iter().map(|row| (CompoundOperator::UnionAll, row)));
         for compound in select.body.compounds.iter().flatten() {
             let (cores, _) = self.cores(&compound.select, &[], outer)?;
@@ -44,29 +44,39 @@ impl Resolver<'_> {
         select
     }
 
-    pub(super) fn with(&mut self, with: Option<&ast::With>, outer: Option<&Scope>) -> Result<()> {
+    pub(super) fn with(&mut self, with: Option<&ast::With>, outer: Option<&Scope>) -> Result<Vec<Rc<Step>>> {
+        let mut steps = Vec::new();
         for definition in with.iter().flat_map(|with| with.ctes) {
             let name = unquoted(definition.tbl_name.0);
             let place = self.with_names.len();
             self.with_names.push(WithName { name: name.clone(), step: None, used_by_itself: false });
-            let mut step = self.step(name, definition.select, outer)?;
+            let form = StepForm::With { lists_columns: definition.columns.is_some() };
+            let mut step = self.step(name, form, definition.select, outer)?;
             step.is_recursive = self.with_names[place].used_by_itself;
             if let Some(columns) = definition.columns {
                 step.columns = columns.iter().map(|column| unquoted(column.col_name.0)).collect();
             }
-            self.with_names[place].step = Some(self.record_step(step));
+            let step = self.record_step(step);
+            self.with_names[place].step = Some(Rc::clone(&step));
+            steps.push(step);
         }
-        Ok(())
+        Ok(steps)
     }
 
-    pub(super) fn step(&mut self, name: String, select: &ast::Select, outer: Option<&Scope>) -> Result<Step> {
+    pub(super) fn step(
+        &mut self,
+        name: String,
+        form: StepForm,
+        select: &ast::Select,
+        outer: Option<&Scope>,
+    ) -> Result<Step> {
         let nodes_before = self.node_count;
         let select = self.select(select, outer)?;
         let mut columns = Vec::new();
         for (output, number) in select.first.outputs.iter().zip(1..) {
             columns.push(output.name().map_or_else(|| format!("column{number}"), str::to_owned));
         }
-        Ok(Step { name, columns, select, is_recursive: false, size: self.node_count - nodes_before })
+        Ok(Step { name, columns, select, form, is_recursive: false, size: self.node_count - nodes_before })
     }
 
     pub(super) fn record_step(&mut self, step: Step) -> Rc<Step> {
@@ -123,7 +133,7 @@ impl Resolver<'_> {
         let mut groups = Vec::new();
         for term in terms {
             groups.push(match scope.output_at(term) {
-                Some(place) => self.copy_of(&scope.outputs[place])?,
+                Some(place) => self.copy_of(scope.outputs, place, &term.to_string())?,
                 None => self.expression(term, scope)?,
             });
         }
@@ -135,15 +145,10 @@ impl Resolver<'_> {
         for column in columns {
             match column {
                 ResultColumn::Expr(expr, alias) => outputs.push(self.output(expr, alias.as_ref(), scope)?),
-                ResultColumn::Star => {
-                    for source in scope.sources {
-                        outputs.extend(self.star(source)?);
-                    }
-                }
+                ResultColumn::Star => outputs.extend(self.star("*".into(), scope.sources.iter())?),
                 ResultColumn::TableStar(name) => {
-                    for source in scope.sources_called(&unquoted(name.0)) {
-                        outputs.extend(self.star(source)?);
-                    }
+                    outputs
+                        .extend(self.star(format!("{}.*", name.0), scope.sources_called(&unquoted(name.0)))?);
                 }
             }
         }
@@ -154,16 +159,33 @@ impl Resolver<'_> {
         let nodes_before = self.node_count;
         let expr = self.expression(expr, scope)?;
         let alias = alias.map(|alias| unquoted(alias_token(alias).0));
-        Ok(Output { expr, alias, from_star: false, size: self.node_count - nodes_before })
+        Ok(Output { alias, size: self.node_count - nodes_before, ..Output::of(expr) })
     }
 
-    fn star(&mut self, source: &Rc<Source>) -> Result<Vec<Output>> {
-        let mut columns: Vec<Expr> = source.star_columns().into_iter().map(Expr::from).collect();
-        if columns.is_empty() {
-            columns.push(Expr::leaf(Op::Star));
+    fn star<'s>(
+        &mut self,
+        written: String,
+        sources: impl Iterator<Item = &'s Rc<Source>>,
+    ) -> Result<Vec<Output>> {
+        let mut written_star = Some(written);
+        let mut outputs = Vec::new();
+        for source in sources {
+            let mut columns: Vec<Expr> = source.star_columns().into_iter().map(Expr::from).collect();
+            if columns.is_empty() {
+                columns.push(Expr::leaf(Op::Star));
+            }
+            self.count_nodes(columns.len())?;
+            for column in columns {
+                let size = 1 + column.column().map_or(0, Column::size_of_definition);
+                outputs.push(Output {
+                    from_star: true,
+                    written_star: written_star.take(),
+                    size,
+                    ..Output::of(column)
+                });
+            }
         }
-        self.count_nodes(columns.len())?;
-        Ok(columns.into_iter().map(|column| Output { from_star: true, ..Output::of(column) }).collect())
+        Ok(outputs)
     }
 }
 

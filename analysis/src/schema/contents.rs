@@ -1,101 +1,204 @@
-//! What a description says that a column holds: all its values, their range, a few examples, or only their form.
+//! Words what a column holds: all its values, their range, a few examples or only their form, and what is missing.
 
 use rusqlite::types::Value;
 
-use super::sample::{SAMPLED_ROWS, SMALL_SET, Sample, cached, shortened_in_sql};
-use super::{Disclosure, Quotable, Table};
+use super::profile::{Json, Profile, SMALL_SET};
+use super::time_unit::day_of;
+use super::{Disclosure, Quotable, Shape, Table};
 use crate::probe::Prober;
+use crate::sql_text::string_literal;
 
 const EXAMPLES: usize = 3;
+const EXAMPLE_CHARS: usize = 32;
+/// A member of a set may be copied into SQL, so it is cut later than an example.
+const MEMBER_CHARS: usize = 64;
 /// Values that never repeat count as a set only while they have no more text than this.
 const UNREPEATED_SET_BYTES: usize = 150;
+const SHOWN_KEYS: usize = 20;
 
-pub enum Contents {
-    /// Every value that occurs, apart from NULL and any that are private.
-    Set {
-        values: Vec<Quotable>,
-        has_private: bool,
-    },
-    Range {
-        lowest: Quotable,
-        highest: Quotable,
-        is_exact: bool,
-    },
-    Examples(Vec<Quotable>),
-    /// No value may be shown. This says what they are.
-    Hidden(String),
+pub fn in_words(table: &Table, column: usize, prober: &Prober) -> Option<String> {
+    let profile = table.profile(column, prober)?;
+    let disclosure = table.disclosure(column, prober)?;
+    let contents = Contents { table, column, profile, disclosure, prober };
+    if profile.nulls == profile.rows {
+        return Some("always NULL".into());
+    }
+    let gaps = contents.gaps().join(", ");
+    Some(match contents.values() {
+        Some(values) if gaps.is_empty() => values,
+        // After a list of values, a comma would seem to add one more.
+        Some(values) if values.ends_with('\'') => format!("{values}; {gaps}"),
+        Some(values) => format!("{values}, {gaps}"),
+        None => gaps,
+    })
 }
 
-impl Table {
-    pub(super) fn contents(&self, column: usize, prober: &Prober) -> Option<&Contents> {
-        cached(&self.columns[column].learnt.contents, || {
-            let contents = self.read_contents(column, prober)?;
-            // A value that there was no time to clear was left out as if it were private, which must not be kept.
-            prober.has_time().then_some(contents)
-        })
-    }
+struct Contents<'a> {
+    table: &'a Table,
+    column: usize,
+    profile: &'a Profile,
+    disclosure: Disclosure<'a>,
+    prober: &'a Prober<'a>,
+}
 
-    fn read_contents(&self, column: usize, prober: &Prober) -> Option<Contents> {
-        let sample = self.sample(column, prober)?;
-        let disclosure = self.disclosure(column, prober)?;
-        if let Some(form) = disclosure.hidden_form() {
-            return Some(Contents::Hidden(form));
+impl Contents<'_> {
+    /// `None` if there are only markers.
+    fn values(&self) -> Option<String> {
+        let json = self.table.json(self.column, self.prober);
+        if self.profile.shape == Shape::Blob && json.is_none() {
+            return Some("blobs".into());
         }
-        if let Some(all) = self.small_set(column, sample, prober) {
-            let values: Vec<Quotable> = cleared(&all, &disclosure).collect();
-            if !values.is_empty() || all.is_empty() {
-                return Some(Contents::Set { has_private: values.len() < all.len(), values });
-            }
+        if let Some(form) = self.disclosure.hidden_form() {
+            return Some(format!("{form}, not shown"));
         }
-        if sample.shape.is_number() || sample.shape.is_date() {
-            let (ends, is_exact) = self.range(column, prober)?;
-            if let Ok([lowest, highest]) =
-                <[Quotable; 2]>::try_from(Vec::from_iter(cleared(&ends, &disclosure)))
-            {
-                return Some(Contents::Range { lowest, highest, is_exact });
-            }
-        }
-        let examples: Vec<Quotable> = cleared(&sample.distinct, &disclosure).take(EXAMPLES).collect();
-        if examples.is_empty() {
-            return Some(Contents::Hidden("values with private details".into()));
-        }
-        Some(Contents::Examples(examples))
-    }
-
-    /// Every value of the column, if there are few.
-    fn small_set(&self, column: usize, sample: &Sample, prober: &Prober) -> Option<Vec<Value>> {
-        let distinct = &sample.distinct;
-        // A few long values that never repeat, such as the remarks on some orders, are no set.
-        let is_scattered = distinct.len() == sample.count && text_bytes(distinct) > UNREPEATED_SET_BYTES;
-        if distinct.len() > SMALL_SET || sample.shape.is_date() || is_scattered {
+        if self.profile.present() == 0 {
             return None;
         }
-        if sample.count < SAMPLED_ROWS {
-            return Some(distinct.clone());
-        }
-        let (table, name) = self.sql_names(column);
-        let (value, too_many) = (shortened_in_sql(&name), SMALL_SET + 1);
-        let sql = format!("SELECT DISTINCT {value} FROM {table} WHERE {name} IS NOT NULL LIMIT {too_many}");
-        prober.column(&sql).filter(|all| all.len() < too_many)
+        let special = json.map(|json| self.json(json)).or_else(|| self.moments());
+        Some(special.unwrap_or_else(|| {
+            let values = self.set().or_else(|| self.range()).unwrap_or_else(|| self.examples());
+            self.form() + &values
+        }))
     }
 
-    /// The lowest and the highest value, and whether there was time for the whole table and not only its first rows.
-    fn range(&self, column: usize, prober: &Prober) -> Option<(Vec<Value>, bool)> {
-        let (table, name) = self.sql_names(column);
-        let first_rows = format!("(SELECT {name} FROM {table} LIMIT {SAMPLED_ROWS})");
-        for (rows, is_exact) in [(table, true), (first_rows, false)] {
-            // Each in a query of its own, so that an index can answer it.
-            let sql = format!("SELECT (SELECT min({name}) FROM {rows}), (SELECT max({name}) FROM {rows})");
-            if let Some(mut found) = prober.rows(&sql) {
-                return Some((found.pop()?, is_exact));
+    fn form(&self) -> String {
+        match (self.profile.shape, self.profile.date_form) {
+            (Shape::NumericText, _) if self.profile.numeric_text.is_zero_padded => {
+                "digits stored as text, ".into()
             }
+            (Shape::NumericText, _) => "numbers stored as text, ".into(),
+            (Shape::Timestamp, _) => "dates with times, ".into(),
+            (Shape::Date, _) => "dates as YYYY-MM-DD, ".into(),
+            (Shape::ForeignDate, Some(form)) => {
+                format!("dates as {}, which date() cannot read, ", form.pattern())
+            }
+            (Shape::ForeignDate, None) => "dates in several forms, ".into(),
+            _ => String::new(),
         }
-        None
+    }
+
+    fn set(&self) -> Option<String> {
+        let (profile, all) = (self.profile, &self.profile.examples);
+        // A few long values that never repeat, such as the remarks on some orders, are no set.
+        let is_scattered = !profile.repeats_values() && text_bytes(all) > UNREPEATED_SET_BYTES;
+        // In quotes, more than a few numbers take much room.
+        let most = if profile.shape == Shape::NumericText { SMALL_SET / 2 } else { SMALL_SET };
+        if !profile.is_whole || all.len() > most || profile.shape.is_date_in_any_form() || is_scattered {
+            return None;
+        }
+        let values = self.cleared(all);
+        if values.is_empty() {
+            return None;
+        }
+        let others = if values.len() < all.len() { ", or private values that are not shown" } else { "" };
+        Some(format!("one of {}{others}", with_commas(&values, MEMBER_CHARS)))
+    }
+
+    fn range(&self) -> Option<String> {
+        let [lowest, highest] = <[Quotable; 2]>::try_from(self.cleared(self.profile.range.as_ref()?)).ok()?;
+        let numeric_text = &self.profile.numeric_text;
+        let is_plain_number = self.profile.shape == Shape::NumericText
+            && numeric_text.symbols.is_empty()
+            && !numeric_text.is_zero_padded;
+        let shown = |end: Quotable| {
+            let literal = end.shown(EXAMPLE_CHARS);
+            if is_plain_number { literal.trim_matches('\'').to_owned() } else { literal }
+        };
+        Some(format!("{} to {}{}", shown(lowest), shown(highest), proviso(self.profile.is_whole)))
+    }
+
+    fn examples(&self) -> String {
+        let mut examples = self.cleared(&self.profile.examples);
+        examples.truncate(EXAMPLES);
+        if examples.is_empty() {
+            return "values with private details, not shown".into();
+        }
+        format!("e.g. {}", with_commas(&examples, EXAMPLE_CHARS))
+    }
+
+    fn moments(&self) -> Option<String> {
+        let unit = self.table.time_unit(self.column, self.prober)?;
+        if !self.disclosure.is_measure() {
+            return None;
+        }
+        let [first, last] = self.table.time_range(self.column, unit, self.prober)?.map(day_of);
+        let arguments = unit.date_arguments(&self.table.sql_names(self.column).1);
+        let (form, name, range) = (self.form(), unit.name, self.range()?);
+        Some(format!("{form}{range}, likely {name}: datetime({arguments}) gives {} to {}", first?, last?))
+    }
+
+    fn json(&self, json: &Json) -> String {
+        let (_, name) = self.table.sql_names(self.column);
+        let keys = json.keys.iter().filter_map(|key| self.disclosure.clear_key(key));
+        let keys: Vec<Quotable> = keys.take(SHOWN_KEYS).collect();
+        let mut words = String::from(if json.is_binary { "JSONB" } else { "JSON" });
+        if !keys.is_empty() {
+            let more = if json.keys.len() > keys.len() { " and others" } else { "" };
+            words += &format!(
+                " with the keys {}{more}{}",
+                with_commas(&keys, MEMBER_CHARS),
+                proviso(json.is_whole)
+            );
+        }
+        if !json.is_binary
+            && let Some(example) = self.disclosure.example()
+        {
+            words += &format!(", e.g. {}", example.shown(MEMBER_CHARS));
+        }
+        words += &match keys.first() {
+            Some(key) => format!("; read one with {name} ->> {}", key.shown(MEMBER_CHARS)),
+            None => format!("; read its items with json_each({name})"),
+        };
+        if json.is_binary {
+            words += &format!(", or all with json({name})");
+        }
+        words
+    }
+
+    /// How many values are missing, or are not of the column's kind.
+    fn gaps(&self) -> Vec<String> {
+        let profile = self.profile;
+        let mut gaps = Vec::new();
+        for (marker, count) in self.disclosure.markers(profile) {
+            let name = if marker.is_empty() { "blank ('')".into() } else { string_literal(marker) };
+            gaps.push(share(count, profile, &name));
+        }
+        if profile.nulls > 0 {
+            gaps.push(share(profile.nulls, profile, "NULL"));
+        }
+        if let Some((count, example)) = &profile.strays
+            && let Some(example) = self.disclosure.clear(example)
+        {
+            gaps.push(share(*count, profile, &format!("other, such as {}", example.shown(EXAMPLE_CHARS))));
+        }
+        gaps
+    }
+
+    fn cleared(&self, values: &[Value]) -> Vec<Quotable> {
+        values.iter().filter_map(|value| self.disclosure.clear(&value.clone().into())).collect()
     }
 }
 
-fn cleared(values: &[Value], disclosure: &Disclosure) -> impl Iterator<Item = Quotable> {
-    values.iter().filter_map(|value| disclosure.clear(&value.clone().into()))
+/// As `10% NULL`, or with the count where a percentage would mislead.
+fn share(count: u64, profile: &Profile, what: &str) -> String {
+    let percent = (200 * count / profile.rows).div_ceil(2);
+    if count == profile.rows {
+        format!("always {what}")
+    } else if profile.is_whole && (count < 10 || percent == 0) {
+        format!("{count} {what}")
+    } else if percent == 0 {
+        format!("under 1% {what}")
+    } else {
+        format!("{}% {what}", percent.min(99))
+    }
+}
+
+fn proviso(is_whole: bool) -> &'static str {
+    if is_whole { "" } else { " in a sample" }
+}
+
+fn with_commas(values: &[Quotable], chars: usize) -> String {
+    values.iter().map(|value| value.shown(chars)).collect::<Vec<_>>().join(", ")
 }
 
 fn text_bytes(values: &[Value]) -> usize {

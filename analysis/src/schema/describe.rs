@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use super::contents::Contents;
 use super::ddl::{self, Remarks};
 use super::description::{ColumnOutline, Description, Notes, Outline, note_on_column, note_on_table};
 use super::literals::without_private_literals;
 use super::row_count::RowCount;
 use super::table::Index;
-use super::{Kind, Quotable, Shape, Subject, Table};
+use super::{Kind, Subject, Table, contents};
 use crate::probe::Prober;
 use crate::sql_text::identifier;
 use crate::text::shortened;
 
-const SAMPLING_TIME: Duration = Duration::from_millis(1000);
-const PROBE_TIME: Duration = Duration::from_millis(60);
-const EXAMPLE_CHARS: usize = 32;
-/// A default or a member of a set may be copied into SQL, so it is cut later than an example.
-const VALUE_CHARS: usize = 64;
+/// For reading whole tables. What is left over is read by a later call.
+const READING_TIME: Duration = Duration::from_millis(900);
+/// For that and all else, such as the samples of the other tables.
+const TIME_IN_ALL: Duration = Duration::from_millis(1700);
+const PROBE_TIME: Duration = Duration::from_millis(300);
+const DEFAULT_CHARS: usize = 64;
 const REMARK_CHARS: usize = 1000;
 const UNIX_SECONDS: &str = "Unix seconds, as unixepoch() gives";
 
@@ -37,12 +37,17 @@ pub struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub fn new(subject: Subject<'a>, notes: &'a Notes) -> Self {
-        Self { notes, prober: subject.prober(SAMPLING_TIME, PROBE_TIME) }
+        Self { notes, prober: subject.prober(TIME_IN_ALL, PROBE_TIME).reading_whole_tables_for(READING_TIME) }
     }
 
     /// Whether there is still time to look at the data.
     pub fn has_time(&self) -> bool {
         self.prober.has_time()
+    }
+
+    /// The joins between two tables, or of one with itself, that no key declares.
+    pub fn inferred_joins(&self, table: &Table, other: &Table) -> Vec<String> {
+        table.inferred_joins(other, &self.prober)
     }
 
     pub fn outline(&self, table: &Table, detail: Detail) -> Outline {
@@ -78,7 +83,15 @@ impl<'a> Describer<'a> {
     }
 
     fn add_values(&self, table: &Table, outline: &mut Outline) {
-        match table.row_count(&self.prober) {
+        let columns = table.probed_columns();
+        table.read_profiles(&columns, &self.prober);
+        let profiles: Vec<_> =
+            columns.iter().filter_map(|&column| table.profile(column, &self.prober)).collect();
+        let rows = match profiles.iter().find(|profile| profile.is_whole) {
+            Some(whole) => Some(RowCount::Exact(whole.rows as i64)),
+            None => table.row_count(&self.prober),
+        };
+        match rows {
             Some(RowCount::Exact(rows)) => outline.table.rows = Some(rows),
             Some(RowCount::About(rows)) => outline.table.rows_estimate = Some(format!("about {rows}")),
             Some(RowCount::AtLeast(rows)) => outline.table.rows_estimate = Some(format!("at least {rows}")),
@@ -87,42 +100,14 @@ impl<'a> Describer<'a> {
         if outline.table.rows == Some(0) {
             return;
         }
-        for (number, column) in outline.columns.iter_mut().enumerate() {
-            if let Some(contents) = self.contents(table, number) {
-                column.contents = Some(contents);
-            }
+        if let Some(sample) = profiles.iter().find(|profile| !profile.is_whole) {
+            outline.table.sampled =
+                Some(format!("values are from a sample of {} rows, spread over the table", sample.rows));
+        }
+        for column in columns {
+            outline.columns[column].contents = contents::in_words(table, column, &self.prober);
         }
     }
-
-    fn contents(&self, table: &Table, column: usize) -> Option<String> {
-        let shape = table.sample(column, &self.prober)?.shape;
-        if shape == Shape::Blob {
-            return Some("blobs".into());
-        }
-        Some(match table.contents(column, &self.prober)? {
-            Contents::Hidden(form) => format!("{form}, not shown"),
-            Contents::Set { values, .. } if values.is_empty() => "always NULL".into(),
-            Contents::Set { values, has_private } => {
-                let others = if *has_private { ", or private values that are not shown" } else { "" };
-                format!("one of {}{others}", with_commas(values, VALUE_CHARS))
-            }
-            Contents::Examples(values) => format!("e.g. {}", with_commas(values, EXAMPLE_CHARS)),
-            Contents::Range { lowest, highest, is_exact } => {
-                let form = match shape {
-                    Shape::Date => "dates as YYYY-MM-DD, ",
-                    Shape::Timestamp => "dates with times, ",
-                    _ => "",
-                };
-                let (lowest, highest) = (lowest.shown(EXAMPLE_CHARS), highest.shown(EXAMPLE_CHARS));
-                let proviso = if *is_exact { "" } else { " in a sample" };
-                format!("{form}{lowest} to {highest}{proviso}")
-            }
-        })
-    }
-}
-
-fn with_commas(values: &[Quotable], chars: usize) -> String {
-    values.iter().map(|value| value.shown(chars)).collect::<Vec<_>>().join(", ")
 }
 
 fn kind(table: &Table) -> Option<String> {
@@ -167,7 +152,7 @@ fn definition(table: &Table, number: usize, remarks: &Remarks) -> String {
     }
     if let Some(default) = &column.default {
         let default = without_private_literals(default, table, Some(number));
-        parts.push(format!("DEFAULT {}", shortened(&default, VALUE_CHARS)));
+        parts.push(format!("DEFAULT {}", shortened(&default, DEFAULT_CHARS)));
     }
     if column.generated {
         parts.push("GENERATED".into());

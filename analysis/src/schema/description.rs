@@ -26,6 +26,9 @@ pub struct Description {
     pub rows: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows_estimate: Option<String>,
+    /// Says so if what the columns hold was not learnt from every row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

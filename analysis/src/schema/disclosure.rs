@@ -5,9 +5,9 @@
 
 use rusqlite::types::Value;
 
-use super::sample::{SAMPLED_CHARS, Sample, cached};
-use super::shape::date_pattern;
-use super::{Affinity, Shape, Table};
+use super::learnt::cached;
+use super::profile::CUT_CHARS;
+use super::{Affinity, Profile, Table};
 use crate::privacy::{Claim, Private, Rule, is_name_of_secret};
 use crate::probe::Prober;
 use crate::sql_text::{identifier, literal, shown, string_literal};
@@ -22,6 +22,11 @@ pub struct Stored(Value);
 impl Stored {
     pub fn is_null(&self) -> bool {
         self.0 == Value::Null
+    }
+
+    /// The result of count(), which tells nothing of any value.
+    pub fn as_count(&self) -> Option<u64> {
+        if let Value::Integer(count) = self.0 { count.try_into().ok() } else { None }
     }
 
     /// For a result that was calculated from no column, or only from those that [`Disclosure::is_measure`] accepts.
@@ -74,7 +79,7 @@ enum Judgement {
 pub struct Disclosure<'a> {
     table: &'a Table,
     column: usize,
-    sample: &'a Sample,
+    sample: &'a Profile,
     verdict: &'a Verdict,
     prober: &'a Prober<'a>,
 }
@@ -99,11 +104,11 @@ impl Table {
         rule
     }
 
-    fn verdict(&self, column: usize, sample: &Sample, prober: &Prober) -> Option<Verdict> {
+    fn verdict(&self, column: usize, sample: &Profile, prober: &Prober) -> Option<Verdict> {
         let rule = self.rule(column);
         Some(Verdict {
             rule,
-            hidden_as: rule.judge_column(&sample.distinct),
+            hidden_as: rule.judge_column(&sample.examples),
             labels: self.labels(column, prober)?,
         })
     }
@@ -148,7 +153,7 @@ impl Table {
             return Some(Rule::is_a_field_column(name));
         }
         // Most columns called `name` name people or things, so its values decide.
-        let names = &self.sample(column, prober)?.distinct;
+        let names = &self.sample(column, prober)?.examples;
         Some(names.iter().any(|name| is_name_of_secret(&plain(name.into()))))
     }
 
@@ -188,6 +193,20 @@ impl Disclosure<'_> {
         matches!(self.judge(&value), Judgement::Public).then_some(Quotable(value))
     }
 
+    /// A key of the column's JSON. Objects may be keyed by anything, such as email addresses.
+    pub fn clear_key(&self, key: &Stored) -> Option<Quotable> {
+        if self.verdict.hidden_as.is_some() { None } else { key.clear_as_calculated() }
+    }
+
+    /// The profile's markers of a missing value. Among secrets, any text but a blank may be a secret too.
+    pub fn markers(&self, profile: &Profile) -> Vec<(&'static str, u64)> {
+        let may_be_secret =
+            self.verdict.hidden_as.is_some_and(Private::is_secret) || !self.verdict.labels.is_empty();
+        let is_shown =
+            |marker: &str| marker.is_empty() || !may_be_secret || self.clear(&marker.into()).is_some();
+        profile.markers.iter().copied().filter(|(marker, _)| is_shown(marker)).collect()
+    }
+
     /// Whether a caller who has written out this whole text may be told that the column has it.
     pub fn may_confirm(&self, text: &str) -> bool {
         match self.judge(&start_of(&Value::Text(text.into()))) {
@@ -199,27 +218,27 @@ impl Disclosure<'_> {
 
     /// The first value of the column that may be shown.
     pub fn example(&self) -> Option<Quotable> {
-        self.sample.distinct.iter().find_map(|value| self.clear(&Stored(value.clone())))
+        self.sample.examples.iter().find_map(|value| self.clear(&Stored(value.clone())))
     }
 
     /// Whether it holds only numbers or dates that may be shown, so that any result of them may be too.
     pub fn is_measure(&self) -> bool {
         let shape = self.sample.shape;
-        (shape.is_number() || shape.is_date() || shape == Shape::NumericText)
+        (shape.is_numeric() || shape.is_date())
             && self.verdict.hidden_as.is_none()
             && self.verdict.labels.is_empty()
     }
 
     /// How its dates are written, as in `DD Month YYYY`.
     pub fn date_pattern(&self) -> Option<String> {
-        self.sample.distinct.iter().find_map(|value| date_pattern(&plain(value.into())))
+        Some(self.sample.date_form?.pattern())
     }
 
     /// What the column holds, if none of it is shown.
     pub(super) fn hidden_form(&self) -> Option<String> {
         let kind = self.verdict.hidden_as?;
         if kind.is_secret()
-            && let Some(digits) = hexadecimal_length(&self.sample.distinct)
+            && let Some(digits) = hexadecimal_length(&self.sample.examples)
         {
             return Some(format!("{digits} hexadecimal digits"));
         }
@@ -250,7 +269,7 @@ impl Disclosure<'_> {
     fn labels_of(&self, value: &Value) -> Option<Vec<String>> {
         let (table, column) = self.table.sql_names(self.column);
         let compared = match value {
-            Value::Text(_) => format!("substr({column}, 1, {SAMPLED_CHARS})"),
+            Value::Text(_) => format!("substr({column}, 1, {CUT_CHARS})"),
             _ => column,
         };
         let (labels, value) = (self.verdict.labels.join(", "), literal(value));
@@ -263,7 +282,7 @@ impl Disclosure<'_> {
 /// A value is judged by much more of its start than is ever shown, so no cut hides what makes it private.
 fn start_of(value: &Value) -> Value {
     match value {
-        Value::Text(text) => Value::Text(prefix(text, SAMPLED_CHARS).into()),
+        Value::Text(text) => Value::Text(prefix(text, CUT_CHARS).into()),
         Value::Blob(_) => Value::Blob(Vec::new()),
         other => other.clone(),
     }
@@ -273,5 +292,5 @@ fn start_of(value: &Value) -> Value {
 fn hexadecimal_length(values: &[Value]) -> Option<usize> {
     let length = plain(values.first()?.into()).len();
     let is_alike = |value: &Value| matches!(value, Value::Text(text) if text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    ((16..SAMPLED_CHARS).contains(&length) && values.iter().all(is_alike)).then_some(length)
+    ((16..CUT_CHARS).contains(&length) && values.iter().all(is_alike)).then_some(length)
 }

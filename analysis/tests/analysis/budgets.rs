@@ -33,7 +33,7 @@ fn random_database(random: &mut Rng) -> Database {
 #[test]
 fn an_overview_and_a_context_are_never_over_their_budget() {
     let mut random = Rng::with_seed(1);
-    let least_for_overview = json_size(&Overview { tables: Vec::new(), more: None });
+    let least_for_overview = json_size(&Overview { tables: Vec::new(), joins: Vec::new(), more: None });
     let least_for_context = json_size(&Context::default());
     for _ in 0..25 {
         let database = random_database(&mut random);

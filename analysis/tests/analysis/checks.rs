@@ -17,6 +17,17 @@ fn each_mistake_gets_its_warning_and_its_correction_gets_none() {
 }
 
 #[test]
+fn a_suggestion_runs_and_draws_no_warning_and_most_mistakes_get_one() {
+    let shop = Database::shop();
+    let suggestions: Vec<String> =
+        MISTAKES.iter().filter_map(|(wrong, ..)| shop.report(wrong).suggested_sql).collect();
+    for suggestion in &suggestions {
+        assert_eq!(shop.warnings(suggestion), [""; 0], "{suggestion}");
+    }
+    assert!(2 * suggestions.len() > MISTAKES.len(), "{} of {}", suggestions.len(), MISTAKES.len());
+}
+
+#[test]
 fn the_question_sharpens_the_checks() {
     let shop = Database::shop();
     let joined = "SELECT count(*) FROM customers c JOIN orders ON customer_id = c.id";

@@ -20,7 +20,8 @@ fn stored_values_are_found_however_the_question_spells_them() {
 
 #[test]
 fn the_relevant_tables_come_with_the_joins_between_them() {
-    let noise: String = (0..40).map(|number| format!("CREATE TABLE sensor{number}(reading REAL);")).collect();
+    let noise: String =
+        (0..400).map(|number| format!("CREATE TABLE sensor{number}(reading REAL);")).collect();
     let context = Database::new(&format!("{SHOP} {noise}")).context("Which customers bought a Scone?");
     let tables: Vec<&str> = context.tables.iter().map(|table| table.name.as_str()).collect();
     for needed in ["customers", "orders", "order lines", "products"] {
@@ -29,6 +30,31 @@ fn the_relevant_tables_come_with_the_joins_between_them() {
     assert!(tables.iter().all(|table| !table.starts_with("sensor")));
     assert!(context.other_tables.contains(&"sensor0".into()));
     assert!(context.joins.contains(&"\"order lines\".order_id = orders.id".into()), "{:?}", context.joins);
+}
+
+#[test]
+fn a_schema_that_fits_is_sent_whole_and_one_that_does_not_says_that_nothing_matched() {
+    let tables = |count| -> String {
+        (0..count)
+            .map(|number| format!("CREATE TABLE t{number}(id INTEGER PRIMARY KEY, name TEXT);"))
+            .collect()
+    };
+    let small = Database::new(&tables(20)).context("Revenue per month");
+    assert_eq!((small.tables.len(), small.more), (20, None));
+    assert_has(
+        &Database::new(&tables(400)).context("Revenue per month").more.unwrap(),
+        "No word of the question matched",
+    );
+}
+
+#[test]
+fn a_rare_word_counts_for_more_than_a_year_that_every_table_has() {
+    let noise: String =
+        (0..10).map(|number| format!("CREATE TABLE t{number} AS SELECT '2010' AS yr;")).collect();
+    let database = Database::new(&format!("{noise} CREATE TABLE teams AS SELECT 'New York Yankees' AS name"));
+    for question in ["Yankees payroll in 2010", "what did the yankees pay in 2010"] {
+        assert_eq!(database.context(question).tables[0].name, "teams");
+    }
 }
 
 #[test]

@@ -97,12 +97,15 @@ fn what_cannot_be_explained_is_refused_with_the_next_step() {
     let shop = Database::shop();
     let doubling: String =
         (1..40).map(|n| format!(", t{n} AS (SELECT a.x FROM t{0} a, t{0} b)", n - 1)).collect();
+    let doubling_a_column: String =
+        (1..40).map(|n| format!(", t{n} AS (SELECT x + x AS x FROM t{})", n - 1)).collect();
     for (sql, refusal) in [
         ("DROP TABLE orders", "only SELECT, INSERT, UPDATE and DELETE"),
         ("SELECT 1; DELETE FROM orders", "one statement at a time"),
         (" -- nothing", "the SQL is empty"),
         ("SELECT TOP 5 id FROM orders", "write SQLite's dialect"),
         (&format!("WITH t0 AS (SELECT 1 x){doubling} SELECT * FROM t39"), "too large"),
+        (&format!("WITH t0 AS (SELECT 1 x){doubling_a_column} SELECT * FROM t39"), "too large"),
     ] {
         assert_has(&parse(shop.subject(), sql).err().unwrap().to_string(), refusal);
     }

@@ -4,6 +4,7 @@ mod budgets;
 mod checks;
 mod context;
 mod explain;
+mod messy;
 mod mistakes;
 mod privacy;
 mod schema;

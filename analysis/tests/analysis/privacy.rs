@@ -171,6 +171,8 @@ fn all_that_is_said(database: &Database, column: &str, near_miss: &str) -> Strin
         format!("SELECT n FROM t WHERE {column} > '~'"),
         format!("SELECT n FROM t WHERE {column} < -1 OR {column} < '1900-01-01' OR {column} > '1/1/1900'"),
         format!("SELECT sum({column}), min({column}), max(date({column})) FROM t"),
+        format!("SELECT {column} FROM t WHERE n / 2 = 1"),
+        format!("SELECT {column} || '', CAST({column} AS INT) FROM t ORDER BY n / 100, n DESC"),
         format!("SELECT count(t_n) FROM t, u WHERE t_n = n GROUP BY {column}"),
     ];
     for direction in ["ASC", "DESC"] {
@@ -182,7 +184,12 @@ fn all_that_is_said(database: &Database, column: &str, near_miss: &str) -> Strin
     let question = format!("How many t have \"{near_miss}\"?");
     let mut said = serde_json::to_string(&(database.overview(), database.context(&question))).unwrap();
     said += &database.prompt(&question);
-    said.extend(queries.iter().flat_map(|sql| database.warnings(sql)));
+    said.extend(
+        queries
+            .iter()
+            .map(|sql| database.report(sql))
+            .flat_map(|report| report.warnings.into_iter().chain(report.suggested_sql)),
+    );
     said.replace(&miss, "")
 }
 

@@ -39,7 +39,7 @@ fn a_table_is_described_with_its_keys_values_and_notes() {
                 "id INTEGER PRIMARY KEY; one of 1, 2, 3, 4",
                 "customer_id INTEGER REFERENCES customers(id); one of 1, 2, 3",
                 "placed DATETIME; dates with times, '1997-01-05 09:00:00' to '1998-05-06 18:00:00'",
-                "shipped DATETIME; dates with times, '1997-01-09 09:00:00' to '1998-02-03 12:00:00'",
+                "shipped DATETIME; dates with times, '1997-01-09 09:00:00' to '1998-02-03 12:00:00'; 1 NULL",
                 "freight REAL; one of 10.0, 20.0, 5.0, 7.0 -- in euros",
             ],
             "indexes": ["orders_by_customer(customer_id)"],
@@ -129,13 +129,16 @@ fn keys_and_indexes_of_every_form_are_described() {
 }
 
 #[test]
-fn a_large_table_gets_a_labelled_estimate_and_no_false_set() {
-    let schema = schema_of(
-        "CREATE TABLE big AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200000)
-         SELECT iif(i < 1200000, 'usual', 'rare') kind FROM n",
-    );
-    assert_eq!(
-        *table(&schema, "big"),
-        json!({"name": "big", "rows_estimate": "about 1200000", "columns": ["kind; one of 'usual', 'rare'"]})
-    );
+fn a_table_too_large_to_read_is_described_from_rows_all_over_it_and_says_so() {
+    let rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2100000)
+                SELECT i, iif(i <= 1575000, i % 50, 'NA') FROM n";
+    for form in ["", "WITHOUT ROWID"] {
+        let schema = schema_of(&format!(
+            "CREATE TABLE big(id INTEGER PRIMARY KEY, late TEXT) {form}; INSERT INTO big {rows}"
+        ));
+        let big = table(&schema, "big");
+        assert!(big.get("rows").is_none() && big.get("rows_estimate").is_some(), "{big}");
+        assert_eq!(big["sampled"], "values are from a sample of 5000 rows, spread over the table");
+        assert_eq!(big["columns"][1], "late TEXT; numbers stored as text, 1 to 20 in a sample, 25% 'NA'");
+    }
 }

@@ -91,6 +91,10 @@ impl Database {
         self.warnings_for_question(sql, None)
     }
 
+    pub fn report(&self, sql: &str) -> Report {
+        self.check(sql, None, Some(&Outcome::of(only_page(&self.rows(sql)))))
+    }
+
     pub fn warnings_for_question(&self, sql: &str, question: Option<&str>) -> Vec<String> {
         let page = only_page(&self.rows(sql));
         self.check(sql, question, Some(&Outcome::of(page))).warnings

@@ -1,4 +1,4 @@
-//! Running out of time is silent, and ends the work soon.
+//! Running out of time or of steps ends the work soon, and is said.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -31,22 +31,46 @@ fn large_database() -> Database {
 }
 
 #[test]
-fn a_check_that_cannot_finish_says_nothing() {
+fn a_check_that_meets_the_deadline_is_named_as_unchecked() {
     let sql = "SELECT 1 FROM visits WHERE city IN ('oslo', 'Rome', 'Bern') OR number < 0";
     let mut database = large_database();
-    assert_eq!(database.warnings_without_running(sql), [""; 0]);
+    let report = database.check(sql, None, None);
+    assert_eq!(report.warnings, [""; 0]);
+    assert_has(&report.unchecked.concat(), "conditions fit the data: finding out would take too long");
     assert!((CHECKING_TIME..CHECKING_TIME + GRACE).contains(&ELAPSED.get()), "{:?}", ELAPSED.get());
 
     database.clock = frozen;
-    assert_has(&database.warnings_without_running(sql).concat(), "Did you mean 'Oslo'?");
+    let report = database.check(sql, None, None);
+    assert_has(&report.warnings.concat(), "Did you mean 'Oslo'?");
+    assert_eq!(report.unchecked, [""; 0]);
+}
+
+#[test]
+fn a_check_that_would_cost_far_more_than_the_query_stops_with_no_clock() {
+    let endless =
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT (SELECT 1 + 0 * i FROM n)";
+    let report = Database::new("").report(endless);
+    assert_eq!(report.warnings, [""; 0]);
+    assert_has(&report.unchecked.concat(), "finding out would take too long");
+}
+
+#[test]
+fn a_check_that_needs_to_run_the_statement_says_so_when_that_is_only_explained() {
+    let sql = "SELECT sum(freight) FROM orders o JOIN \"order lines\" l ON l.order_id = o.id";
+    let unchecked = Database::shop().check(sql, None, None).unchecked;
+    assert_eq!(
+        unchecked,
+        ["Whether a join repeats the rows that are added up: that takes running the statement."]
+    );
 }
 
 #[test]
 fn a_description_claims_no_more_than_there_was_time_to_see() {
     let visits = large_database().overview().tables.remove(0);
-    assert!(ELAPSED.get() < Duration::from_secs(1) + GRACE, "{:?}", ELAPSED.get());
+    assert!(ELAPSED.get() < Duration::from_millis(2400) + GRACE, "{:?}", ELAPSED.get());
     assert_eq!((visits.rows, visits.rows_estimate.as_deref()), (None, Some("about 200000")));
-    assert_eq!(visits.columns, ["number; 1 to 500 in a sample", "city; e.g. 'Lima'"]);
+    assert!(visits.sampled.is_some());
+    assert_eq!(visits.columns, ["number; 1 to 199220 in a sample", "city; e.g. 'Lima'"]);
 }
 
 #[test]

@@ -10,6 +10,10 @@ pub struct Expr {
     pub operands: Vec<Expr>,
     /// The author put it in parentheses.
     pub enclosed: bool,
+    /// By this an edit finds it. A copy of an output has that output's ids.
+    pub id: usize,
+    /// The alias or the number that the author wrote for it, if it is a copy of an output.
+    pub output_name: Option<Rc<str>>,
 }
 
 #[derive(Clone)]
@@ -67,6 +71,15 @@ pub struct Call {
     pub window: Option<Window>,
 }
 
+impl Call {
+    /// The expressions in its ORDER BY, its FILTER and its window.
+    pub fn clauses(&self) -> impl Iterator<Item = &Expr> {
+        let window_order = self.window.iter().flat_map(|window| &window.order);
+        let partition = self.window.iter().flat_map(|window| &window.partition);
+        self.order.iter().chain(window_order).map(|term| &term.expr).chain(&self.filter).chain(partition)
+    }
+}
+
 #[derive(Default)]
 pub struct Window {
     pub partition: Vec<Expr>,
@@ -96,8 +109,11 @@ const AGGREGATES: [&str; 14] = [
 ];
 
 impl Expr {
+    /// The id of a node that the author did not write.
+    pub const NOT_WRITTEN: usize = 0;
+
     pub fn new(op: Op, operands: impl Into<Vec<Self>>) -> Self {
-        Self { op, operands: operands.into(), enclosed: false }
+        Self { op, operands: operands.into(), enclosed: false, id: Self::NOT_WRITTEN, output_name: None }
     }
 
     pub fn leaf(op: Op) -> Self {
@@ -138,6 +154,18 @@ impl Expr {
         if let Op::Text(text) = &self.op { Some(text) } else { None }
     }
 
+    pub fn number(&self) -> Option<f64> {
+        if let Op::Number(number) = &self.op { number.parse().ok() } else { None }
+    }
+
+    /// The expression behind a column of a view or a subquery. Any other expression is its own.
+    pub fn underlying(&self) -> &Self {
+        match self.column().and_then(Column::definition) {
+            Some(definition) => definition.underlying(),
+            None => self,
+        }
+    }
+
     /// The values among which a CASE, iif() or coalesce() chooses.
     pub fn branches(&self) -> Option<Vec<&Self>> {
         let choices = match (&self.op, self.function()) {
@@ -157,6 +185,10 @@ impl Expr {
 
     pub fn window(&self) -> Option<&Window> {
         if let Op::Call(call) = &self.op { call.window.as_ref() } else { None }
+    }
+
+    pub fn has_filter(&self) -> bool {
+        matches!(&self.op, Op::Call(call) if call.filter.is_some())
     }
 
     pub fn subquery(&self) -> Option<&Select> {
@@ -204,7 +236,7 @@ impl Expr {
             let node = pending.pop()?;
             pending.extend(node.operands.iter().rev());
             if let Op::Call(call) = &node.op {
-                pending.extend(&call.filter);
+                pending.extend(call.clauses());
             }
             Some(node)
         })

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use sqlite3_parser::ast::ResolveType;
 pub(crate) use sqlite3_parser::ast::{CompoundOperator, FrameExclude, FrameMode, LikeOperator, Operator};
 
+use crate::schema::Table;
 pub(crate) use expr::*;
 pub(crate) use query::*;
 pub(crate) use source::*;
@@ -68,6 +69,14 @@ pub struct Upsert {
 impl Statement {
     pub(crate) fn outermost(&self) -> Option<&Select> {
         self.selects.last().map(Rc::as_ref)
+    }
+
+    /// The tables and views that it names, each as often as it does.
+    pub(crate) fn stored_tables(&self) -> impl Iterator<Item = &Rc<Table>> {
+        let sources = self.selects.iter().flat_map(|select| select.cores()).flat_map(Core::sources);
+        sources.filter_map(
+            |source| if let Relation::Stored(table, _) = &source.relation { Some(table) } else { None },
+        )
     }
 
     /// The rows that an INSERT adds, unless it adds DEFAULT VALUES.

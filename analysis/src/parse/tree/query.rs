@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Column, CompoundOperator, Expr, Operator, Source};
+use super::{Column, CompoundOperator, Expr, Operator, Source, Step};
 
 #[derive(Clone, Default)]
 pub struct Select {
+    pub with: Vec<Rc<Step>>,
     pub first: Core,
     pub combined: Vec<(CompoundOperator, Core)>,
     pub order: Vec<Order>,
@@ -30,6 +31,8 @@ pub struct Output {
     pub alias: Option<String>,
     /// It stands here for a `*`.
     pub from_star: bool,
+    /// That `*` or `name.*`, in the first output that it stands for.
+    pub written_star: Option<String>,
     /// How many nodes it holds, subqueries included.
     pub size: usize,
 }
@@ -47,7 +50,11 @@ pub struct Order {
 pub struct Join {
     pub source: Rc<Source>,
     pub kind: JoinKind,
+    /// Also for a USING or a NATURAL JOIN.
     pub on: Option<Expr>,
+    /// The columns of those.
+    pub using: Vec<String>,
+    pub is_natural: bool,
     /// What is joined to this source first, inside parentheses.
     pub nested: Vec<Join>,
 }
@@ -63,13 +70,20 @@ pub enum JoinKind {
 
 impl Join {
     pub fn of(source: Rc<Source>) -> Self {
-        Self { source, kind: JoinKind::Inner, on: None, nested: Vec::new() }
+        Self {
+            source,
+            kind: JoinKind::Inner,
+            on: None,
+            using: Vec::new(),
+            is_natural: false,
+            nested: Vec::new(),
+        }
     }
 }
 
 impl Output {
     pub fn of(expr: Expr) -> Self {
-        Self { expr, alias: None, from_star: false, size: 1 }
+        Self { expr, alias: None, from_star: false, written_star: None, size: 1 }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -105,6 +119,11 @@ impl From<Core> for Select {
 }
 
 impl Core {
+    /// That of its first source.
+    pub fn id(&self) -> Option<usize> {
+        Some(self.from.first()?.source.id)
+    }
+
     /// Every join, nested ones included.
     pub fn joins(&self) -> Vec<&Join> {
         let mut all = Vec::new();

@@ -28,9 +28,16 @@ pub struct Step {
     pub name: String,
     pub columns: Vec<String>,
     pub select: Rc<Select>,
+    pub form: StepForm,
     pub is_recursive: bool,
     /// How many nodes its query holds.
     pub size: usize,
+}
+
+#[derive(PartialEq)]
+pub enum StepForm {
+    With { lists_columns: bool },
+    InFrom { has_alias: bool },
 }
 
 #[derive(Clone)]
@@ -39,6 +46,8 @@ pub struct Column {
     pub name: String,
     /// `None` for a rowid, and in an unknown relation.
     pub number: Option<usize>,
+    /// With any quotes and any name of a table, as the author wrote it.
+    pub written: Option<Rc<str>>,
 }
 
 /// A column of a real table.
@@ -49,6 +58,10 @@ pub struct Origin {
 }
 
 impl Column {
+    pub fn new(source: &Rc<Source>, name: &str, number: Option<usize>) -> Self {
+        Self { source: Rc::clone(source), name: name.into(), number, written: None }
+    }
+
     pub fn is(&self, other: &Self) -> bool {
         self.source.id == other.source.id && self.name.eq_ignore_ascii_case(&other.name)
     }
@@ -59,6 +72,12 @@ impl Column {
             Some(table) => Some(Origin { table: Rc::clone(table), column: self.number? }),
             None => self.definition()?.origin(),
         }
+    }
+
+    /// How many nodes stand behind this column of a view or a step, which a check may follow it through.
+    pub fn size_of_definition(&self) -> usize {
+        let output = self.source.select().and_then(|select| select.first.outputs.get(self.number?));
+        output.map_or(0, |output| output.size)
     }
 
     /// The expression that gives this column of a view or a step, unless that is a compound.
@@ -97,6 +116,11 @@ impl Origin {
 }
 
 impl Source {
+    /// With that of its database, if that is not the main one.
+    pub fn full_name(&self) -> String {
+        if let Relation::Stored(table, _) = &self.relation { table.full_name() } else { self.name.clone() }
+    }
+
     /// The real table, if it is one.
     pub fn table(&self) -> Option<&Rc<Table>> {
         match &self.relation {
@@ -125,7 +149,7 @@ impl Source {
     pub fn column(self: &Rc<Self>, name: &str) -> Option<Column> {
         let names = self.column_names();
         let number = names.iter().position(|own| own.eq_ignore_ascii_case(name))?;
-        Some(Column { source: Rc::clone(self), name: names[number].into(), number: Some(number) })
+        Some(Column::new(self, names[number], Some(number)))
     }
 
     /// The columns that a `*` stands for.
@@ -135,7 +159,7 @@ impl Source {
             let is_hidden =
                 matches!(&self.relation, Relation::Stored(table, _) if table.columns[number].hidden);
             if !is_hidden {
-                columns.push(Column { source: Rc::clone(self), name: name.into(), number: Some(number) });
+                columns.push(Column::new(self, name, Some(number)));
             }
         }
         columns

@@ -1,0 +1,117 @@
+//! Every check, in the order in which they run.
+
+use super::comparison::Comparison;
+use super::site::Site;
+use super::warning::Warning;
+use super::{
+    aggregates, arithmetic, bounds, conversions, dates, fan_out, joins, limits, logic, lookups, missing,
+    mixed_types, times, values, windows,
+};
+use crate::parse::tree::{Expr, Join};
+
+/// A check, by the part of a SELECT that it looks at.
+pub enum Check {
+    EachComparison(fn(&Site, Comparison) -> Option<Warning>),
+    EachExpression(fn(&Site, &Expr) -> Option<Warning>),
+    EachJoin(fn(&Site, &Join) -> Option<Warning>),
+    Once(fn(&Site) -> Option<Warning>),
+    /// Picks its own parts, and may warn of several.
+    Custom(fn(&Site) -> Vec<Warning>),
+}
+
+use Check::*;
+
+/// Each topic follows "Whether" in `unchecked`. Causes come before their symptoms, and cheap checks before costly ones.
+pub const CHECKS: &[(&str, &[Check])] = &[
+    (
+        "dates and times are read in the form that they have",
+        &[
+            EachComparison(times::compared_with_another_unit),
+            EachExpression(times::used_as_another_unit),
+            EachComparison(dates::compared_in_another_form),
+            EachExpression(dates::unreadable),
+            EachExpression(dates::cast_to_date),
+        ],
+    ),
+    (
+        "values are used as the type that they have",
+        &[
+            EachComparison(mixed_types::comparison_across_types),
+            EachExpression(arithmetic::on_text),
+            EachExpression(arithmetic::integer_division),
+            EachExpression(windows::percentile_as_a_fraction),
+        ],
+    ),
+    (
+        "the conditions mean what they seem to",
+        &[
+            EachComparison(logic::comparison_with_null),
+            EachExpression(logic::or_without_parentheses),
+            EachExpression(logic::outer_column_as_the_list),
+        ],
+    ),
+    (
+        "tables are joined on the right columns",
+        &[
+            Once(joins::missing),
+            Custom(joins::on_the_wrong_columns),
+            EachJoin(lookups::not_by_its_key),
+            Custom(joins::outer_join_undone),
+        ],
+    ),
+    (
+        "the values and bounds in the conditions fit the data",
+        &[
+            Custom(values::not_stored),
+            EachComparison(values::other_spellings),
+            EachComparison(bounds::last_day_cut_off),
+            EachComparison(bounds::outside_the_data),
+            EachExpression(values::absent_json_key),
+        ],
+    ),
+    (
+        "text is sorted and converted without loss",
+        &[Custom(conversions::lossy), Custom(conversions::misordered), EachExpression(missing::overlooked)],
+    ),
+    (
+        "subqueries and exclusions give the rows that were meant",
+        &[
+            EachExpression(logic::null_in_not_in),
+            EachExpression(logic::several_rows_for_one_value),
+            Custom(logic::excluded_on_the_many_side),
+        ],
+    ),
+    (
+        "a join repeats the rows that are added up",
+        &[
+            EachExpression(fan_out::multiplied_by_a_join),
+            EachExpression(fan_out::multiplied_inside_a_view),
+            EachExpression(aggregates::share_above_the_whole),
+        ],
+    ),
+    (
+        "a join drops or miscounts rows with no match",
+        &[EachJoin(lookups::drops_rows), EachJoin(aggregates::unmatched_rows_counted)],
+    ),
+    (
+        "calculated dates are valid and have no gaps",
+        &[EachExpression(dates::mostly_null), EachExpression(windows::skipped_months)],
+    ),
+    (
+        "each group is one thing, with one value in each column",
+        &[Custom(aggregates::grouped_by_a_shared_name), Once(aggregates::bare_column)],
+    ),
+    ("the LIMIT cuts through a tie", &[Once(limits::arbitrary_cut)]),
+];
+
+impl Check {
+    pub fn run(&self, site: &Site) -> Vec<Warning> {
+        match self {
+            EachComparison(check) => site.comparisons().filter_map(|part| check(site, part)).collect(),
+            EachExpression(check) => site.nodes().filter_map(|part| check(site, part)).collect(),
+            EachJoin(check) => site.core.from.iter().filter_map(|part| check(site, part)).collect(),
+            Once(check) => Vec::from_iter(check(site)),
+            Custom(check) => check(site),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Dates and times in words: their parts, the distance between two, and one that is moved.
+
+use super::Wording;
+use crate::moments::{DateCall, Moment, TYPICAL_MOMENT};
+use crate::parse::tree::*;
+use crate::text::is_iso_date;
+
+const PARTS: &[(&str, &str)] = &[
+    ("%Y", "the year"),
+    ("%m", "the month (01 to 12)"),
+    ("%d", "the day of the month"),
+    ("%j", "the day of the year"),
+    ("%H", "the hour (00 to 23)"),
+    ("%M", "the minute"),
+    ("%w", "the weekday (0 for Sunday to 6 for Saturday)"),
+    ("%u", "the weekday (1 for Monday to 7 for Sunday)"),
+    ("%W", "the week of the year (from Monday)"),
+    ("%V", "the ISO week"),
+    ("%Y-%m", "the year and month"),
+    ("%Y-%W", "the year and week (from Monday)"),
+    ("%Y-%m-%d", "the date"),
+    ("%Y-%m-01", "the first day of the month"),
+    ("%m-%d", "the month and day"),
+    ("%H:%M", "the hour and minute"),
+    ("%Y-%m-%d %H", "the date and hour"),
+];
+
+const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+const UNITS: [&str; 6] = ["second", "minute", "hour", "day", "month", "year"];
+
+impl Wording<'_> {
+    /// `None` if the expression is not about dates.
+    pub(super) fn date_phrase(&self, expr: &Expr) -> Option<String> {
+        if let Some(call) = DateCall::of(expr) {
+            return Some(self.date_call(&call));
+        }
+        match (expr.parts(), expr.function()) {
+            ((Op::Binary(Operator::Subtract), [later, earlier]), _) => self.distance(later, earlier),
+            ((_, [date, start, length @ ..]), Some("substr" | "substring")) => {
+                self.part_of_text(date, start, length)
+            }
+            ((_, [format, year, month, day]), Some("printf" | "format"))
+                if format.text() == Some("%04d-%02d-%02d") =>
+            {
+                Some(format!(
+                    "the date made of {}",
+                    self.operands(&[year.clone(), month.clone(), day.clone()], "and")
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether its values are dates, or parts of dates that sort by time.
+    pub(super) fn is_time(&self, expr: &Expr) -> bool {
+        let expr = expr.underlying();
+        match (DateCall::of(expr), expr.origin()) {
+            (Some(call), _) => call.format_text().is_none_or(|format| format.starts_with("%Y")),
+            (_, Some(origin)) => self.sample(&origin).is_some_and(|sample| sample.shape.is_date()),
+            _ if expr.is_extreme() => self.is_time(&expr.operands[0]),
+            _ => expr.text().and_then(|text| text.get(..10)).is_some_and(is_iso_date),
+        }
+    }
+
+    /// As "the year of x", whose words end where those of x do.
+    pub(super) fn is_part_of_a_date_column(&self, expr: &Expr) -> bool {
+        match (DateCall::of(expr), &expr.operands[..]) {
+            (Some(call), _) => {
+                let is_named = call.function == "date"
+                    || PARTS.iter().any(|(code, _)| Some(*code) == call.format_text());
+                is_named
+                    && call.moment.column().is_some()
+                    && call.reading.is_none()
+                    && call.modifiers.is_empty()
+            }
+            (_, [date, start, length @ ..]) if expr.function() == Some("substr") => {
+                self.part_of_text(date, start, length).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn date_call(&self, call: &DateCall) -> String {
+        let moment = self.moment(call);
+        let is_moved = !call.modifiers.is_empty() && !moment.starts_with("the ");
+        let part = match (call.function, call.format) {
+            ("date", _) if moment == "now" => return "today's date".into(),
+            ("date", _) => "the date",
+            ("time", _) => "the time of day",
+            ("datetime", _) => "the date and time",
+            ("julianday", _) => return format!("{moment}, as a count of days with fractions"),
+            (_, Some(format)) if !call.gives_unix_seconds() => {
+                match PARTS.iter().find(|(code, _)| Some(*code) == format.text()) {
+                    Some((_, part)) => part,
+                    None => return format!("{moment}, written in the format {}", self.operand(format)),
+                }
+            }
+            _ => return format!("{moment}, in Unix seconds"),
+        };
+        // "The date 5 years after x", but "the date of x".
+        if is_moved || moment == "now" { format!("{part} {moment}") } else { format!("{part} of {moment}") }
+    }
+
+    /// What the call starts from, after its modifiers.
+    fn moment(&self, call: &DateCall) -> String {
+        let mut moment = self.start(call);
+        for (place, modifier) in call.modifiers.iter().enumerate() {
+            if place > 0 {
+                moment = format!("({moment})");
+            }
+            moment = self.modified(&moment, modifier);
+        }
+        moment
+    }
+
+    fn start(&self, call: &DateCall) -> String {
+        if let Some(stored) = Moment::of(call.moment, self.prober)
+            && (call.reads_number_as(stored.typical_value()) - TYPICAL_MOMENT).abs() < 1.0
+        {
+            let value = stored
+                .in_own_unit
+                .filter(|own| !Moment::of(own, self.prober).is_some_and(|own| own.is_shifted()));
+            let value = value.map_or(stored.column, |own| self.operand(own));
+            return format!("{value} ({})", stored.unit.name);
+        }
+        match (call.moment.parts(), call.reading.as_deref()) {
+            ((Op::Text(text), _), _) if text == "now" => "now".into(),
+            ((Op::Binary(Operator::Concat), [month, day]), _) if day.text() == Some("-01") => {
+                format!("the first day of {}", self.operand(month))
+            }
+            (_, Some("unixepoch")) => format!("{} (read as Unix seconds)", self.operand(call.moment)),
+            (_, Some(reading)) => format!("{} (read as \"{reading}\")", self.operand(call.moment)),
+            (_, None) => self.operand(call.moment),
+        }
+    }
+
+    fn modified(&self, moment: &str, modifier: &Expr) -> String {
+        if let [amount, unit] = modifier.terms(Operator::Concat)[..]
+            && let Some(unit) = unit.text().map(str::trim).filter(|unit| is_unit(unit))
+        {
+            return format!("{} {unit} after {moment}", self.operand(amount));
+        }
+        let text = modifier.text().unwrap_or_default().to_ascii_lowercase();
+        match text.split_whitespace().collect::<Vec<_>>()[..] {
+            ["start", "of", period] => format!("the start of the {period} of {moment}"),
+            ["weekday", day]
+                if let Some(name) = day.parse().ok().and_then(|day: usize| WEEKDAYS.get(day)) =>
+            {
+                format!("the first {name} on or after {moment}")
+            }
+            ["localtime"] => format!("the local time of {moment}"),
+            ["utc"] => format!("the UTC time of {moment}"),
+            [amount, unit] if amount.parse::<f64>().is_ok() && is_unit(unit) => {
+                let direction = if amount.starts_with('-') { "before" } else { "after" };
+                format!("{} {unit} {direction} {moment}", amount.trim_start_matches(['+', '-']))
+            }
+            _ => format!("the result of adjusting {moment} by {}", self.operand(modifier)),
+        }
+    }
+
+    fn distance(&self, later: &Expr, earlier: &Expr) -> Option<String> {
+        let (later, earlier) = (DateCall::of(later)?, DateCall::of(earlier)?);
+        let unit = match (later.function, earlier.function) {
+            ("julianday", "julianday") => "days, with fractions,",
+            _ if later.gives_unix_seconds() && earlier.gives_unix_seconds() => "seconds",
+            _ => return None,
+        };
+        Some(format!("the {unit} from {} to {}", self.moment(&earlier), self.moment(&later)))
+    }
+
+    /// A substr() that takes whole parts out of a column of dates.
+    fn part_of_text(&self, date: &Expr, start: &Expr, length: &[Expr]) -> Option<String> {
+        let origin = date.origin()?;
+        let sample = self.sample(&origin).filter(|sample| sample.shape.is_date_in_any_form())?;
+        let form = sample.date_form;
+        let starts_with_date =
+            sample.shape.is_date() || form.is_some_and(|form| form.starts_with_padded_date());
+        let length = match length {
+            [] => None,
+            [length] => Some(length.number()? as i64),
+            _ => return None,
+        };
+        let part = match (start.number()? as i64, length) {
+            (1, Some(4)) if starts_with_date => "the year",
+            (1, Some(7)) if starts_with_date => "the year and month",
+            (1, Some(10)) if starts_with_date => "the day",
+            (6, Some(2)) if starts_with_date => "the month (01 to 12)",
+            (-4, None | Some(4)) if form?.ends_in_the_year() => "the year",
+            _ => return None,
+        };
+        Some(format!("{part} of {}", self.operand(date)))
+    }
+}
+
+fn is_unit(word: &str) -> bool {
+    UNITS.contains(&word.trim_end_matches('s'))
+}

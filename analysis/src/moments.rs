@@ -1,0 +1,171 @@
+//! Follows a moment that is stored as a number through an expression, to tell what the expression counts.
+
+use crate::parse::tree::*;
+use crate::probe::Prober;
+use crate::schema::Affinity;
+use crate::schema::time_unit::{BELIEVABLE, JULIAN_DAYS, TimeUnit};
+use crate::sql_text::identifier;
+
+/// Any recent moment, in Unix seconds. Calculations are tried on it.
+pub const TYPICAL_MOMENT: f64 = 1.7e9;
+/// The last Julian day that SQLite reads. With the modifier 'auto', it takes a higher number for Unix seconds.
+const LAST_JULIAN_DAY: f64 = 5_373_484.5;
+
+#[rustfmt::skip]
+const PASS_A_MOMENT_ON: [&str; 12] =
+    ["min", "max", "avg", "median", "round", "floor", "ceil", "nullif", "lag", "lead", "first_value", "last_value"];
+
+/// An expression that is `scale * column + shift`, where the column holds moments.
+pub struct Moment<'a> {
+    /// As SQL.
+    pub column: String,
+    pub unit: TimeUnit,
+    /// The unit is not a guess from the data.
+    pub is_certain: bool,
+    scale: f64,
+    shift: f64,
+    /// The largest part of the expression that is still in the column's unit.
+    pub in_own_unit: Option<&'a Expr>,
+}
+
+impl<'a> Moment<'a> {
+    pub fn of(expr: &'a Expr, prober: &Prober) -> Option<Self> {
+        let inner = |part| Self::of(part, prober);
+        let mut moment = match expr.parts() {
+            (Op::Column(column), _) => Self::in_column(column, prober)?,
+            (Op::Scalar(select), _) => inner(select.first_output()?)?.seen_from_outside(),
+            (Op::Cast(type_name), [value]) if Affinity::of_type(type_name).is_numeric() => inner(value)?,
+            (Op::Prefix('+'), [value]) => inner(value)?,
+            (Op::Binary(operator), [left, right]) => match (plain_number(left), plain_number(right)) {
+                (None, Some(number)) => inner(left)?.after(*operator, number)?,
+                (Some(number), None) if matches!(operator, Operator::Add | Operator::Multiply) => {
+                    inner(right)?.after(*operator, number)?
+                }
+                _ => return None,
+            },
+            (Op::Call(call), [value, ..]) if PASS_A_MOMENT_ON.contains(&call.name.as_str()) => inner(value)?,
+            _ => expr.branches()?.into_iter().find_map(inner)?,
+        };
+        if moment.scale == 1.0 && BELIEVABLE.contains(&moment.unit.unix_seconds(moment.typical_value())) {
+            moment.in_own_unit = Some(expr);
+        }
+        Some(moment)
+    }
+
+    fn in_column(column: &'a Column, prober: &Prober) -> Option<Self> {
+        let number = column.number?;
+        // The first SELECT of a compound speaks for the others.
+        if let Some(select) = column.source.select() {
+            return Some(Self::of(&select.first.outputs.get(number)?.expr, prober)?.seen_from_outside());
+        }
+        let Relation::Stored(table, _) = &column.source.relation else { return None };
+        Some(Self {
+            column: identifier(&column.name),
+            unit: table.time_unit(number, prober)?,
+            is_certain: table.is_of_the_store(),
+            scale: 1.0,
+            shift: 0.0,
+            in_own_unit: None,
+        })
+    }
+
+    fn seen_from_outside(self) -> Self {
+        Self { in_own_unit: None, ..self }
+    }
+
+    fn after(self, operator: Operator, number: f64) -> Option<Self> {
+        let (scale, shift) = match operator {
+            Operator::Add => (self.scale, self.shift + number),
+            Operator::Subtract => (self.scale, self.shift - number),
+            Operator::Multiply => (self.scale * number, self.shift * number),
+            Operator::Divide => (self.scale / number, self.shift / number),
+            _ => return None,
+        };
+        Some(Self { scale, shift, ..self })
+    }
+
+    /// What the expression gives for the [`TYPICAL_MOMENT`].
+    pub fn typical_value(&self) -> f64 {
+        self.scale * self.unit.value_at(TYPICAL_MOMENT) + self.shift
+    }
+
+    /// The moment for which the expression gives that value, in Unix seconds.
+    pub fn giving(&self, value: f64) -> f64 {
+        self.unit.unix_seconds((value - self.shift) / self.scale)
+    }
+
+    pub fn is_shifted(&self) -> bool {
+        self.shift != 0.0
+    }
+
+    pub fn is_scaled(&self) -> bool {
+        self.scale != 1.0
+    }
+}
+
+/// The value of arithmetic on numbers alone, such as `90 * 86400`.
+fn plain_number(expr: &Expr) -> Option<f64> {
+    let (Op::Binary(operator), [left, right]) = expr.parts() else { return expr.number() };
+    let (left, right) = (plain_number(left)?, plain_number(right)?);
+    match operator {
+        Operator::Add => Some(left + right),
+        Operator::Subtract => Some(left - right),
+        Operator::Multiply => Some(left * right),
+        Operator::Divide => Some(left / right),
+        _ => None,
+    }
+}
+
+/// A call of one of SQLite's date functions on a moment.
+pub struct DateCall<'a> {
+    pub function: &'a str,
+    /// That of strftime().
+    pub format: Option<&'a Expr>,
+    pub moment: &'a Expr,
+    /// `unixepoch`, `auto` or `julianday`, which SQLite takes only as the first modifier.
+    pub reading: Option<String>,
+    /// The other modifiers.
+    pub modifiers: &'a [Expr],
+}
+
+impl<'a> DateCall<'a> {
+    pub fn of(expr: &'a Expr) -> Option<Self> {
+        let function = expr.function()?;
+        let (format, moment, modifiers) = match (function, &expr.operands[..]) {
+            ("strftime", [format, moment, modifiers @ ..]) => (Some(format), moment, modifiers),
+            ("date" | "time" | "datetime" | "julianday" | "unixepoch", [moment, modifiers @ ..]) => {
+                (None, moment, modifiers)
+            }
+            _ => return None,
+        };
+        let first = modifiers.first().and_then(Expr::text).map(str::to_ascii_lowercase);
+        let reading = first.filter(|first| matches!(first.as_str(), "unixepoch" | "auto" | "julianday"));
+        let modifiers = &modifiers[usize::from(reading.is_some())..];
+        Some(Self { function, format, moment, reading, modifiers })
+    }
+
+    pub fn format_text(&self) -> Option<&'a str> {
+        self.format?.text()
+    }
+
+    pub fn gives_unix_seconds(&self) -> bool {
+        self.function == "unixepoch" || self.format_text() == Some("%s")
+    }
+
+    /// The moment that it takes a number for, in Unix seconds.
+    pub fn reads_number_as(&self, number: f64) -> f64 {
+        match self.reading.as_deref() {
+            Some("unixepoch") => number,
+            Some("auto") if number > LAST_JULIAN_DAY => number,
+            _ => JULIAN_DAYS.unix_seconds(number),
+        }
+    }
+
+    /// The same call as SQL, with other arguments in place of its moment and its reading.
+    pub fn written_with(&self, moment: &str) -> String {
+        let before = self.format.iter().map(|format| format.written());
+        let arguments: Vec<String> =
+            before.chain([moment.to_owned()]).chain(self.modifiers.iter().map(Expr::written)).collect();
+        format!("{}({})", self.function, arguments.join(", "))
+    }
+}

@@ -1,0 +1,137 @@
+//! Moments that are stored as numbers: what they count, and from when.
+
+use crate::words::stems;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct TimeUnit {
+    pub name: &'static str,
+    /// How many of the unit make a second.
+    per_second: f64,
+    /// The moment that it counts from, in Unix seconds.
+    epoch: i64,
+}
+
+const YEAR_1: i64 = -62_135_596_800;
+const YEAR_1601: i64 = -11_644_473_600;
+const YEAR_2001: i64 = 978_307_200;
+
+pub const UNIX_SECONDS: TimeUnit = unit("Unix seconds", 1.0, 0);
+pub const JULIAN_DAYS: TimeUnit = unit("Julian days", 1.0 / 86_400.0, -210_866_760_000);
+const APPLE_SECONDS: TimeUnit = unit("seconds since 2001 (Apple's Core Data)", 1.0, YEAR_2001);
+
+/// Where two fit, the earlier one is the more common.
+const UNITS: [TimeUnit; 9] = [
+    UNIX_SECONDS,
+    unit("Unix milliseconds", 1e3, 0),
+    unit("Unix microseconds", 1e6, 0),
+    unit("Unix nanoseconds", 1e9, 0),
+    unit("microseconds since 1601 (Chrome, WebKit)", 1e6, YEAR_1601),
+    unit("Windows file times, in 100 ns since 1601", 1e7, YEAR_1601),
+    unit(".NET ticks, in 100 ns since the year 1", 1e7, YEAR_1),
+    unit("nanoseconds since 2001 (Apple)", 1e9, YEAR_2001),
+    JULIAN_DAYS,
+];
+
+const fn unit(name: &'static str, per_second: f64, epoch: i64) -> TimeUnit {
+    TimeUnit { name, per_second, epoch }
+}
+
+/// From September 2001 to 2050, in Unix seconds. Earlier, the units that count from 1970 and from 2001 overlap.
+const RECENT: std::ops::Range<f64> = 1e9..2.5e9;
+/// In 1973.
+const EARLIEST: f64 = 1e8;
+/// From a year before that to 2100. A result outside this is not what its author meant.
+pub const BELIEVABLE: std::ops::Range<f64> = 7e7..4.1e9;
+
+const NAMES_OF_TIMES: &str =
+    "time timestamp ts date day created updated modified expires seen start end epoch";
+const NAMES_OF_OTHER_NUMBERS: &str = "id key code number no num phone tel fax mobile isbn ean upc barcode hash seed \
+     size bytes count total sum amount price cost value revenue sales budget gross salary population duration";
+
+impl TimeUnit {
+    /// From a column's name, and the lowest and the highest of its values above zero.
+    pub fn likely(column: &str, lowest: f64, highest: f64) -> Option<Self> {
+        let words = stems(column);
+        let names_a_time = !words.is_disjoint(&stems(NAMES_OF_TIMES)) || column.ends_with("_at");
+        if !names_a_time && !words.is_disjoint(&stems(NAMES_OF_OTHER_NUMBERS)) {
+            return None;
+        }
+        let fits = |unit: &Self| {
+            RECENT.contains(&unit.unix_seconds(highest)) && unit.unix_seconds(lowest) >= EARLIEST
+        };
+        // Core Data writes every name in capitals, after a Z.
+        let is_core_data = column.starts_with('Z') && (column.contains("DATE") || column.contains("TIME"));
+        if is_core_data && fits(&APPLE_SECONDS) {
+            return Some(APPLE_SECONDS);
+        }
+        let is_old_unix_time = names_a_time && lowest >= EARLIEST && highest < RECENT.start;
+        // Many quantities lie around 2.45 million, so only its name tells a Julian day.
+        let mut candidates = UNITS.into_iter().filter(|unit| names_a_time || *unit != JULIAN_DAYS);
+        if is_old_unix_time { Some(UNIX_SECONDS) } else { candidates.find(fits) }
+    }
+
+    /// The unit in which a number that stands alone would be a recent moment.
+    pub fn of_number(number: f64) -> Option<Self> {
+        UNITS.into_iter().find(|unit| RECENT.contains(&unit.unix_seconds(number)))
+    }
+
+    pub fn unix_seconds(self, value: f64) -> f64 {
+        value / self.per_second + self.epoch as f64
+    }
+
+    pub fn value_at(self, unix_seconds: f64) -> f64 {
+        (unix_seconds - self.epoch as f64) * self.per_second
+    }
+
+    /// Beside the name of another unit.
+    pub fn short_name(self) -> &'static str {
+        self.name.trim_start_matches("Unix ")
+    }
+
+    /// That of its epoch.
+    pub fn first_year(self) -> i64 {
+        1970 + (self.epoch as f64 / 31_556_952.0).round() as i64
+    }
+
+    pub fn counts_from_1970(self) -> bool {
+        self.epoch == 0
+    }
+
+    /// The arguments with which a date function reads `value`, which is SQL.
+    pub fn date_arguments(self, value: &str) -> String {
+        if self == JULIAN_DAYS {
+            return value.into();
+        }
+        let divided =
+            if self.per_second == 1.0 { value.into() } else { format!("{value} / {}", self.per_second) };
+        match self.epoch {
+            0 => format!("{divided}, 'unixepoch'"),
+            1.. => format!("{divided} + {}, 'unixepoch'", self.epoch),
+            _ => format!("{divided} - {}, 'unixepoch'", -self.epoch),
+        }
+    }
+
+    /// SQL for the moment that a date function reads from `arguments`, in this unit.
+    pub fn value_of(self, arguments: &str) -> String {
+        if self == JULIAN_DAYS {
+            return format!("julianday({arguments})");
+        }
+        self.value_of_seconds(&format!("unixepoch({arguments})"))
+    }
+
+    /// SQL for Unix `seconds`, which is SQL too, in this unit.
+    pub fn value_of_seconds(self, seconds: &str) -> String {
+        let since_epoch = match self.epoch {
+            _ if self == JULIAN_DAYS => return format!("julianday({seconds}, 'unixepoch')"),
+            0 => seconds.into(),
+            1.. => format!("({seconds} - {})", self.epoch),
+            _ => format!("({seconds} + {})", -self.epoch),
+        };
+        if self.per_second == 1.0 { since_epoch } else { format!("{since_epoch} * {}", self.per_second) }
+    }
+}
+
+/// The day in UTC, as YYYY-MM-DD.
+pub fn day_of(unix_seconds: f64) -> Option<String> {
+    Some(jiff::Timestamp::from_second(unix_seconds as i64).ok()?.strftime("%Y-%m-%d").to_string())
+}
