@@ -88,3 +88,15 @@ fn warnings_that_are_cut_for_room_are_owned_up_to() {
     assert!(answer.to_string().len() <= 500, "{answer}");
     assert_has(&answer["unchecked"].to_string(), "More was found than fits");
 }
+
+#[test]
+fn the_rows_are_the_callers_own_and_the_suggestion_gives_the_mended_ones() {
+    let (mut client, _folder) = shop(&[]);
+    let call = json!({"sql": "SELECT max(points) FROM customers WHERE id > ?", "params": [1]});
+    let wrong = client.call("query_database", call);
+    assert_eq!((&wrong["rows"], &wrong["unchecked"]), (&json!([["31"]]), &json!([])));
+    assert_has(text(&wrong["warnings"][0]), "suggested_sql gives 250 for max(points), not '31'.");
+    let mended = client.query(text(&wrong["suggested_sql"]));
+    assert_eq!((&mended["rows"], &mended["warnings"]), (&json!([[250]]), &json!([])));
+    assert!(mended.get("suggested_sql").is_none());
+}

@@ -138,14 +138,23 @@ fn sql_is_read_from_fenced_and_bare_replies() {
 fn the_model_is_asked_again_after_an_error_and_after_a_warning() {
     let script = [
         "SELECT nmae FROM customers",
-        "SELECT name FROM customers WHERE country = 'United States'",
+        "SELECT name FROM customers WHERE country = 'Mars'",
         "SELECT name FROM customers WHERE country = 'USA'",
     ];
     let mut scene = Scene::new(script.map(Reply::Says).into(), &[]);
     assert_eq!(scene.ask().unwrap()["sql"], script[2]);
-    for feedback in [QUESTION, "Did you mean name?", "Did you mean 'USA'?"] {
+    for feedback in [QUESTION, "Did you mean name?", "Use one that is stored"] {
         assert_has(&scene.last_message(), feedback);
     }
+}
+
+#[test]
+fn a_suggestion_is_the_next_try_and_the_model_is_not_asked_again() {
+    let mut scene =
+        Scene::new(vec![Reply::Says("SELECT name FROM customers WHERE country = 'United States'")], &[]);
+    let answer = scene.ask().unwrap();
+    assert_eq!(answer["sql"], "SELECT name FROM customers WHERE country = 'USA'");
+    assert_eq!((&answer["warnings"], scene.requests.try_iter().count()), (&json!([]), 1));
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_table_is_described_with_its_keys_values_and_notes() {
                 "id INTEGER PRIMARY KEY; one of 1, 2, 3, 4",
                 "customer_id INTEGER REFERENCES customers(id); one of 1, 2, 3",
                 "placed DATETIME; dates with times, '1997-01-05 09:00:00' to '1998-05-06 18:00:00'",
-                "shipped DATETIME; dates with times, '1997-01-09 09:00:00' to '1998-02-03 12:00:00'",
+                "shipped DATETIME; dates with times, '1997-01-09 09:00:00' to '1998-02-03 12:00:00'; 1 NULL",
                 "freight REAL; one of 10.0, 20.0, 5.0, 7.0 -- in euros",
             ],
             "indexes": ["orders_by_customer(customer_id)"],
