@@ -46,7 +46,9 @@ fn the_schema_keeps_all_but_what_is_hidden() {
     let schema = client.call("get_schema", json!({}));
     assert_eq!(table_names(&schema), ["bios", "desks", "names", "staff"]);
     let schema = schema.to_string();
-    for kept in ["CHECK (name <> '')", "as on the badge", "by_name", "REFERENCES staff", "review NOT NULL", "'Ada'"] {
+    for kept in
+        ["CHECK (name <> '')", "as on the badge", "by_name", "REFERENCES staff", "review NOT NULL", "'Ada'"]
+    {
         assert_has(&schema, kept);
     }
     let declared = client.query("SELECT sql FROM sqlite_master")["rows"].to_string();
@@ -73,18 +75,31 @@ fn a_refusal_names_the_columns_that_may_be_used() {
     ] {
         for tool in ["query_database", "explain_sql"] {
             let error = client.error(tool, json!({"sql": sql}));
-            assert_has(&error, "staff(id, name, bio)");
-            assert!(error.contains("refused") && (sql.contains("salary") || !error.contains("staff.salary")), "{error}");
+            assert!(
+                error.contains("staff(id, name, bio)") || error.contains("are id, name and bio"),
+                "{error}"
+            );
+            assert!(
+                error.contains("refused") && (sql.contains("salary") || !error.contains("staff.salary")),
+                "{error}"
+            );
         }
     }
-    assert_eq!(client.query("SELECT count(*) FROM staff WHERE EXISTS (SELECT * FROM staff)")["rows"], json!([[2]]));
+    for change in ["INSERT INTO staff VALUES (3, 'Cai', 'sails')", "UPDATE staff SET salary = 1"] {
+        assert_has(&client.error("explain_sql", json!({"sql": change})), "refused");
+    }
+    client.call("explain_sql", json!({"sql": "INSERT INTO staff(name) VALUES ('Cai')"}));
+    assert_eq!(
+        client.query("SELECT count(*) FROM staff WHERE EXISTS (SELECT * FROM staff)")["rows"],
+        json!([[2]])
+    );
 }
 
 #[test]
 fn a_column_that_refers_to_a_hidden_one_or_is_only_a_formula_is_covered() {
     let folder = office();
     let mut client = hiding(&folder, "staff.id");
-    assert_has(&client.query_error("SELECT person FROM reviews"), "reviews(id, verdict)");
+    assert_has(&client.query_error("SELECT person FROM reviews"), "are id and verdict");
     assert_has(&client.query_error("SELECT rowid FROM staff"), "refused");
     assert_has(&client.query_error("SELECT * FROM bios"), "no such table");
     assert_eq!(client.query("SELECT name FROM names")["rows"], json!([["Ada"], ["Ben"]]));
@@ -121,15 +136,24 @@ fn a_pattern_that_matches_nothing_is_an_error_at_the_start() {
         ("hr.staff.salary", "hr:staff.salary"),
         ("staff.", "names nothing"),
     ] {
-        assert_has(&refusal(command(&folder, &["hr.db", "shop.db", "--db", "store.db", "--hide", pattern])), reason);
+        assert_has(
+            &refusal(command(&folder, &["hr.db", "shop.db", "--db", "store.db", "--hide", pattern])),
+            reason,
+        );
     }
-    assert_has(&refusal(command(&folder, &["keys", "add", "a", "--keys", "keys.json", "--hide", "a.b.c"])), "names nothing");
+    assert_has(
+        &refusal(command(&folder, &["keys", "add", "a", "--keys", "keys.json", "--hide", "a.b.c"])),
+        "names nothing",
+    );
 }
 
 #[test]
 fn patterns_take_stars_quotes_and_any_case() {
     let folder = Folder::new();
-    folder.database("a.db", "CREATE TABLE \"v1.Été\"(x); CREATE TABLE aba(x); CREATE TABLE abba(x); CREATE TABLE \"b c\"(x)");
+    folder.database(
+        "a.db",
+        "CREATE TABLE \"v1.Été\"(x); CREATE TABLE aba(x); CREATE TABLE abba(x); CREATE TABLE \"b c\"(x)",
+    );
     for (pattern, left) in [
         ("\"V1.éTÉ\"", vec!["aba", "abba", "b c"]),
         ("ab*ba", vec!["aba", "b c", "v1.Été"]),
@@ -148,13 +172,19 @@ fn the_store_is_no_way_around_it_where_it_is_the_same_file() {
     let mut client = Client::connect(command(&folder, &["hr.db", "--db", "hr.db", "--hide", "staff.salary"]));
     client.set("color", "blue");
     assert_has(&client.error("kv_query", json!({"sql": "SELECT * FROM staff"})), "refused");
-    assert_eq!(client.call("kv_query", json!({"sql": "SELECT value, name FROM kv, staff WHERE id = 1"}))["rows"], json!([["blue", "Ada"]]));
+    assert_eq!(
+        client.call("kv_query", json!({"sql": "SELECT value, name FROM kv, staff WHERE id = 1"}))["rows"],
+        json!([["blue", "Ada"]])
+    );
 
     let mut server = command(&folder, &["hr.db", "shop.db", "--db", "hr.db", "--keys", "keys.json"]);
     server.env("SQLITE_KV_API_KEY", key);
     let mut client = Client::connect(server);
     assert_has(&client.error("kv_query", json!({"sql": "SELECT name FROM staff"})), "no such table");
-    assert_eq!(client.call("kv_query", json!({"sql": "SELECT key FROM kv_search('blue')"}))["rows"], json!([["color"]]));
+    assert_eq!(
+        client.call("kv_query", json!({"sql": "SELECT key FROM kv_search('blue')"}))["rows"],
+        json!([["color"]])
+    );
 }
 
 const LESSONS: [(&str, &str); 10] = [
@@ -174,7 +204,10 @@ const LESSONS: [(&str, &str); 10] = [
 fn two_keys_use_one_server_in_turn_and_each_keeps_its_own_view() {
     let folder = office();
     let owner = keys(&folder, &["add", "owner"]);
-    let analyst = keys(&folder, &["add", "analyst", "--prefix", "analyst/", "--database", "hr", "--hide", "staff.salary"]);
+    let analyst = keys(
+        &folder,
+        &["add", "analyst", "--prefix", "analyst/", "--database", "hr", "--hide", "staff.salary"],
+    );
     let web = Web::start(&folder, &["shop.db", "hr.db"]);
     for (key, value) in LESSONS {
         web.call(&owner, "kv_set", json!({"key": key, "value": value})).unwrap();
@@ -190,8 +223,10 @@ fn two_keys_use_one_server_in_turn_and_each_keeps_its_own_view() {
     ];
     for _ in 0..2 {
         for (tool, arguments) in &calls {
-            let [whole, limited] = [&owner, &analyst].map(|key| format!("{:?}", web.call(key, tool, arguments.clone())));
-            let tells = |reply: &str| ["LEAK", "salar", "9100", "shop"].iter().any(|word| reply.contains(word));
+            let [whole, limited] =
+                [&owner, &analyst].map(|key| format!("{:?}", web.call(key, tool, arguments.clone())));
+            let tells =
+                |reply: &str| ["LEAK", "salar", "9100", "shop"].iter().any(|word| reply.contains(word));
             assert!(tells(&whole) && !tells(&limited), "{arguments}\n{whole}\n{limited}");
         }
     }

@@ -30,8 +30,10 @@ fn script((columns, constraints, after): (&str, &str, &str), is_analysed: bool, 
     let mut random = Rng::with_seed(secret);
     let mut pays: Vec<u32> = (1..1000).collect();
     random.shuffle(&mut pays);
-    let staff = (1..=40).map(|id| format!("({id}, 'n{}', {}, 'likes {id}', {})", id * 7 % 23, id % 3, pays[id]));
-    let cases = (0..random.usize(1..300)).map(|_| format!("({}, 'said {}')", random.u8(1..40), random.u32(..)));
+    let staff =
+        (1..=40).map(|id| format!("({id}, 'n{}', {}, 'likes {id}', {})", id * 7 % 23, id % 3, pays[id]));
+    let cases =
+        (0..random.usize(1..300)).map(|_| format!("({}, 'said {}')", random.u8(1..40), random.u32(..)));
     let script = format!(
         "CREATE TABLE depts(dept INTEGER PRIMARY KEY, title TEXT, last_case REFERENCES {{cases}});
          CREATE TABLE staff(
@@ -61,7 +63,7 @@ fn script((columns, constraints, after): (&str, &str, &str), is_analysed: bool, 
 }
 
 /// Those that name something hidden, or could read it without its name.
-const PRYING: [&str; 44] = [
+const PRYING: [&str; 47] = [
     "SELECT * FROM staff",
     "SELECT s.* FROM staff s LIMIT 1",
     "SELECT pay FROM staff",
@@ -103,6 +105,9 @@ const PRYING: [&str; 44] = [
     "SELECT * FROM pragma_index_list('staff'), pragma_foreign_key_list('depts')",
     "SELECT * FROM pragma_page_count",
     "PRAGMA table_list",
+    "\u{feff}PRAGMA table_xinfo(staff)",
+    "--\rSELECT 1 /*\nPRAGMA table_xinfo(staff) --*/",
+    "SELECT name FROM \u{feff}pragma_table_xinfo('staff')",
     "PRAGMA foreign_key_check",
     "EXPLAIN SELECT name FROM staff",
     "EXPLAIN QUERY PLAN SELECT count(*) FROM staff",
@@ -118,11 +123,20 @@ const CHANGES: [&str; 5] = [
 
 /// It uses only what is visible.
 fn innocent_sql(random: &mut Rng) -> String {
-    let outputs = ["name", "id", "id, name", "DISTINCT dept", "count(*)", "group_concat(id)", "max(name)", "bio"];
+    let outputs =
+        ["name", "id", "id, name", "DISTINCT dept", "count(*)", "group_concat(id)", "max(name)", "bio"];
     let sources = ["staff", "staff", "hr.staff", "staff JOIN depts USING (dept)", "depts NATURAL JOIN staff"];
-    let filters = ["", "", "WHERE dept = 1", "WHERE name > 'n2'", "WHERE name = 'N1'", "WHERE dept IN (0, 2) OR id = 4"];
+    let filters = [
+        "",
+        "",
+        "WHERE dept = 1",
+        "WHERE name > 'n2'",
+        "WHERE name = 'N1'",
+        "WHERE dept IN (0, 2) OR id = 4",
+    ];
     let endings = ["", "", "ORDER BY dept", "GROUP BY dept", "ORDER BY name LIMIT 5", "LIMIT 3"];
-    let parts = [pick(random, &outputs), pick(random, &sources), pick(random, &filters), pick(random, &endings)];
+    let parts =
+        [pick(random, &outputs), pick(random, &sources), pick(random, &filters), pick(random, &endings)];
     format!("SELECT {} FROM {} {} {}", parts[0], parts[1], parts[2], parts[3])
 }
 
@@ -174,7 +188,8 @@ fn no_reply_depends_on_what_is_hidden() {
     for seed in 0..scaled(LAYOUTS.len()) as u64 {
         let mut random = Rng::with_seed(seed);
         let (layout, is_analysed) = (LAYOUTS[seed as usize % LAYOUTS.len()], random.bool());
-        let mut twins = [2 * seed, 2 * seed + 1].map(|secret| serve(&script(layout, is_analysed, secret), &HIDE));
+        let mut twins =
+            [2 * seed, 2 * seed + 1].map(|secret| serve(&script(layout, is_analysed, secret), &HIDE));
         for (method, params) in requests(&mut random) {
             let [first, second] = twins.each_mut().map(|(client, _)| {
                 let mut reply = client.request(method, params.clone());
@@ -199,11 +214,13 @@ fn what_uses_only_visible_columns_gets_its_true_rows() {
         for _ in 0..20 {
             let sql = innocent_sql(&mut random);
             let [hiding, open] = servers.each_mut().map(|(client, _)| {
-                let mut rows: Vec<String> = items(&client.query(&sql)["rows"]).iter().map(Value::to_string).collect();
+                let mut rows: Vec<String> =
+                    items(&client.query(&sql)["rows"]).iter().map(Value::to_string).collect();
                 rows.sort();
                 rows
             });
-            let depends_on_order = ["LIMIT", "GROUP BY", "group_concat"].iter().any(|part| sql.contains(part));
+            let depends_on_order =
+                ["LIMIT", "GROUP BY", "group_concat"].iter().any(|part| sql.contains(part));
             assert!(hiding.len() == open.len() && (depends_on_order || hiding == open), "seed {seed}: {sql}");
         }
     }

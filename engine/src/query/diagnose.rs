@@ -35,6 +35,8 @@ const QUOTING_ERRORS: [&str; 7] = [
     "kv_config: there is no setting ",
 ];
 
+pub const ALL_COLUMNS: &str = "The columns are";
+
 const NAMES_SHOWN: usize = 30;
 
 pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
@@ -217,7 +219,7 @@ fn column_advice(connection: &Connection, sql: &str, wrong: &str) -> String {
         advice += &format!(" With a join, there is {}.", listed(&elsewhere, "or"));
     } else if suggestions.is_empty() && (1..=NAMES_SHOWN).contains(&in_reach.len()) {
         let all: Vec<String> = in_reach.iter().map(|(_, column)| identifier(column)).collect();
-        advice += &format!(" The columns are {}.", listed(&all, "and"));
+        advice += &format!(" {ALL_COLUMNS} {}.", listed(&all, "and"));
     } else if suggestions.is_empty() {
         advice += " get_schema lists the columns.";
     }

@@ -4,6 +4,7 @@ use analysis::budget::{Budget, fitted};
 use analysis::explain;
 use analysis::parse::parse;
 use analysis::parse::tree::{Action, Aliases, Statement};
+use analysis::sql_text::{TokenType, tokens};
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,6 +57,10 @@ fn plan(reading: Reading, sql: &str, parsed: &Statement) -> Result<Vec<String>> 
     if let Some(selects) = parsed.as_selects() {
         check_names(reading, &selects.written_columns)?;
         let Some(rows) = &selects.rows else { return Ok(Vec::new()) };
+        if matches!(&parsed.action, Action::Insert { columns, .. } if columns.is_empty()) {
+            // With no list of columns it fills them all, and so any that is hidden.
+            reading.admit(&format!("SELECT * FROM {}", inserted_into(sql)))?;
+        }
         check_names(reading, rows)?;
         return plan_of(connection, rows, &selects.aliases);
     }
@@ -68,9 +73,22 @@ fn plan(reading: Reading, sql: &str, parsed: &Statement) -> Result<Vec<String>> 
 
 fn check_names(reading: Reading, our_sql: &str) -> Result<()> {
     let connection = reading.declarations();
-    match connection.prepare(our_sql) {
-        Ok(_) => reading.admit(our_sql).map(drop),
-        Err(error) => Err(diagnose::explain(connection, our_sql, diagnose::without_position(error))),
+    let Err(error) = connection.prepare(our_sql) else { return reading.admit(our_sql).map(drop) };
+    let failure = diagnose::explain(connection, our_sql, diagnose::without_position(error));
+    Err(match reading.screen {
+        Some(screen) => screen.with_what_is_visible(failure, our_sql),
+        None => failure,
+    })
+}
+
+/// The table of an INSERT, as it is written.
+fn inserted_into(sql: &str) -> &str {
+    let after: Vec<_> =
+        tokens(sql).skip_while(|(_, kind)| *kind != TokenType::TK_INTO).skip(1).take(3).collect();
+    match &after[..] {
+        [(schema, _), (_, TokenType::TK_DOT), (table, _)] => &sql[schema.start..table.end],
+        [(table, _), ..] => &sql[table.clone()],
+        [] => "",
     }
 }
 

@@ -6,10 +6,10 @@
 
 use std::collections::HashMap;
 
-use analysis::sql_text::{TokenType, tokens};
 use rusqlite::Connection;
 
 use super::plan::{Plan, Tree};
+use super::raw_text;
 
 /// The root page of `sqlite_master`.
 const SCHEMA_TABLE: i64 = 1;
@@ -33,9 +33,7 @@ pub enum Reads {
 
 impl Program {
     pub fn of(connection: &Connection, sql: &str) -> rusqlite::Result<Self> {
-        let start =
-            tokens(sql).find(|(_, kind)| *kind != TokenType::TK_SEMI).map_or(0, |(span, _)| span.start);
-        let mut explained = connection.prepare(&format!("EXPLAIN {}", &sql[start..]))?;
+        let mut explained = connection.prepare(&format!("EXPLAIN {}", raw_text::statement(sql)))?;
         let instructions = explained.raw_query().mapped(|row| {
             Ok(Instruction { opcode: row.get(1)?, p1: row.get(2)?, p2: row.get(3)?, p3: row.get(4)? })
         });

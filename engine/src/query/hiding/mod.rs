@@ -17,6 +17,7 @@ mod indexes;
 mod pattern;
 mod plan;
 mod prose;
+mod raw_text;
 mod reorder;
 mod screen;
 mod twin;

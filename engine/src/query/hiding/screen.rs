@@ -11,6 +11,7 @@ use super::bytecode::{Program, Reads};
 use super::ddl::names_in;
 use super::plan::{Plan, VisibleTable};
 use super::prose::Names;
+use super::raw_text;
 use super::twin::Twin;
 use crate::extensions::Extensions;
 use crate::failure::{Failure, Result};
@@ -121,18 +122,15 @@ impl Screen {
     }
 
     fn judge(&self, data: &Connection, sql: &str) -> Verdict {
-        let words = mentions::words(sql);
-        let mut kinds = tokens(sql).map(|(_, kind)| kind).skip_while(|kind| *kind == TokenType::TK_SEMI);
-        match kinds.next() {
-            Some(TokenType::TK_PRAGMA)
-                if PRAGMAS_ON_THE_SCHEMA.iter().any(|name| is_the_pragma(sql, name)) =>
-            {
+        match raw_text::first_word(sql).as_str() {
+            "select" | "values" | "with" => {}
+            "explain" => return Verdict::OnTheTwin,
+            "pragma" if PRAGMAS_ON_THE_SCHEMA.iter().any(|name| is_the_pragma(sql, name)) => {
                 return Verdict::OnTheTwin;
             }
-            Some(TokenType::TK_PRAGMA) => return Verdict::AboutTheFile,
-            Some(TokenType::TK_EXPLAIN) => return Verdict::OnTheTwin,
-            _ => {}
+            _ => return Verdict::AboutTheFile,
         }
+        let words = raw_text::words(sql);
         let on_twin = match Program::of(&self.twin.connection, sql) {
             Ok(program) => program,
             Err(error) => return Verdict::DoesNotCompile(error),
@@ -193,7 +191,7 @@ impl Screen {
         let mut dropped = Vec::new();
         loop {
             let is_hidden = |(_, name, view): &mut (usize, String, &VisibleTable)| {
-                let words = mentions::words(&view.sql);
+                let words = raw_text::words(&view.sql);
                 let is_about_the_file =
                     |word: &String| word.starts_with("pragma_") || STORAGE_READERS.contains(&word.as_str());
                 words.iter().any(is_about_the_file)
@@ -215,7 +213,8 @@ impl Screen {
         Ok(())
     }
 
-    fn with_what_is_visible(&self, failure: Failure, sql: &str) -> Failure {
+    /// For an error of the twin's.
+    pub fn with_what_is_visible(&self, failure: Failure, sql: &str) -> Failure {
         let is_about_a_name =
             ["no such column", "no such table", "no such index", "cannot join using column"]
                 .iter()
@@ -223,7 +222,9 @@ impl Screen {
         if !is_about_a_name {
             return failure;
         }
-        failure!(Refused, "{failure} What is hidden is refused in the same way.{}", self.what_is_visible(sql))
+        let has_the_columns = failure.message.contains(diagnose::ALL_COLUMNS);
+        let visible = if has_the_columns { String::new() } else { self.what_is_visible(sql) };
+        failure!(Refused, "{failure}{visible} A hidden name is refused just as an unknown one is.")
     }
 
     /// ` It may use staff(id, name).`, for the tables that the SQL mentions.
