@@ -259,3 +259,18 @@ fn a_key_whose_limits_do_not_fit_the_server_gets_no_database() {
         web.call(&key, "kv_query", json!({"sql": "SELECT * FROM kv"})).unwrap();
     }
 }
+
+#[test]
+fn a_views_own_column_hides_it_even_if_it_needs_our_functions_or_a_stand_in() {
+    let folder = Folder::new();
+    folder.database(
+        "a.db",
+        "CREATE TABLE pay(amount, tag COLLATE nocase, ssn UNIQUE, UNIQUE(tag, ssn)); INSERT INTO pay VALUES (9, 'A', 1);
+         CREATE VIEW roots AS SELECT sqrt(amount) AS secret FROM pay; CREATE VIEW sides AS SELECT sqrt(amount) FROM pay;
+         CREATE VIEW tags AS SELECT tag AS secret FROM pay;
+         PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'nocase', 'unicase')",
+    );
+    let mut client = Client::start(&folder, &["a.db", "--hide", "*.secret,pay.ssn"]);
+    assert_eq!(table_names(&client.call("get_schema", json!({}))), ["pay", "sides"]);
+    assert_eq!(client.query("SELECT amount FROM pay WHERE tag = 'a'")["rows"], json!([[9]]));
+}

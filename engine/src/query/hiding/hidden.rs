@@ -36,14 +36,21 @@ pub fn own_tables(connection: &Connection) -> Result<Vec<Rc<Table>>> {
 /// For each pattern, whether it matches anything.
 pub fn matching(connection: &Connection, patterns: &[Pattern]) -> Result<Vec<bool>> {
     let tables = own_tables(connection)?;
-    Ok(patterns.iter().map(|pattern| matches_any(pattern, &tables)).collect())
+    Ok(patterns.iter().map(|pattern| tables.iter().any(|table| matches(pattern, table))).collect())
 }
 
-pub fn matches_any(pattern: &Pattern, tables: &[Rc<Table>]) -> bool {
-    tables.iter().any(|table| {
-        pattern.hides_table(&table.name)
-            || table.columns.iter().any(|column| pattern.hides_column(&table.name, &column.name))
-    })
+pub fn could_match(pattern: &Pattern, table: &Table) -> bool {
+    matches(pattern, table) || is_in_doubt(pattern, table)
+}
+
+fn matches(pattern: &Pattern, table: &Table) -> bool {
+    pattern.hides_table(&table.name)
+        || table.columns.iter().any(|column| pattern.hides_column(&table.name, &column.name))
+}
+
+/// Its columns cannot be listed, as when a view needs a collation that is only supplied later.
+fn is_in_doubt(pattern: &Pattern, table: &Table) -> bool {
+    table.problem.is_some() && pattern.is_about(&table.name)
 }
 
 impl Hidden {
@@ -52,7 +59,7 @@ impl Hidden {
         for (pattern, table) in
             patterns.iter().flat_map(|pattern| tables.iter().map(move |table| (pattern, table)))
         {
-            if pattern.hides_table(&table.name) {
+            if pattern.hides_table(&table.name) || is_in_doubt(pattern, table) {
                 hidden.hide_table(table);
             }
             for column in

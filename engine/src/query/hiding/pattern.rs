@@ -56,12 +56,16 @@ impl Pattern {
         self.database.as_ref().is_none_or(|glob| matches(glob, database))
     }
 
+    pub(super) fn is_about(&self, table: &str) -> bool {
+        matches(&self.table, table)
+    }
+
     pub(super) fn hides_table(&self, table: &str) -> bool {
-        self.column.is_none() && matches(&self.table, table)
+        self.column.is_none() && self.is_about(table)
     }
 
     pub(super) fn hides_column(&self, table: &str, column: &str) -> bool {
-        self.column.as_ref().is_some_and(|glob| matches(glob, column)) && matches(&self.table, table)
+        self.column.as_ref().is_some_and(|glob| matches(glob, column)) && self.is_about(table)
     }
 }
 

@@ -7,7 +7,7 @@ use analysis::text::plain;
 use rusqlite::Connection;
 
 use super::ddl::{self, CreateTable};
-use super::hidden::{Hidden, matches_any, own_tables};
+use super::hidden::{Hidden, could_match, own_tables};
 use super::indexes;
 use super::pattern::Pattern;
 use super::prose::Names;
@@ -60,11 +60,12 @@ pub enum Tree {
 }
 
 impl Plan {
-    /// Follow this with [`Self::finish`].
-    pub fn begin(connection: &Connection, patterns: &[Pattern]) -> Result<Self> {
-        let schema_version = schema_version(connection)?;
+    pub(super) fn begin(connection: &Connection, patterns: &[Pattern], schema_version: i64) -> Result<Self> {
         let all = own_tables(connection)?;
-        if patterns.iter().any(|pattern| pattern.must_match && !matches_any(pattern, &all)) {
+        if patterns
+            .iter()
+            .any(|pattern| pattern.must_match && !all.iter().any(|table| could_match(pattern, table)))
+        {
             fail!(
                 Refused,
                 "a --hide pattern no longer matches anything in it, so what that hid may have been renamed; \
@@ -116,7 +117,7 @@ impl Plan {
     }
 }
 
-fn schema_version(connection: &Connection) -> Result<i64> {
+pub(super) fn schema_version(connection: &Connection) -> Result<i64> {
     Ok(connection.query_one("PRAGMA schema_version", [], |row| row.get(0))?)
 }
 

@@ -20,6 +20,7 @@ mod writers;
 pub use watched::Watched;
 
 use super::collations;
+use super::hiding::Planner;
 use super::protocol::Request;
 use super::reading::Reading;
 use crate::fail;
@@ -32,11 +33,12 @@ pub struct Reader<'a> {
     watched: &'a Watched,
     open: Option<Opened>,
     memory: Memory,
+    planner: Planner,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(watched: &'a Watched) -> Self {
-        Self { watched, open: None, memory: Memory::default() }
+        Self { watched, open: None, memory: Memory::default(), planner: Planner::default() }
     }
 
     pub fn begin_request(&mut self, request: &Request) {
@@ -57,12 +59,15 @@ impl<'a> Reader<'a> {
         let mut attempts = Attempts::default();
         while attempts.begin_another() {
             if self.open.is_none() {
-                match Opened::open(request, |place| attempts.needs(place))? {
+                match Opened::open(request, &mut self.planner, |place| attempts.needs(place))? {
                     Opening::Done(open) => {
                         self.memory.turn_to(&open);
                         self.open = Some(open);
                     }
-                    Opening::Changed(place) => attempts.note_change(place),
+                    Opening::Changed(place) => {
+                        attempts.note_change(place);
+                        self.planner.forget();
+                    }
                 }
             }
             let Some(open) = &self.open else { continue };
@@ -77,6 +82,7 @@ impl<'a> Reader<'a> {
             // Whatever this attempt learnt may be wrong or incomplete.
             self.open = None;
             self.memory.forget_current();
+            self.planner.forget();
         }
         fail!(
             Busy,

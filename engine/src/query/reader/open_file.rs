@@ -13,7 +13,7 @@ use crate::database_file::{CLOCK_TICK, ReadLock, Version, locked, unusable_journ
 use crate::extensions::Extensions;
 use crate::failure::{Context, Kind, Result};
 use crate::query::collations::{self, Missing, StandIns};
-use crate::query::hiding::{Pattern, Plan};
+use crate::query::hiding::Plan;
 use crate::query::{math, percentile};
 use crate::{fail, limits};
 
@@ -71,7 +71,7 @@ impl OpenFile {
     pub fn open(
         path: &Path,
         extensions: &Extensions,
-        hidden: Option<&[Pattern]>,
+        plan: impl FnOnce(&Connection) -> Result<Option<Plan>>,
         needs: Needs,
     ) -> Result<Option<Self>> {
         let mut open = match AtRest::wait(path)? {
@@ -89,7 +89,7 @@ impl OpenFile {
             }
             None => Self::open_wal(path, extensions)?,
         };
-        match open.prepare(extensions, hidden, needs) {
+        match open.prepare(extensions, plan, needs) {
             Ok(true) => Ok(Some(open)),
             // Half of a write can look like any error.
             Err(failure) if !open.has_changed()? => Err(failure),
@@ -183,11 +183,11 @@ impl OpenFile {
     fn prepare(
         &mut self,
         extensions: &Extensions,
-        hidden: Option<&[Pattern]>,
+        plan: impl FnOnce(&Connection) -> Result<Option<Plan>>,
         mut needs: Needs,
     ) -> Result<bool> {
         let is_settled = self.version.is_settled();
-        self.plan = hidden.map(|patterns| Plan::begin(&self.connection, patterns)).transpose()?;
+        self.plan = plan(&self.connection)?;
         let to_reorder = self.plan.as_ref().and_then(Plan::table_to_reorder);
         let is_worth_keeping = to_reorder.is_some() && is_settled;
         if let Some(table) = to_reorder {
@@ -210,8 +210,6 @@ impl OpenFile {
             self.access = Access::Copy { is_worth_keeping };
         }
         read_schema(&self.connection)?;
-        math::define(&self.connection)?;
-        percentile::define(&self.connection)?;
         if !needs.stand_ins {
             collations::notice_lacks(&self.connection);
         } else if matches!(self.access, Access::Copy { .. }) {
@@ -227,7 +225,7 @@ impl OpenFile {
 
     fn copy(&self, extensions: &Extensions) -> Result<Option<Connection>> {
         // With no name, SQLite makes a file that goes with the process, even if that is killed.
-        let mut copy = extensions.open("", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let mut copy = with_functions(extensions.open("", OpenFlags::SQLITE_OPEN_READ_WRITE)?)?;
         let backup = Backup::new(&self.connection, &mut copy)?;
         // In WAL mode, one step reads one state, where several would start again after each write.
         let pages = if matches!(self.access, Access::WalInUse { .. }) { -1 } else { PAGES_PER_STEP };
@@ -248,7 +246,15 @@ impl OpenFile {
 }
 
 fn connect(extensions: &Extensions, uri: &str) -> Result<Connection> {
-    extensions.open(read_only(uri), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_URI)
+    with_functions(
+        extensions.open(read_only(uri), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_URI)?,
+    )
+}
+
+fn with_functions(connection: Connection) -> Result<Connection> {
+    math::define(&connection)?;
+    percentile::define(&connection)?;
+    Ok(connection)
 }
 
 /// As a flag, this would also hold for the private copies that are attached later, which could then not be filled.

@@ -10,7 +10,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::open_file::{Needs, OpenFile};
 use crate::failure::{Context, Result};
-use crate::query::hiding::Plan;
+use crate::query::hiding::{Plan, Planner};
 use crate::query::protocol::{Request, Source};
 use crate::query::schemas::{self, MainName};
 use crate::query::{collations, mentions};
@@ -34,13 +34,13 @@ pub enum Opening {
 }
 
 impl Opened {
-    pub fn open(request: &Request, needs: impl Fn(usize) -> Needs) -> Result<Opening> {
+    pub fn open(request: &Request, planner: &mut Planner, needs: impl Fn(usize) -> Needs) -> Result<Opening> {
         let mut files = Vec::new();
         let is_hiding = request.sources.iter().any(|source| !source.hidden.is_empty());
-        for (place, Source { path, hidden, .. }) in request.sources.iter().enumerate() {
-            let hidden = is_hiding.then_some(hidden.as_slice());
-            let opened = OpenFile::open(path, &request.extensions, hidden, needs(place));
-            match opened.context(format_args!("cannot read the database {}", path.display()))? {
+        for (place, source) in request.sources.iter().enumerate() {
+            let plan = |file: &Connection| is_hiding.then(|| planner.begin(file, source)).transpose();
+            let opened = OpenFile::open(&source.path, &request.extensions, plan, needs(place));
+            match opened.context(format_args!("cannot read the database {}", source.path.display()))? {
                 Some(file) => files.push(file),
                 None => return Ok(Opening::Changed(place)),
             }
