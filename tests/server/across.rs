@@ -64,6 +64,16 @@ fn each_database_is_named_whichever_is_asked_and_no_file_is_touched() {
 }
 
 #[test]
+fn a_suggestion_keeps_the_names_of_the_databases() {
+    let folder = company("DELETE");
+    let mut client = start(&folder);
+    let sql =
+        "SELECT sum(total) FROM sales.orders JOIN crm.people ON people.id = person WHERE country = 'usa'";
+    let answer = client.call("query_database", json!({"sql": sql, "database": "crm"}));
+    assert_eq!(answer["suggested_sql"], sql.replace("usa", "USA"));
+}
+
+#[test]
 fn the_guard_and_the_checks_cover_every_database() {
     let folder = company("DELETE");
     let mut client = start(&folder);

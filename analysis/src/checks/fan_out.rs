@@ -273,6 +273,7 @@ fn with_row_numbers(source: &Rc<Source>) -> Option<Rc<Source>> {
         id: source.id,
         name: source.name.clone(),
         alias: None,
+        database: None,
         relation: Relation::Step(Rc::new(step)),
         arguments: Vec::new(),
     }))

@@ -90,7 +90,7 @@ impl Resolver<'_> {
                     None => format!("step {}", self.found.steps.len() + 1),
                 };
                 let step = self.record_step(step);
-                self.source(step.name.clone(), None, Relation::Step(step), Vec::new())
+                Rc::new(self.source(step.name.clone(), None, Relation::Step(step)))
             }
             SelectTable::Sub(inner, _) => {
                 let mut nested = self.deeper(|this| this.from(Some(inner), sources, outer))?;
@@ -109,9 +109,10 @@ impl Resolver<'_> {
         alias: Option<&ast::Name>,
         arguments: Vec<Expr>,
     ) -> Result<Rc<Source>> {
-        let written = unquoted(name.name.0);
-        let relation = match &name.db_name {
-            Some(database) => self.stored(self.subject.table_in(Some(&unquoted(database.0)), &written)),
+        let (database, written) =
+            (name.db_name.as_ref().map(|database| unquoted(database.0)), unquoted(name.name.0));
+        let relation = match &database {
+            Some(database) => self.stored(self.subject.table_in(Some(database), &written)),
             None => self.relation(&written)?,
         };
         let name = match &relation {
@@ -122,18 +123,12 @@ impl Resolver<'_> {
         if let Some(alias) = &alias {
             self.found.aliases.push((alias.clone(), name.clone()));
         }
-        Ok(self.source(name, alias, relation, arguments))
+        Ok(Rc::new(Source { database, arguments, ..self.source(name, alias, relation) }))
     }
 
-    pub(super) fn source(
-        &mut self,
-        name: String,
-        alias: Option<String>,
-        relation: Relation,
-        arguments: Vec<Expr>,
-    ) -> Rc<Source> {
+    pub(super) fn source(&mut self, name: String, alias: Option<String>, relation: Relation) -> Source {
         self.source_count += 1;
-        Rc::new(Source { id: self.source_count, name, alias, relation, arguments })
+        Source { id: self.source_count, name, alias, database: None, relation, arguments: Vec::new() }
     }
 
     /// A WITH name hides a table of the same name.

@@ -69,8 +69,7 @@ impl Resolver<'_> {
     }
 
     fn upsert(&mut self, upsert: &ast::Upsert, target: &Rc<Source>) -> Result<Upsert> {
-        let new_row =
-            self.source("the new row".into(), Some("excluded".into()), Relation::Unknown, Vec::new());
+        let new_row = Rc::new(self.source("the new row".into(), Some("excluded".into()), Relation::Unknown));
         let sources = [Rc::clone(target), new_row];
         let scope = Scope::of(&sources, None);
         let mut resolved = Upsert { clashing: Vec::new(), assignments: Vec::new(), filter: None };

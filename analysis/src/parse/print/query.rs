@@ -149,8 +149,13 @@ impl Print for Source {
                     write!(out, " AS {}", identifier(&step.name))?;
                 }
             }
-            Relation::Stored(table, _) => out.write_str(&table.sql_name())?,
-            _ => out.write_str(&identifier(&self.name))?,
+            Relation::Stored(table, _) if !style.is_authors() => out.write_str(&table.sql_name())?,
+            _ => {
+                if let Some(database) = &self.database {
+                    write!(out, "{}.", identifier(database))?;
+                }
+                out.write_str(&identifier(&self.name))?;
+            }
         }
         if let Some(arguments) = style.unless_empty(&self.arguments) {
             write!(out, "({arguments})")?;

@@ -10,6 +10,8 @@ pub struct Source {
     pub id: usize,
     pub name: String,
     pub alias: Option<String>,
+    /// The name that its author wrote before that of the table.
+    pub database: Option<String>,
     pub relation: Relation,
     /// The arguments of a table-valued function.
     pub arguments: Vec<Expr>,
