@@ -407,3 +407,17 @@ fn a_released_store_is_read_and_exported_without_being_upgraded() {
     assert_eq!(contents(&folder.join("copy.db")), contents(&folder.join("store.db")));
     assert_eq!(store(&folder).run("SELECT kv_config('format')"), "1");
 }
+
+#[test]
+fn a_store_that_was_made_anew_does_not_wipe_out_the_old_ones_export() {
+    let folder = Folder::new();
+    store(&folder).run("SELECT kv_set('a', 'x'), kv_set('a', 'y'), kv_set('n', 1), kv_set('n', 2)");
+    for (path, new) in [("out", "first.db"), ("all.jsonl", "second.db")] {
+        run(&folder, &["export", path]);
+        run(&folder, &["set", "b", "new", "--db", new]);
+        assert_has(&fails(&folder, 2, &["export", path, "--db", new]), "from another store");
+        assert_eq!(json(&folder, &["import", path, "--db", new])["created"], 2);
+    }
+    assert_eq!(json(&folder, &["export", "out", "--db", "first.db"])["written"], 1);
+    assert_eq!(json(&folder, &["export", "all.jsonl", "--db", "second.db", "--overwrite"])["entries"], 3);
+}

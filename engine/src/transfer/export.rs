@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 
-use super::manifest::{Listing, MANIFEST_FILE, Manifest};
+use super::manifest::{Header, Listing, MANIFEST_FILE, Manifest};
 use super::own_files::{Draft, OnDisk, hash_of_file};
 use super::{Record, Report, Step, folder, has_extension, json_lines, scratch_database};
 use crate::call::Call;
-use crate::fail;
-use crate::failure::Result;
-use crate::memory::Value;
+use crate::failure::{Failure, Result};
+use crate::memory::{Value, last_revision};
 use crate::turns::Work;
+use crate::{fail, failure};
 
 /// Of the files that are left alone, this many are named.
 const NAMED_FILES: usize = 20;
@@ -23,7 +23,7 @@ pub struct Export {
     pub path: PathBuf,
     /// The folder of the store to export, or empty. Keys keep their full names.
     pub prefix: String,
-    /// Also replace or remove the exported files that have been edited since.
+    /// Also replace or remove the exported files that have been edited since, or are from a later store.
     pub overwrite: bool,
 }
 
@@ -79,26 +79,35 @@ pub async fn export(call: &Call<'_>, request: Export, report: Report) -> Result<
 pub(super) struct Entries {
     copy: Connection,
     pub count: u64,
+    pub header: Header,
+    store_revision: i64,
 }
 
 impl Entries {
     fn copy(store: &Connection, prefix: &str, report: &Report) -> Result<Self> {
         let copy = scratch_database("CREATE TABLE entry(key TEXT PRIMARY KEY, is_text, expires_at, value)")?;
         let mut select = store.prepare(concat!(
-            "SELECT key, expires_at, value FROM kv WHERE ",
+            "SELECT key, expires_at, value, revision FROM kv WHERE ",
             in_key_range!(),
             " ORDER BY key"
         ))?;
         let mut rows = select.query([prefix, prefix])?;
-        let mut count = 0;
+        let (mut count, mut newest) = (0, 0);
         while let Some(row) = rows.next()? {
-            let (key, expires_at, value): (String, Option<f64>, Value) = row.try_into()?;
+            let (key, expires_at, value, revision): (String, Option<f64>, Value, i64) = row.try_into()?;
+            newest = newest.max(revision);
             let mut insert = copy.prepare_cached("INSERT INTO entry VALUES (?1, ?2, ?3, ?4)")?;
             insert.execute(params![key, value.as_text().is_some(), expires_at, value])?;
             count += 1;
             report(Step::Reading { done: count });
         }
-        Ok(Self { copy, count })
+        Ok(Self { copy, count, header: Header::new(prefix, newest), store_revision: last_revision(store)? })
+    }
+
+    /// Whether the earlier export has writes that this store has never had. A store that was lost and made anew, or
+    /// the wrong one, is not to wipe out what may be the only copy.
+    pub fn are_behind(&self, earlier: &Manifest) -> bool {
+        earlier.header.as_ref().is_some_and(|header| header.revision > self.store_revision)
     }
 
     /// In order of key.
@@ -111,8 +120,9 @@ impl Entries {
         Ok(())
     }
 
-    pub fn has_text(&self, key: &str) -> Result<bool> {
-        Ok(self.copy.prepare_cached("SELECT 1 FROM entry WHERE key = ?1 AND is_text")?.exists([key])?)
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        let mut select = self.copy.prepare_cached("SELECT value FROM entry WHERE key = ?1 AND is_text")?;
+        Ok(select.query_one([key], |row| row.get(0)).optional()?)
     }
 
     pub fn are_all_text(&self) -> Result<bool> {
@@ -120,9 +130,18 @@ impl Entries {
     }
 }
 
+pub(super) fn from_another_store(path: &Path) -> Failure {
+    failure!(
+        Conflict,
+        "nothing was exported, as {} is from another store, or a later state of this one; \
+         check --db, import it, or pass --overwrite to replace it with what this store has",
+        path.display()
+    )
+}
+
 /// The file's manifest is a hidden file beside it.
 fn to_one_file(entries: &Entries, request: &Export, report: &Report, exported: &mut Exported) -> Result<()> {
-    let Export { path, prefix, overwrite } = request;
+    let Export { path, overwrite, .. } = request;
     if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
         fail!(Invalid, "the folder {} does not exist; create it, or check the path", folder.display());
     }
@@ -154,12 +173,15 @@ fn to_one_file(entries: &Entries, request: &Export, report: &Report, exported: &
         return Ok(());
     }
     let is_new = replaces != Some(draft.hash());
+    if is_new && has_content && !overwrite && entries.are_behind(&manifest) {
+        return Err(from_another_store(path));
+    }
     manifest.put(&Listing { file, key: None, sha256: draft.hash(), replaces, expires_at: None })?;
     if is_new {
-        manifest.write(&manifest_path, prefix)?;
+        manifest.write(&manifest_path, &entries.header)?;
         draft.put_at(path)?;
         exported.written += 1;
     }
     manifest.forget_replaced()?;
-    manifest.write(&manifest_path, prefix)
+    manifest.write(&manifest_path, &entries.header)
 }

@@ -5,7 +5,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::export::{Entries, Export, Exported, Reason};
+use sha2::{Digest, Sha256};
+
+use super::export::{Entries, Export, Exported, Reason, from_another_store};
 use super::manifest::{Listing, MANIFEST_FILE, Manifest, VALUES_FILE, hash};
 use super::names::{Names, is_choosable};
 use super::own_files::{Draft, OnDisk};
@@ -21,13 +23,17 @@ pub fn export(entries: &Entries, request: &Export, report: &Report, exported: &m
     let manifest_path = root.join(MANIFEST_FILE);
     paths::create_private_parent(&manifest_path).context(format_args!("cannot create {}", root.display()))?;
     let manifest = Manifest::read(&manifest_path, is_choosable)?;
-    if let Some(earlier) = manifest.prefix.as_ref().filter(|earlier| !earlier.starts_with(prefix)) {
+    let earlier_prefix = manifest.header.as_ref().map(|header| &header.prefix);
+    if let Some(earlier) = earlier_prefix.filter(|earlier| !earlier.starts_with(prefix)) {
         let whole = if earlier.is_empty() { "the whole store".into() } else { format!("{earlier:?}") };
         fail!(
             Invalid,
             "{} holds an export of {whole}, and this one would remove what is outside {prefix:?}; give another folder",
             root.display()
         );
+    }
+    if !overwrite && entries.are_behind(&manifest) && !has_all_of(&manifest, entries)? {
+        return Err(from_another_store(root));
     }
 
     let mut folder = Folder { root, entries, manifest, overwrite: *overwrite, exported };
@@ -36,11 +42,36 @@ pub fn export(entries: &Entries, request: &Export, report: &Report, exported: &m
     let total = entries.count;
     let plan = folder.plan(|done| report(Step::Comparing { done, total }))?;
     if plan.values.is_some() || plan.notes.contains(&true) {
-        folder.manifest.write(&manifest_path, prefix)?;
+        folder.manifest.write(&manifest_path, &entries.header)?;
         folder.write(plan, |done| report(Step::Writing { done, total }))?;
     }
     folder.manifest.forget_replaced()?;
-    folder.manifest.write(&manifest_path, prefix)
+    folder.manifest.write(&manifest_path, &entries.header)
+}
+
+/// Whether no listed file would change, as none does right after it has been imported.
+fn has_all_of(manifest: &Manifest, entries: &Entries) -> Result<bool> {
+    let mut has_all = true;
+    manifest.for_each(|listing| {
+        let sha256 = match &listing.key {
+            Some(key) => entries.text(key)?.map(|text| hash(text.as_bytes())),
+            None => Some(hash_of_other_values(entries)?),
+        };
+        has_all &= sha256.is_some_and(|sha256| listing.has(&sha256));
+        Ok(())
+    })?;
+    Ok(has_all)
+}
+
+fn hash_of_other_values(entries: &Entries) -> Result<String> {
+    let mut hasher = Sha256::new();
+    entries.for_each(|record| {
+        if record.value.as_text().is_none() {
+            hasher.update(json_lines::line(&record)?);
+        }
+        Ok(())
+    })?;
+    Ok(hex::encode(hasher.finalize()))
 }
 
 struct Folder<'a> {
@@ -69,7 +100,7 @@ impl Folder<'_> {
     fn remove_stale_files(&mut self) -> Result<()> {
         self.manifest.for_each(|listing| {
             let is_wanted = match &listing.key {
-                Some(key) => self.entries.has_text(key)?,
+                Some(key) => self.entries.text(key)?.is_some(),
                 None => !self.entries.are_all_text()?,
             };
             if is_wanted {

@@ -2,7 +2,7 @@
 //! and has what a file's name and text cannot hold.
 //!
 //! ```text
-//! {"format":1,"prefix":""}
+//! {"format":1,"prefix":"","revision":120}
 //! {"file":"a/what%3F.md","key":"a/what?","sha256":"…"}
 //! ```
 
@@ -31,15 +31,24 @@ const FORMAT: u32 = 1;
 const COLUMNS: &str = "file, key, sha256, replaces, expires_at";
 
 pub struct Manifest {
-    /// The folder of the store that was exported. `None` if there has been no export.
-    pub prefix: Option<String>,
+    /// `None` if there has been no export.
+    pub header: Option<Header>,
     files: Connection,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+pub struct Header {
     format: u32,
-    prefix: String,
+    /// The folder of the store that was exported.
+    pub prefix: String,
+    /// Of the newest entry.
+    pub revision: i64,
+}
+
+impl Header {
+    pub fn new(prefix: &str, revision: i64) -> Self {
+        Self { format: FORMAT, prefix: prefix.to_owned(), revision }
+    }
 }
 
 #[derive(Serialize, Deserialize, Clone)]
@@ -92,7 +101,7 @@ impl Manifest {
     pub fn read(path: &Path, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
         const ADVICE: &str = "restore this file, or export to another place";
         let schema = "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at) WITHOUT ROWID";
-        let mut manifest = Self { prefix: None, files: scratch_database(schema)? };
+        let mut manifest = Self { header: None, files: scratch_database(schema)? };
         match OnDisk::at(path)? {
             OnDisk::Nothing => return Ok(manifest),
             OnDisk::Other => fail!(
@@ -103,7 +112,7 @@ impl Manifest {
             OnDisk::File => {}
         }
         text_file::for_each_line(path, |line, _| {
-            if manifest.prefix.is_none() {
+            if manifest.header.is_none() {
                 let header: Header = serde_json::from_str(line).map_err(|error| malformed(&error, ADVICE))?;
                 if header.format != FORMAT {
                     fail!(
@@ -112,7 +121,7 @@ impl Manifest {
                         header.format
                     );
                 }
-                manifest.prefix = Some(header.prefix);
+                manifest.header = Some(header);
                 return Ok(());
             }
             let listing: Listing = serde_json::from_str(line).map_err(|error| malformed(&error, ADVICE))?;
@@ -125,9 +134,9 @@ impl Manifest {
     }
 
     /// Leaves the file untouched if it would be the same.
-    pub fn write(&self, path: &Path, prefix: &str) -> Result<()> {
+    pub fn write(&self, path: &Path, header: &Header) -> Result<()> {
         let mut draft = Draft::beside(path)?;
-        writeln!(draft, "{}", serde_json::to_string(&Header { format: FORMAT, prefix: prefix.to_owned() })?)?;
+        writeln!(draft, "{}", serde_json::to_string(header)?)?;
         self.for_each(|listing| Ok(writeln!(draft, "{}", serde_json::to_string(&listing)?)?))?;
         draft.sync()?;
         if !draft.is_same_as(path)? {

@@ -100,7 +100,7 @@ pub enum MemoryCommand {
         /// Export only this folder
         #[arg(long, value_name = "FOLDER")]
         prefix: Option<String>,
-        /// Also replace or remove exported files that have been edited since
+        /// Also replace or remove exported files that have been edited since, or are from another store
         #[arg(long)]
         overwrite: bool,
         #[command(flatten)]
