@@ -62,3 +62,8 @@ pub fn is_abbreviation(short: &str, words: &[String]) -> bool {
         && letters.len() <= initials.len() + 1
         && letters.to_lowercase().starts_with(&initials)
 }
+
+/// As `id`, `customer_id` and `playerID`, but not `paid`.
+pub fn is_an_id(column: &str) -> bool {
+    plain_words(&with_camel_case_split(column)).last().is_some_and(|word| word == "id")
+}

@@ -63,8 +63,7 @@ fn merges_namesakes(site: &Site, group: &Expr) -> Option<Warning> {
         && keys::repeats_none_of(site, core, &[source.id]);
     // A name that most rows share with others is a category, and meant for grouping.
     let origin = column.origin()?;
-    let sample = site.sample(&origin)?;
-    if counts_own_rows || sample.distinct.is_some_and(|distinct| 2 * distinct <= sample.present()) {
+    if counts_own_rows || site.is_category(&origin) {
         return None;
     }
     let key = &keys::identifying_column(site, source)?;

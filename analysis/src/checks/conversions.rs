@@ -8,6 +8,7 @@ use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::{Affinity, Profile, Shape};
 use crate::text::listed;
+use crate::words::is_an_id;
 
 #[rustfmt::skip]
 const TAKE_A_NUMBER: [&str; 9] =
@@ -104,9 +105,10 @@ fn ordered_values<'a>(site: &Site<'a>) -> Vec<Ordered<'a>> {
     let picking = |value| Ordered { value, bound: None, only_sorts: false };
     let only_sorts = site.select.limit.is_none();
     let mut values: Vec<Ordered> =
-        site.sort_keys().map(|value| Ordered { only_sorts, ..picking(value) }).collect();
+        telling_keys(site.sort_keys()).map(|value| Ordered { only_sorts, ..picking(value) }).collect();
     for node in site.nodes() {
-        values.extend(node.window().iter().flat_map(|window| &window.order).map(|term| picking(&term.expr)));
+        let window_order = node.window().into_iter().flat_map(|window| &window.order);
+        values.extend(telling_keys(window_order.map(|term| &term.expr)).map(picking));
         if matches!(node.function(), Some("min" | "max")) {
             values.extend(node.operands.iter().map(picking));
         }
@@ -116,6 +118,12 @@ fn ordered_values<'a>(site: &Site<'a>) -> Vec<Ordered<'a>> {
         values.push(Ordered { bound: Some(made.left), ..picking(made.right) });
     }
     values
+}
+
+/// An id after another key only breaks ties, for which any order will do.
+fn telling_keys<'a>(keys: impl Iterator<Item = &'a Expr>) -> impl Iterator<Item = &'a Expr> {
+    let is_id = |key: &Expr| key.column().is_some_and(|column| is_an_id(&column.name));
+    keys.enumerate().filter(move |(place, key)| *place == 0 || !is_id(key)).map(|(_, key)| key)
 }
 
 fn out_of_order(site: &Site, ordered: &Ordered) -> Option<Warning> {

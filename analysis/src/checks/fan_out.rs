@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
+use super::fan_out_cures::{as_a_test, taken_once};
 use super::keys;
 use super::site::Site;
-use super::variations::{count_distinct, count_rows, is_more_than};
+use super::variations::{count_rows, is_more_than};
 use super::warning::Warning;
-use crate::parse::Edit;
 use crate::parse::tree::*;
-use crate::schema::Shape;
 use crate::words::{plain_words, stems};
 
 #[derive(PartialEq)]
@@ -59,7 +58,9 @@ pub fn multiplied_by_a_join(site: &Site, node: &Expr) -> Option<Warning> {
             (Tally::Count, None) => "Use count(DISTINCT ...)".into(),
             (Tally::Sum, _) => "Unless that is meant, drop that join".into(),
         };
-        let cure = as_a_test(site, culprit).or_else(|| taken_once(site, node, measured, key.as_ref()));
+        let cure = as_a_test(site, culprit).or_else(|| {
+            taken_once(site, node, measured, key.as_ref(), source_named_in_question(site).is_some())
+        });
         let culprit = &culprit.name;
         let text = format!(
             "The join to {culprit} repeats rows of {}, so {} takes them in more than once. \
@@ -70,62 +71,6 @@ pub fn multiplied_by_a_join(site: &Site, node: &Expr) -> Option<Warning> {
         return Some(Warning::new(text, cure.unwrap_or_default()));
     }
     None
-}
-
-/// A join whose columns are used nowhere else only tests that there is a match, as IN does without repeating rows.
-fn as_a_test(site: &Site, culprit: &Source) -> Option<Vec<Edit>> {
-    let join =
-        site.core.from[1..].iter().find(|join| join.source.id == culprit.id && join.nested.is_empty())?;
-    let on = join.on.as_ref()?;
-    let uses = |nodes: &mut dyn Iterator<Item = &Expr>| {
-        nodes.filter_map(Expr::column).filter(|column| column.source.id == culprit.id).count()
-    };
-    let counts_its_rows =
-        site.nodes().any(|node| node.function() == Some("count") && node.operands.is_empty());
-    if uses(&mut site.nodes()) > uses(&mut on.nodes())
-        || counts_its_rows
-        || site.nodes().any(|node| node.subquery().is_some())
-    {
-        return None;
-    }
-    let mut edits = vec![Edit::DropJoin { source: culprit.id }];
-    if join.kind == JoinKind::Inner {
-        let (Op::Binary(Operator::Equals), [left, right]) = on.parts() else { return None };
-        let (own, other) = if left.reads(culprit) { (left, right) } else { (right, left) };
-        let test = format!(
-            "{} IN (SELECT {} FROM {})",
-            other.written_as_operand(),
-            own.written(),
-            culprit.written()
-        );
-        edits.push(Edit::add_condition(site.core, test)?);
-    }
-    matches!(join.kind, JoinKind::Inner | JoinKind::Left).then_some(edits)
-}
-
-/// Counts each row by its key. Where each group has only one of the rows, takes its amount as it is.
-fn taken_once(site: &Site, aggregate: &Expr, measured: &Rc<Source>, key: Option<&Expr>) -> Option<Vec<Edit>> {
-    let key = key.filter(|_| aggregate.is_aggregate() && !aggregate.has_filter())?;
-    // Which rows a count(*) is meant to count, only the question can tell.
-    let counts_the_key = |counted: &[Expr]| match counted {
-        [value] if !value.is_constant() => value.is_same_as(key),
-        _ => source_named_in_question(site).is_some(),
-    };
-    let sql = match (aggregate.function()?, &aggregate.operands[..]) {
-        ("count", counted) if counts_the_key(counted) => {
-            format!("count(DISTINCT {})", key.written())
-        }
-        ("sum", [amount])
-            if amount.columns().all(|column| column.source.id == measured.id)
-                && site.run(&site.groups_having(is_more_than(count_distinct(key), 1)).into())?.is_empty() =>
-        {
-            // Adding 0 makes a number of text, as sum() does.
-            let is_text = site.shape(amount).is_some_and(Shape::is_text);
-            format!("max({}{})", amount.written_as_operand(), if is_text { " + 0" } else { "" })
-        }
-        _ => return None,
-    };
-    Some(vec![Edit::replace(aggregate, sql)])
 }
 
 /// For each amount in the aggregate, the sources whose rows it should take in once.

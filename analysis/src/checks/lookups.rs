@@ -207,7 +207,8 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
         &ours,
         &format!("SELECT count(*) FROM {table} WHERE {column} NOT IN (SELECT {key} FROM {parent_table} WHERE {key} IS NOT NULL)"),
     )?;
-    if unmatched == 0 || unmatched == profile.rows - profile.nulls {
+    let is_notable = unmatched as f64 > notable_share(site, child, parent) * profile.rows as f64;
+    if !is_notable || unmatched == profile.rows - profile.nulls {
         return None;
     }
     let keyword = if kind == JoinKind::Left { "LEFT" } else { "RIGHT" };
@@ -218,6 +219,17 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
         theirs.qualified()
     );
     Some(Warning::suspicion(text, [Edit::ChangeJoinKind { source: join.source.id, kind }]))
+}
+
+/// The share of unmatched rows that is worth a warning. Grouped by their label alone, they would only be one
+/// more group, which is seldom missed where the label is a category.
+fn notable_share(site: &Site, child: &Column, parent: &Column) -> f64 {
+    let grouped = site.core.grouped_columns();
+    if grouped.is_empty() || grouped.iter().any(|column| column.is(child)) {
+        return 0.0;
+    }
+    let labels = grouped.iter().filter(|column| column.source.id == parent.source.id);
+    if labels.filter_map(|label| label.origin()).all(|label| site.is_category(&label)) { 0.25 } else { 0.01 }
 }
 
 /// Its columns are shown as they are, and nothing is picked or calculated by them.

@@ -26,6 +26,7 @@ mod windows;
 mod cleaning;
 mod comparison;
 mod examination;
+mod fan_out_cures;
 mod inference;
 mod keys;
 mod list;

@@ -136,6 +136,12 @@ impl<'a> Site<'a> {
             .collect()
     }
 
+    /// Most of its values are shared by several rows.
+    pub fn is_category(&self, origin: &Origin) -> bool {
+        self.sample(origin)
+            .is_some_and(|sample| sample.distinct.is_some_and(|distinct| 2 * distinct <= sample.present()))
+    }
+
     pub fn is_unique(&self, origin: &Origin) -> bool {
         origin.table.is_unique(origin.column, self.learner)
     }

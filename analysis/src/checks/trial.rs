@@ -8,7 +8,7 @@ use rusqlite::types::{Value, ValueRef};
 
 use super::outcome::{Outcome, PageOfRows};
 use crate::probe::{Prober, owned};
-use crate::schema::Stored;
+use crate::schema::{Stored, WrittenNumber};
 
 /// A longer result is compared by its start.
 const MOST_ROWS: usize = 20_000;
@@ -100,14 +100,14 @@ impl Trial {
     }
 }
 
-/// A reader takes `'7'`, `7` and `7.0` for one value, and so does this. Sums in another order differ in their last digits.
+/// A reader takes `'7%'`, `7` and `7.0` for one value, and so does this. Sums in another order differ in their last digits.
 fn digest<'a>(cells: impl IntoIterator<Item = ValueRef<'a>>) -> u64 {
     let mut hasher = DefaultHasher::new();
     for cell in cells {
         let number = match cell {
             ValueRef::Integer(integer) => Some(integer as f64),
             ValueRef::Real(real) => Some(real),
-            _ => cell.as_str().ok().and_then(|text| text.trim().parse().ok()),
+            _ => cell.as_str().ok().and_then(WrittenNumber::parse).map(|number| number.value),
         };
         match number {
             Some(number) if number.fract() == 0.0 => (number + 0.0).to_bits().hash(&mut hasher),

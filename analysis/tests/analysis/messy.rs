@@ -122,6 +122,7 @@ fn what_makes_no_difference_draws_no_warning() {
         (DELAYS, "SELECT avg(delay) FROM t WHERE team = 'a'"),
         (DELAYS, "SELECT avg(delay) FROM t WHERE delay NOT IN ('NA', '', 'NULL') AND delay IS NOT NULL"),
         (DELAYS, "SELECT avg(delay) FROM (SELECT * FROM t WHERE delay GLOB '[0-9]*')"),
+        (PRICES, "SELECT max(price) FROM t WHERE price LIKE '%99%'"),
         (PARTS, "SELECT count(*) FROM t WHERE y BETWEEN '2010' AND '2016'"),
         (
             EVENTS,
