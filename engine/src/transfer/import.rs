@@ -106,7 +106,8 @@ fn write_all(store: &Connection, staged: &Staged, overwrite: bool, report: &Repo
     if !differing.is_empty() {
         fail!(
             Conflict,
-            "the store has a different value for {} of the keys; pass --overwrite to replace them, or --prefix to keep both{}",
+            "the store has a different value for {} of the keys; \
+             pass --overwrite to replace them, or --prefix to keep both{}",
             imported.replaced,
             differing.concat()
         );

@@ -100,7 +100,8 @@ impl Manifest {
     /// With no file there, it is empty. It may have come from anyone, so each path in it must pass `is_allowed`.
     pub fn read(path: &Path, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
         const ADVICE: &str = "restore this file, or export to another place";
-        let schema = "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at) WITHOUT ROWID";
+        let schema = "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at)
+                      WITHOUT ROWID";
         let mut manifest = Self { header: None, files: scratch_database(schema)? };
         match OnDisk::at(path)? {
             OnDisk::Nothing => return Ok(manifest),

@@ -1,5 +1,6 @@
 //! The owner's commands, as typed.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -65,8 +66,8 @@ pub enum MemoryCommand {
         #[arg(long, value_name = "FOLDER")]
         prefix: Option<String>,
         /// The most matches to show
-        #[arg(long, short = 'n', value_name = "N", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
-        limit: u32,
+        #[arg(long, short = 'n', value_name = "N", default_value = "10")]
+        limit: NonZeroUsize,
         #[command(flatten)]
         common: Common,
     },
@@ -75,8 +76,8 @@ pub enum MemoryCommand {
         #[arg(value_name = "KEY|FOLDER")]
         name: Option<String>,
         /// The most changes to show
-        #[arg(long, short = 'n', value_name = "N", default_value = "50", value_parser = clap::value_parser!(u32).range(1..))]
-        limit: u32,
+        #[arg(long, short = 'n', value_name = "N", default_value = "50")]
+        limit: NonZeroUsize,
         #[command(flatten)]
         common: Common,
     },

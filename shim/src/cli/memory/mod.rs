@@ -64,14 +64,14 @@ async fn dispatch(command: MemoryCommand, session: &Session<'_>) -> Result<()> {
         MemoryCommand::Ls { folder, all, .. } => reading::list(session, as_folder(folder), all).await,
         MemoryCommand::Get { key, .. } => reading::get(session, key).await,
         MemoryCommand::Search { words, prefix, limit, .. } => {
-            reading::search(session, words.join(" "), as_folder(prefix), limit as usize).await
+            reading::search(session, words.join(" "), as_folder(prefix), limit.get()).await
         }
         MemoryCommand::Set { key, value, ttl, .. } => writing::set(session, key, value, ttl).await,
         MemoryCommand::Edit { key, .. } => editor::edit(session, key).await,
         MemoryCommand::Rm { name, purge, .. } => writing::remove(session, name, purge).await,
         MemoryCommand::Mv { from, to, .. } => writing::move_keys(session, from, to).await,
         MemoryCommand::Log { name, limit, .. } => {
-            history::log(session, name.unwrap_or_default(), limit as usize).await
+            history::log(session, name.unwrap_or_default(), limit.get()).await
         }
         MemoryCommand::Undo { name, as_of, dry_run, .. } => {
             history::undo(session, name, as_of, dry_run).await

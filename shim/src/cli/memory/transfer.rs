@@ -44,7 +44,8 @@ fn obstacles(exported: &Exported) -> String {
     for (reason, heading) in [
         (
             Reason::Edited,
-            "Edited since the last export. Keep an edit with `import --overwrite FILE`, or drop them all with `export --overwrite`:",
+            "Edited since the last export. Keep an edit with `import --overwrite FILE`, \
+             or drop them all with `export --overwrite`:",
         ),
         (
             Reason::InTheWay,

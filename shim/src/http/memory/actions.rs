@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::http::header::SET_COOKIE;
 use axum::response::{IntoResponse, Redirect, Response};
 use engine::memory::{self, Delete, Restore, typed};
-use engine::{Kind, Result, fail, failure};
+use engine::{Failure, Kind, Result, fail, failure};
 
 use super::fields::Fields;
 use super::gate::{Identity, is_from_elsewhere};
@@ -91,14 +91,22 @@ async fn write(visit: &Visit<'_>, action: &str, form: &Fields) -> Result<Respons
     match (&visit.place, action) {
         (Place::Edit { key }, "save") => save(visit, draft(key)).await,
         (Place::New { .. }, "save") => save(visit, draft(form.get("key").unwrap_or_default().trim())).await,
-        (Place::Entry { key, .. }, _) => change(visit, action, key, revision, form.number("version")).await.map_err(|failure| {
-            if failure.kind == Kind::Conflict && failure.message.contains("if_revision") {
-                return failure!(Conflict, "nothing was changed, because the entry has changed since you opened it; look at it again");
-            }
-            failure
-        }),
+        (Place::Entry { key, .. }, _) => {
+            change(visit, action, key, revision, form.number("version")).await.map_err(without_revisions)
+        }
         _ => fail!(Invalid, "the form asks for nothing that this screen does"),
     }
+}
+
+/// The engine words a stale revision for a model. Other conflicts, such as a name that is in use, are clear already.
+fn without_revisions(failure: Failure) -> Failure {
+    if failure.kind != Kind::Conflict || !failure.message.contains("if_revision") {
+        return failure;
+    }
+    failure!(
+        Conflict,
+        "nothing was done, because the entry has changed since you opened it; look at it again"
+    )
 }
 
 async fn save(visit: &Visit<'_>, draft: Draft) -> Result<Response> {

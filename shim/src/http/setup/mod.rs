@@ -38,25 +38,37 @@ pub fn show(server: &Server, address: &Address, headers: &HeaderMap) -> Response
             h2 { "Quick start" }
             @if !may_write { p { "This server is read-only, so no assistant can store or change anything through it." } }
             @if !needs_key {
-                p { "This server asks for no key. Whoever can reach it can read " @if may_write { "and change " } "its memory." }
+                p {
+                    "This server asks for no key. Whoever can reach it can read "
+                    @if may_write { "and change " } "its memory."
+                }
             }
             ol {
                 @if let Some(keyring) = &server.keyring { li { (getting_a_key(keyring, may_write)) } }
                 li {
                     h3 { "Connect your client" }
-                    p { "If its file already lists servers, add the " code { (DEFAULT_ENTRY_NAME) } " entry beside them. Then restart it." }
+                    p {
+                        "If its file already lists servers, add the " code { (DEFAULT_ENTRY_NAME) }
+                        " entry beside them. Then restart it."
+                    }
                     @for &client in Client::value_variants() { (connection(client, &url, needs_key)) }
                 }
                 li {
                     h3 { "Try it" }
                     @if may_write {
-                        p { "Say " q { "Remember that we deploy on Fridays." } " Then, in a new conversation, ask " q { "When do we deploy?" } }
+                        p {
+                            "Say " q { "Remember that we deploy on Fridays." }
+                            " Then, in a new conversation, ask " q { "When do we deploy?" }
+                        }
                     } @else {
                         p { "Ask " q { "What is in your memory?" } }
                     }
                 }
             }
-            p { "Everyone here shares one store. For a memory of your own, install sqlite-kv on your machine, and it prints the configuration:" }
+            p {
+                "Everyone here shares one store. For a memory of your own, install sqlite-kv on your machine, "
+                "and it prints the configuration:"
+            }
             (snippet("sqlite-kv-mcp config claude-code", None))
             h2 { "If it does not connect" }
             (troubles(needs_key))
@@ -73,12 +85,17 @@ fn getting_a_key(keyring: &Keyring, may_write: bool) -> Markup {
     let file_option = if is_default_file { "" } else { " --keys <FILE>" };
     html! {
         h3 { "Get a key" }
-        p { "Ask this server's owner for a key. It starts with " code { "skv_" } ", and each assistant should have its own." }
+        p {
+            "Ask this server's owner for a key. It starts with " code { "skv_" }
+            ", and each assistant should have its own."
+        }
         details {
             summary { "If you are the owner" }
             p {
                 "Run this on the server, as the user that runs it. "
-                @if !is_default_file { "For " code { "<FILE>" } ", give the keys file that the server names as it starts. " }
+                @if !is_default_file {
+                    "For " code { "<FILE>" } ", give the keys file that the server names as it starts. "
+                }
                 "The key is shown once, and works at once."
             }
             (snippet(&format!("sqlite-kv-mcp keys add NAME{file_option}"), None))
@@ -94,7 +111,10 @@ fn connection(client: Client, url: &str, needs_key: bool) -> Markup {
     html! {
         details .client {
             summary { (client.title()) }
-            p { "Put this in " code { (client.file()) } ", " (client.place_of_file()) ". " @if needs_key { (client.key_advice()) } }
+            p {
+                "Put this in " code { (client.file()) } ", " (client.place_of_file()) ". "
+                @if needs_key { (client.key_advice()) }
+            }
             (snippet_with_url(url, |url| format!("{:#}", client.over_http(DEFAULT_ENTRY_NAME, url, needs_key))))
         }
     }

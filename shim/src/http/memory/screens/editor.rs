@@ -62,7 +62,8 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
     let notice = match &theirs {
         None => html! {
             p .notice .warning role="alert" {
-                b { "Not saved. " } "This entry was deleted or moved while you were editing it. Save again to create it anew."
+                b { "Not saved. " }
+                "This entry was deleted or moved while you were editing it. Save again to create it anew."
             }
         },
         Some(entry) => {
@@ -72,11 +73,14 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
                 spawn_blocking(move || difference::between(&texts.0, &texts.1)).await.unwrap_or_default();
             html! {
                 p .notice .warning role="alert" {
-                    b { "Not saved. " } "This entry changed while you were editing it. Take what you want from the other version, and save again."
+                    b { "Not saved. " }
+                    "This entry changed while you were editing it. Take what you want from the other version, and save again."
                 }
                 h2 { "Their version " small { (signature(entry.updated_by.as_deref(), entry.updated_at)) } }
                 #theirs .value dir="auto" { (their_text) }
-                @if !lines.is_empty() { details .comparison open { summary { "What your text would change" } (parts::difference(&lines)) } }
+                @if !lines.is_empty() {
+                    details .comparison open { summary { "What your text would change" } (parts::difference(&lines)) }
+                }
                 h2 { "Your text" }
             }
         }
@@ -94,10 +98,12 @@ fn screen(visit: &Visit, draft: &Draft, notice: Option<Markup>) -> Markup {
     let fields = html! {
         @if is_new {
             label for="key" { "Key " small { "Use / for folders." } }
-            input #key name="key" value=(draft.key) placeholder="project/topic" required autofocus autocapitalize="none" spellcheck="false";
+            input #key name="key" value=(draft.key) placeholder="project/topic"
+                required autofocus autocapitalize="none" spellcheck="false";
             label for="text" { "Text" }
         }
-        textarea #text name="value" aria-label="Text" dir="auto" required[is_new] autofocus[!is_new && notice.is_none()] data-unsaved[notice.is_some()] {
+        textarea #text name="value" aria-label="Text" dir="auto" required[is_new]
+            autofocus[!is_new && notice.is_none()] data-unsaved[notice.is_some()] {
             (textarea_content(&draft.text))
         }
         .actions {

@@ -117,7 +117,10 @@ fn history(
                 }
                 li {
                     .step {
-                        span { b { "Revision " (state.revision) } " " small { (signature(state.updated_by.as_deref(), state.updated_at)) } }
+                        span {
+                            b { "Revision " (state.revision) } " "
+                            small { (signature(state.updated_by.as_deref(), state.updated_at)) }
+                        }
                         @if state.ended_at.is_none() { span .tag { "current" } }
                         @else if visit.may_write_in(key) { (restore(state)) }
                     }
@@ -127,7 +130,8 @@ fn history(
             }
         }
         @if timeline.older.is_some() {
-            a .button .more rel="next" href={ (Place::Entry { key: key.to_owned(), from: timeline.older }.link()) "#history" } { "Earlier versions" }
+            @let earlier = Place::Entry { key: key.to_owned(), from: timeline.older };
+            a .button .more rel="next" href={ (earlier.link()) "#history" } { "Earlier versions" }
         }
     }
 }
@@ -137,7 +141,9 @@ fn erasing(visit: &Visit, key: &str, revision: i64) -> Markup {
     html! {
         details .erase {
             summary { "Erase for good" }
-            p { "This removes the entry and every earlier version, as you would want for a password. It cannot be undone." }
+            p {
+                "This removes the entry and every earlier version, as you would want for a password. It cannot be undone."
+            }
             (form(visit, &Place::entry(key), revision, button))
         }
     }

@@ -19,7 +19,9 @@ pub fn respond(visit: &Visit, status: StatusCode, title: &str, content: Markup) 
             @if visit.is_known() { (navigation(visit)) }
         } }
         main {
-            @if let Some(done) = visit.done.filter(|_| status.is_success()) { p .notice role="status" { (done.sentence()) } }
+            @if let Some(done) = visit.done.filter(|_| status.is_success()) {
+                p .notice role="status" { (done.sentence()) }
+            }
             (content)
         }
         @if visit.is_known() { (rights(visit)) }
@@ -42,7 +44,8 @@ fn navigation(visit: &Visit) -> Markup {
         }
         @if visit.features.search {
             form role="search" action="memory" {
-                input #search type="search" name="q" value=[words] placeholder="Search" aria-label="Search" aria-keyshortcuts="/";
+                input #search type="search" name="q" value=[words]
+                    placeholder="Search" aria-label="Search" aria-keyshortcuts="/";
             }
         }
     }
@@ -54,7 +57,10 @@ fn rights(visit: &Visit) -> Markup {
             @if let Some(caller) = visit.caller() { span { "Signed in as " b { (wording::name(caller.name())) } } }
             @if !visit.may_write() { span .tag { "read-only" } }
             @if let Some(scope) = visit.scope() {
-                span .tag { @if scope.folders().is_empty() { "no folders" } @else { "only " (wording::name(&scope.folders().join(", "))) } }
+                span .tag {
+                    @if scope.folders().is_empty() { "no folders" }
+                    @else { "only " (wording::name(&scope.folders().join(", "))) }
+                }
             }
             @if let Identity::Holder { session: Some(_), .. } = visit.identity {
                 form method="post" action="memory" {

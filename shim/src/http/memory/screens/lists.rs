@@ -24,7 +24,9 @@ pub async fn folder(visit: &Visit<'_>, name: &str, from: Option<String>) -> Resu
         .title {
             (heading(name))
             .actions {
-                @if visit.features.history && !name.is_empty() { a .button href=(Place::changes(name).link()) { "Changes here" } }
+                @if visit.features.history && !name.is_empty() {
+                    a .button href=(Place::changes(name).link()) { "Changes here" }
+                }
                 @if let Some(folder) = folder_for_new_entry(visit, name) {
                     a .button .primary href=(Place::New { folder }.link()) { "New entry" }
                 }
@@ -38,7 +40,7 @@ pub async fn folder(visit: &Visit<'_>, name: &str, from: Option<String>) -> Resu
             .empty { p { "This folder is empty." } }
         }
         @if page.next.is_some() {
-            a .button .more rel="next" href=(Place::Folder { name: name.to_owned(), from: page.next }.link()) { "Next page" }
+            (next_page(&Place::Folder { name: name.to_owned(), from: page.next }, "Next page"))
         }
     };
     Ok(frame::respond(visit, StatusCode::OK, if name.is_empty() { "Memory" } else { name }, content))
@@ -101,7 +103,9 @@ pub async fn search(visit: &Visit<'_>, words: &str) -> Result<Response> {
             .empty {
                 h2 { "Nothing matched" }
                 p { "Try other words, or " a href="memory" { "look through the folders" } "." }
-                @if !meaning::is_on() { ul { li { "To search by meaning too, the owner runs" code { (meaning::TURN_ON_COMMAND) } } } }
+                @if !meaning::is_on() {
+                    ul { li { "To search by meaning too, the owner runs" code { (meaning::TURN_ON_COMMAND) } } }
+                }
             }
         } @else {
             @if let Some(hint) = &found.hint { p .quiet { (hint) } }
@@ -112,7 +116,9 @@ pub async fn search(visit: &Visit<'_>, words: &str) -> Result<Response> {
                     span .snippet dir="auto" { (wording::preview(&found.snippet)) }
                 } }
             } }
-            @if found.matches.len() == MATCHES { p .quiet { "These are the best " (MATCHES) ". Add a word to narrow them." } }
+            @if found.matches.len() == MATCHES {
+                p .quiet { "These are the best " (MATCHES) ". Add a word to narrow them." }
+            }
         }
     };
     Ok(frame::respond(visit, StatusCode::OK, words, content))
@@ -131,10 +137,14 @@ pub async fn changes(visit: &Visit<'_>, folder: &str, before: Option<i64>) -> Re
             ul .rows { @for change in &latest.changes { li { (change_row(change)) } } }
         }
         @if latest.older.is_some() {
-            a .button .more rel="next" href=(Place::Changes { folder: folder.to_owned(), before: latest.older }.link()) { "Earlier changes" }
+            (next_page(&Place::Changes { folder: folder.to_owned(), before: latest.older }, "Earlier changes"))
         }
     };
     Ok(frame::respond(visit, StatusCode::OK, "Recent changes", content))
+}
+
+fn next_page(place: &Place, label: &str) -> Markup {
+    html! { a .button .more rel="next" href=(place.link()) { (label) } }
 }
 
 fn change_row(change: &Change) -> Markup {

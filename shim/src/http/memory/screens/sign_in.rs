@@ -18,7 +18,8 @@ pub fn show(visit: &Visit, complaint: Option<&str>, draft: Option<&str>) -> Resp
             // A password manager files the key under this.
             input hidden autocomplete="username" value="sqlite-kv";
             label for="api-key" { "API key" }
-            input #api-key type="password" name="api_key" placeholder="skv_…" autocomplete="current-password" required autofocus[draft.is_none()];
+            input #api-key type="password" name="api_key" placeholder="skv_…"
+                autocomplete="current-password" required autofocus[draft.is_none()];
             button .primary name="action" value="sign-in" { "Sign in" }
             p { small { "No key? " a href="./" { "See how to get one" } "." } }
         }
