@@ -12,5 +12,6 @@ mod outside {
     mod manual;
     mod meaning;
     mod replication;
+    mod terminal;
     mod tools;
 }
