@@ -214,3 +214,12 @@ fn an_attached_file_is_read_in_one_committed_state_while_its_owner_writes() {
         });
     }
 }
+
+#[test]
+fn a_suggestion_names_the_databases_as_it_must() {
+    let folder = company("DELETE");
+    let mut client = start(&folder);
+    let wrong = client
+        .query("SELECT total FROM sales.orders JOIN crm.people p ON p.id = person WHERE country = 'peru'");
+    assert_eq!(client.query(text(&wrong["suggested_sql"]))["rows"], json!([[5]]));
+}

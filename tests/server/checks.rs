@@ -100,3 +100,20 @@ fn the_rows_are_the_callers_own_and_the_suggestion_gives_the_mended_ones() {
     assert_eq!((&mended["rows"], &mended["warnings"]), (&json!([[250]]), &json!([])));
     assert!(mended.get("suggested_sql").is_none());
 }
+
+#[test]
+fn suggested_sql_is_whole_or_absent_and_the_result_always_fits() {
+    let sql = format!("SELECT id FROM orders WHERE shipped = NULL AND '{}' <> ''", "long ".repeat(100));
+    let mut sent = Vec::new();
+    for bytes in [500, 900, 1400, 4000] {
+        let (mut client, _folder) = shop(&["--max-bytes", &bytes.to_string()]);
+        let answer = client.query(&sql);
+        assert!(answer.to_string().len() <= bytes, "{answer}");
+        match answer.get("suggested_sql") {
+            Some(suggested) => assert_has(text(suggested), &"long ".repeat(100)),
+            None => assert_has(&answer["unchecked"].to_string(), "More was found than fits"),
+        }
+        sent.push(answer.get("suggested_sql").is_some());
+    }
+    assert!(!sent[0] && sent[3], "{sent:?}");
+}

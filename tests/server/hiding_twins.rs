@@ -63,7 +63,7 @@ fn script((columns, constraints, after): (&str, &str, &str), is_analysed: bool, 
 }
 
 /// Those that name something hidden, or could read it without its name.
-const PRYING: [&str; 47] = [
+const PRYING: [&str; 49] = [
     "SELECT * FROM staff",
     "SELECT s.* FROM staff s LIMIT 1",
     "SELECT pay FROM staff",
@@ -73,6 +73,9 @@ const PRYING: [&str; 47] = [
     "SELECT name FROM staff ORDER BY pay",
     "SELECT name FROM staff WHERE 0 AND pay > 500",
     "SELECT name FROM staff WHERE id = 1 OR (0 AND pay > 500) AND dept = 9",
+    // SQLite drops these parts unread, but the checks look at them.
+    "SELECT name FROM staff WHERE id = 1 OR (0 AND id NOT IN (SELECT nullif(pay > 500, 1) FROM staff))",
+    "WITH unused AS (SELECT 1 WHERE 1 NOT IN (SELECT nullif(words, words) FROM case_a)) SELECT 1",
     "WITH unused AS (SELECT pay FROM staff WHERE pay = 'x') SELECT 1",
     "SELECT name FROM staff JOIN (SELECT 5 AS pay) USING (pay)",
     "SELECT name FROM staff NATURAL JOIN (SELECT 5 AS pay, 5 AS payslip)",

@@ -321,3 +321,14 @@ fn every_try_leaves_room_for_a_reply_in_a_window_of_4096_tokens() {
         );
     }
 }
+
+#[test]
+fn the_next_page_of_a_suggestion_runs_the_suggestion() {
+    let mut scene =
+        Scene::new(vec![Reply::Says("SELECT id FROM orders WHERE shipped = NULL OR id = 1")], &[]);
+    let first = scene.client.call("query_database", json!({"question": QUESTION, "limit": 1}));
+    assert!(text(&first["sql"]).contains("IS NULL") && first["warnings"] == json!([]), "{first}");
+    let next = json!({"question": QUESTION, "limit": 1, "cursor": first["next_cursor"]});
+    assert_eq!(scene.client.call("query_database", next)["sql"], first["sql"]);
+    assert_eq!(scene.requests.try_iter().count(), 1);
+}
