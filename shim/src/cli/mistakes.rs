@@ -25,10 +25,10 @@ const OTHER_NAMES: [(&str, &[&str]); 13] = [
     ("--version", &["version"]),
 ];
 
-/// Fails if the argument is no file, and looks like a command.
+/// Fails if nothing on the disk has this name, and it looks like a command.
 pub fn check_is_no_command(argument: &str) -> Result<()> {
     let is_a_word = argument.starts_with(char::is_alphabetic) && argument.chars().all(char::is_alphabetic);
-    if !is_a_word || Path::new(argument).is_file() {
+    if !is_a_word || Path::new(argument).exists() {
         return Ok(());
     }
     let cli = Cli::command();
