@@ -10,6 +10,9 @@ use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::words::stems;
 
+/// A name that this many rows share, on average, is a category and meant for grouping.
+const ROWS_IN_A_CATEGORY: u64 = 5;
+
 pub fn unmatched_rows_counted(site: &Site, join: &Join) -> Option<Warning> {
     let (core, source) = (site.core, &join.source);
     if join.kind != JoinKind::Left || !core.outputs.iter().any(|output| is_count_of_rows(&output.expr)) {
@@ -61,9 +64,8 @@ fn merges_namesakes(site: &Site, group: &Expr) -> Option<Warning> {
     let mut aggregated_columns = site.nodes().filter(|node| node.is_aggregate()).flat_map(Expr::columns);
     let counts_own_rows = aggregated_columns.all(|used| used.source.id == source.id)
         && keys::repeats_none_of(site, core, &[source.id]);
-    // A name that most rows share with others is a category, and meant for grouping.
     let origin = column.origin()?;
-    if counts_own_rows || site.is_category(&origin) {
+    if counts_own_rows || is_shared_by_many(site, &origin) {
         return None;
     }
     let key = &keys::identifying_column(site, source)?;
@@ -79,6 +81,12 @@ fn merges_namesakes(site: &Site, group: &Expr) -> Option<Warning> {
         site.name(key)
     );
     Some(Warning::new(text, Edit::add_group(core, key.written())))
+}
+
+fn is_shared_by_many(site: &Site, name: &Origin) -> bool {
+    site.sample(name).is_none_or(|sample| {
+        sample.distinct.is_some_and(|distinct| ROWS_IN_A_CATEGORY * distinct <= sample.present())
+    })
 }
 
 fn is_a_name(column: &str) -> bool {
@@ -147,32 +155,4 @@ impl Grouping<'_> {
         self.determined.contains(&column.source.id)
             || self.groups.iter().filter_map(Expr::column).any(|grouped| grouped.is(column))
     }
-}
-
-/// `100.0 * count(customer) / customers` is a share only if no customer is counted twice.
-pub fn share_above_the_whole(site: &Site, node: &Expr) -> Option<Warning> {
-    let (Op::Binary(Operator::Divide), [percent, whole]) = node.parts() else { return None };
-    let (Op::Binary(Operator::Multiply), [a, b]) = percent.parts() else { return None };
-    let part = if a.number() == Some(100.0) {
-        b
-    } else {
-        b.number().filter(|&factor| factor == 100.0).map(|_| a)?
-    };
-    let (Op::Call(call), [counted]) = part.parts() else { return None };
-    let is_plain_count =
-        call.name == "count" && !call.distinct && call.filter.is_none() && part.is_aggregate();
-    // A count beside another of the same rows cannot be the larger, and one beside lag() is a growth.
-    let is_other_count = whole.column().is_some() || whole.subquery().is_some();
-    if !is_plain_count
-        || !is_other_count
-        || !site.has_row(site.groups_having(is_more_than(node.clone(), 100)))
-    {
-        return None;
-    }
-    let mended = format!("count(DISTINCT {})", counted.written());
-    let text = format!(
-        "The percentage of {} is above 100, as it counts every row and not each value once. Use {mended}.",
-        site.name(part)
-    );
-    Some(Warning::suspicion(text, [Edit::replace(part, mended)]))
 }

@@ -7,6 +7,7 @@ use super::quoting::QUOTED_CHARS;
 use super::site::Site;
 use super::tested_column::TestedColumn;
 use super::warning::Warning;
+use crate::moments::DateCall;
 use crate::parse::Edit;
 use crate::parse::symbol;
 use crate::parse::tree::*;
@@ -21,6 +22,11 @@ pub fn last_day_cut_off(
 ) -> Option<Warning> {
     if !matches!(operator, Operator::LessEquals | Operator::Equals) {
         return None;
+    }
+    if let Some(call) = DateCall::of(left.underlying()).filter(|call| call.function == "datetime")
+        && !site.shape(call.moment).is_some_and(Shape::is_date)
+    {
+        return calculated_time_cut_off(site, left, right);
     }
     let column = if left.function() == Some("datetime") { left.operands.first()? } else { left };
     let origin = column.origin()?;
@@ -53,6 +59,15 @@ pub fn last_day_cut_off(
         _ => None,
     };
     Some(Warning::new(text, cure.map(|sql| Edit::replace(left, sql))))
+}
+
+fn calculated_time_cut_off(site: &Site, time: &Expr, bound: &Expr) -> Option<Warning> {
+    let Value::Text(day) = site.constant(bound)? else { return None };
+    let text = format!(
+        "datetime() gives a time of day too, so the bound '{day}' leaves out the rows of that day. Compare date() instead."
+    );
+    is_iso_date(&day)
+        .then(|| Warning::suspicion(text, [Edit::replace(time, format!("date({})", time.written()))]))
 }
 
 pub fn outside_the_data(site: &Site, comparison: Comparison) -> Option<Warning> {

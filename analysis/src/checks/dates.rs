@@ -122,6 +122,27 @@ pub fn unreadable(site: &Site, node: &Expr) -> Option<Warning> {
     })
 }
 
+/// Where days and months have one digit or two, the later parts move.
+pub fn cut_at_a_fixed_place(site: &Site, node: &Expr) -> Option<Warning> {
+    let (Some("substr" | "substring"), [date, start, _]) = (node.function(), &node.operands[..]) else {
+        return None;
+    };
+    let origin = date.origin().filter(|_| start.number() > Some(1.0))?;
+    let form = site.sample(&origin)?.date_form.filter(|form| form.has_moving_parts())?;
+    let advice = site
+        .as_iso_date(date)
+        .map_or("Find the separators with instr()".into(), |iso| format!("Use strftime() on {iso}"));
+    Some(
+        format!(
+            "{} holds dates as {}, so {} cuts each at another part. {advice}.",
+            origin.qualified(),
+            form.pattern(),
+            site.name(node)
+        )
+        .into(),
+    )
+}
+
 pub fn cast_to_date(_: &Site, cast: &Expr) -> Option<Warning> {
     let (Op::Cast(type_name), [value]) = cast.parts() else { return None };
     let function = match type_name.as_str() {

@@ -1,6 +1,7 @@
 //! What kind of value an expression gives, from the profiles of the columns in it.
 
 use super::cleaning::Cleaned;
+use super::json::Extraction;
 use super::site::Site;
 use crate::parse::tree::*;
 use crate::schema::{Affinity, Shape};
@@ -9,6 +10,9 @@ impl Site<'_> {
     /// `None` where it cannot be told.
     pub fn shape(&self, expr: &Expr) -> Option<Shape> {
         let expr = expr.underlying();
+        if let Some(extraction) = Extraction::of(expr) {
+            return extraction.shape(self);
+        }
         match expr.parts() {
             (Op::Column(column), _) => self.shape_of_column(&column.origin()?),
             (Op::Number(number), _) if number.parse::<i64>().is_ok() => Some(Shape::Integer),

@@ -4,8 +4,8 @@ use super::comparison::Comparison;
 use super::site::Site;
 use super::warning::Warning;
 use super::{
-    aggregates, arithmetic, bounds, conversions, dates, fan_out, joins, limits, logic, lookups, missing,
-    mixed_types, times, values, windows,
+    aggregates, arithmetic, bounds, conversions, counting, dates, fan_out, joins, json, limits, logic,
+    lookups, missing, mixed_types, ordering, spellings, times, values, windows,
 };
 use crate::parse::tree::{Expr, Join};
 
@@ -30,6 +30,7 @@ pub const CHECKS: &[(&str, &[Check])] = &[
             EachExpression(times::used_as_another_unit),
             EachComparison(dates::compared_in_another_form),
             EachExpression(dates::unreadable),
+            EachExpression(dates::cut_at_a_fixed_place),
             EachExpression(dates::cast_to_date),
         ],
     ),
@@ -39,6 +40,7 @@ pub const CHECKS: &[(&str, &[Check])] = &[
             EachComparison(mixed_types::comparison_across_types),
             EachExpression(arithmetic::on_text),
             EachExpression(arithmetic::integer_division),
+            EachExpression(conversions::percent_as_a_fraction),
             EachExpression(windows::percentile_as_a_fraction),
         ],
     ),
@@ -48,6 +50,8 @@ pub const CHECKS: &[(&str, &[Check])] = &[
             EachComparison(logic::comparison_with_null),
             EachExpression(logic::or_without_parentheses),
             EachExpression(logic::outer_column_as_the_list),
+            EachComparison(logic::compared_with_itself),
+            EachExpression(counting::zeros_counted),
         ],
     ),
     (
@@ -63,15 +67,17 @@ pub const CHECKS: &[(&str, &[Check])] = &[
         "the values and bounds in the conditions fit the data",
         &[
             Custom(values::not_stored),
-            EachComparison(values::other_spellings),
+            EachComparison(spellings::others_missed),
+            EachComparison(spellings::lists_missed),
             EachComparison(bounds::last_day_cut_off),
             EachComparison(bounds::outside_the_data),
-            EachExpression(values::absent_json_key),
+            EachExpression(json::absent_key),
+            EachComparison(json::unmatched_value),
         ],
     ),
     (
         "text is sorted and converted without loss",
-        &[Custom(conversions::lossy), Custom(conversions::misordered), EachExpression(missing::overlooked)],
+        &[Custom(conversions::lossy), Custom(ordering::misordered), EachExpression(missing::overlooked)],
     ),
     (
         "subqueries and exclusions give the rows that were meant",
@@ -86,7 +92,8 @@ pub const CHECKS: &[(&str, &[Check])] = &[
         &[
             EachExpression(fan_out::multiplied_by_a_join),
             EachExpression(fan_out::multiplied_inside_a_view),
-            EachExpression(aggregates::share_above_the_whole),
+            EachExpression(counting::share_above_the_whole),
+            EachExpression(counting::distinct_amounts),
         ],
     ),
     (
@@ -99,7 +106,13 @@ pub const CHECKS: &[(&str, &[Check])] = &[
     ),
     (
         "each group is one thing, with one value in each column",
-        &[Custom(aggregates::grouped_by_a_shared_name), Once(aggregates::bare_column)],
+        &[
+            Custom(aggregates::grouped_by_a_shared_name),
+            Custom(spellings::kept_apart),
+            Once(missing::among_the_top),
+            EachJoin(counting::row_of_totals),
+            Once(aggregates::bare_column),
+        ],
     ),
     ("the LIMIT cuts through a tie", &[Once(limits::arbitrary_cut)]),
 ];

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::cleaning::is_marker;
 use super::comparison::Comparison;
 use super::keys;
 use super::site::Site;
@@ -75,6 +76,18 @@ pub fn outer_column_as_the_list(_: &Site, node: &Expr) -> Option<Warning> {
          Select a column of {inner}, or join it to a table that has one.",
         item.name
     ).into())
+}
+
+/// In a subquery, both sides of `customer_id = customer_id` are the inner table's.
+pub fn compared_with_itself(
+    site: &Site,
+    Comparison { left, operator, right, .. }: Comparison,
+) -> Option<Warning> {
+    if operator != Operator::Equals || !left.column()?.is(right.column()?) {
+        return None;
+    }
+    let name = site.name(left);
+    Some(format!("Both sides of {name} = {name} are the same column, so it tests nothing. Put each table's alias before its column.").into())
 }
 
 pub fn null_in_not_in(site: &Site, node: &Expr) -> Option<Warning> {
@@ -171,9 +184,9 @@ fn keeps_a_match(site: &Site, node: &Expr) -> Option<Warning> {
         core.from.len() > 2 && is_left_joined && is_never_null(site, tested)
     } else {
         // Leaving out missing values asks for no more than that.
-        !tested.origin().is_some_and(|origin| {
-            site.markers(&origin).iter().any(|(marker, _)| value.text() == Some(marker))
-        })
+        !tested
+            .origin()
+            .is_some_and(|origin| site.markers(&origin).iter().any(|&(marker, _)| is_marker(value, marker)))
     };
     if !is_plausible || keys::determined(site, core, &[one.id], &[]).contains(&many.id) {
         return None;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::cleaning::none_of;
 use super::keys;
 use super::site::Site;
 use super::warning::Warning;
@@ -203,12 +204,14 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
     }
     let profile = site.profile(&ours).filter(|profile| profile.is_whole)?;
     let ((table, column), (parent_table, key)) = (ours.sql_names(), theirs.sql_names());
-    let unmatched = site.count_once(
-        &ours,
-        &format!("SELECT count(*) FROM {table} WHERE {column} NOT IN (SELECT {key} FROM {parent_table} WHERE {key} IS NOT NULL)"),
-    )?;
+    let mut test = format!("{column} NOT IN (SELECT {key} FROM {parent_table} WHERE {key} IS NOT NULL)");
+    // A row that names nothing has no label to lose.
+    if !profile.markers.is_empty() {
+        test += &format!(" AND {}", none_of(&column, &profile.markers));
+    }
+    let unmatched = site.count_once(&ours, &format!("SELECT count(*) FROM {table} WHERE {test}"))?;
     let is_notable = unmatched as f64 > notable_share(site, child, parent) * profile.rows as f64;
-    if !is_notable || unmatched == profile.rows - profile.nulls {
+    if !is_notable || unmatched == profile.present() {
         return None;
     }
     let keyword = if kind == JoinKind::Left { "LEFT" } else { "RIGHT" };
@@ -227,6 +230,10 @@ fn notable_share(site: &Site, child: &Column, parent: &Column) -> f64 {
     let grouped = site.core.grouped_columns();
     if grouped.is_empty() || grouped.iter().any(|column| column.is(child)) {
         return 0.0;
+    }
+    // In a ranking, that group would take the place of a real one.
+    if site.select.limit.is_some() {
+        return 1.0;
     }
     let labels = grouped.iter().filter(|column| column.source.id == parent.source.id);
     if labels.filter_map(|label| label.origin()).all(|label| site.is_category(&label)) { 0.25 } else { 0.01 }

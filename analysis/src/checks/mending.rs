@@ -26,8 +26,8 @@ pub fn suggest(original: &Examination, warnings: &mut [Warning]) -> Option<Strin
         let occasion = Occasion { outcome: Some(&outcome), ..original.occasion };
         let findings = Examination::new(subject, &mended, &allowance, occasion).findings();
         if findings.warnings.is_empty() {
-            // With the deadline past, that it draws no warning says nothing.
-            if !allowance.prober.has_time() {
+            // With the deadline past, that it draws no warning says nothing. A cure that leaves nothing is none.
+            if !allowance.prober.has_time() || trial.has_emptied_a_column_of(as_written) {
                 return None;
             }
             let cured = warnings.iter_mut().find(|warning| !warning.cure.is_empty())?;

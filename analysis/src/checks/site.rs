@@ -15,7 +15,7 @@ use crate::moments::Moment;
 use crate::parse::Sql;
 use crate::parse::tree::*;
 use crate::probe::Prober;
-use crate::schema::{Disclosure, LONGEST_TEXT, Link, Profile, Shape, Stored, Subject, Table};
+use crate::schema::{Disclosure, LONGEST_TEXT, Link, Marker, Profile, Shape, Stored, Subject, Table};
 use crate::sql_text::identifier;
 use crate::text::shortened;
 
@@ -56,10 +56,17 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// What ORDER BY sorts by. That of a compound uses the names of its first core.
-    pub fn sort_keys(&self) -> impl Iterator<Item = &'a Expr> + use<'a> {
-        let order = if std::ptr::eq(self.core, &self.select.first) { &self.select.order[..] } else { &[] };
-        order.iter().map(|term| &term.expr)
+    /// What ORDER BY sorts by. In a compound, that is an output of each core.
+    pub fn sort_keys(&self) -> Vec<&'a Expr> {
+        let (select, core) = (self.select, self.core);
+        if !select.is_compound() {
+            return select.order.iter().map(|term| &term.expr).collect();
+        }
+        let place = |term: &Order| {
+            term.output
+                .or_else(|| select.first.outputs.iter().position(|output| output.expr.is_same_as(&term.expr)))
+        };
+        select.order.iter().filter_map(|term| Some(&core.outputs.get(place(term)?)?.expr)).collect()
     }
 
     /// The expressions of every clause.
@@ -69,7 +76,9 @@ impl<'a> Site<'a> {
         clauses.extend(core.conditions());
         clauses.extend(&core.groups);
         clauses.extend(&core.having);
-        clauses.extend(self.sort_keys());
+        if !self.select.is_compound() {
+            clauses.extend(self.sort_keys());
+        }
         // An output is looked at once, however often its alias is used.
         clauses.retain(|clause| clause.output_name.is_none());
         clauses
@@ -109,14 +118,15 @@ impl<'a> Site<'a> {
     }
 
     /// The texts that stand for a missing value in the column, with their counts.
-    pub fn markers(&self, origin: &Origin) -> Vec<(&'static str, u64)> {
+    pub fn markers(&self, origin: &Origin) -> Vec<(Marker, u64)> {
         let (Some(profile), Some(disclosure)) = (self.profile(origin), self.disclosure(origin)) else {
             return Vec::new();
         };
         let mut markers = disclosure.markers(profile);
         // Among words, 'NA' may be Namibia, and 'None' a category.
         if profile.shape == Shape::Text {
-            markers.retain(|&(marker, count)| marker.is_empty() || (profile.nulls == 0 && count > 1));
+            let are_words_markers = profile.nulls == 0 && !profile.has_two_letter_codes();
+            markers.retain(|&(marker, count)| marker.is_blank() || (are_words_markers && count > 1));
         }
         markers
     }
@@ -217,7 +227,7 @@ impl<'a> Site<'a> {
             (Op::Text(_) | Op::Number(_), _) => shortened(&Sql(expr).to_string(), 80),
             (Op::Call(call), []) if expr.is_aggregate() => format!("{}(*)", call.name),
             (Op::Call(call), [first, ..]) if expr.is_aggregate() => {
-                format!("{}({})", call.name, self.name(first))
+                format!("{}({}{})", call.name, if call.distinct { "DISTINCT " } else { "" }, self.name(first))
             }
             _ => shortened(&expr.written(), 120),
         }

@@ -1,6 +1,6 @@
 //! Runs a whole statement, and keeps enough of its result to compare it with another.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
@@ -23,6 +23,8 @@ pub struct Trial {
     digests: Vec<u64>,
     first_rows: Vec<Vec<Value>>,
     is_cut: bool,
+    /// The columns that are not NULL in some row.
+    filled: BTreeSet<usize>,
 }
 
 /// A cell that two results have in the same place.
@@ -42,6 +44,9 @@ impl Trial {
             }
             let cells = || (0..row.as_ref().column_count()).map(|column| row.get_ref_unwrap(column));
             trial.digests.push(digest(cells()));
+            trial.filled.extend(
+                cells().enumerate().filter(|(_, cell)| *cell != ValueRef::Null).map(|(column, _)| column),
+            );
             if trial.first_rows.len() < KEPT_ROWS {
                 trial.first_rows.push(cells().map(kept).collect());
             }
@@ -69,6 +74,11 @@ impl Trial {
         let mut sorted = self.digests.clone();
         sorted.sort_unstable();
         sorted
+    }
+
+    /// Whether a column that has values in the other result has none in this one.
+    pub fn has_emptied_a_column_of(&self, other: &Self) -> bool {
+        !other.filled.is_subset(&self.filled)
     }
 
     /// How many of its rows the other result lacks.

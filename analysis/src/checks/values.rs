@@ -1,4 +1,4 @@
-//! A condition on a value that is not stored, or that is stored in several spellings.
+//! A condition on a value that is not stored.
 
 use rusqlite::types::Value;
 
@@ -11,9 +11,8 @@ use super::warning::Warning;
 use crate::parse::Edit;
 use crate::parse::like_keyword;
 use crate::parse::tree::*;
-use crate::schema::{Shape, is_marker};
-use crate::sql_text::string_literal;
-use crate::text::{is_iso_date, listed};
+use crate::schema::{Marker, Shape};
+use crate::text::is_iso_date;
 
 /// Of the items of one IN or CASE.
 const MOST_REPORTED_ITEMS: usize = 3;
@@ -55,7 +54,7 @@ fn absent_value(site: &Site, Comparison { node, left, operator, right }: Compari
     // Ruling out several markers of a missing value is a precaution.
     let is_among_others =
         matches!(node.op, Op::In) || site.nodes().any(|other| is_test_for_null(other, left));
-    if is_marker(&wanted)
+    if Marker::word(&wanted).is_some()
         && (is_among_others || (operator == Operator::NotEquals && !has_other_gaps(site, left)))
     {
         return None;
@@ -153,54 +152,4 @@ fn in_words(site: &Site, tested: &Expr, advice: Option<Advice>) -> String {
         Some(advice) => advice.in_words(),
         None => format!(" Check its spelling and form against stored values{}.", site.example_aside(tested)),
     }
-}
-
-/// `city = 'Oslo'` misses `'oslo'` and `'Oslo '`.
-pub fn other_spellings(site: &Site, comparison: Comparison) -> Option<Warning> {
-    let Comparison { node, left, right, .. } = comparison;
-    let wanted = right.text().filter(|text| !comparison.is_ordering() && !is_marker(text))?;
-    let origin = left.origin()?;
-    // Among values that are all different, such as keys, a capital is likely to matter.
-    if !site.sample(&origin).is_some_and(|sample| sample.shape == Shape::Text && sample.repeats_values()) {
-        return None;
-    }
-    if !site.profile(&origin)?.has_twins {
-        return None;
-    }
-    let ((table, column), literal) = (origin.sql_names(), string_literal(wanted));
-    let twin = format!(
-        "SELECT {column} FROM {table} WHERE lower(trim({column})) = lower(trim({literal})) AND {column} <> {literal} LIMIT 1"
-    );
-    let twin = site.quote(&origin, &site.rows(&twin)?.pop()?.pop()?)?;
-    let mended = format!("trim({}) COLLATE NOCASE", left.written());
-    let text =
-        format!("{} also has {twin}, which is not equal to {literal}. Compare {mended}.", origin.qualified());
-    let has_untrimmed_text = node.nodes().filter_map(Expr::text).any(|text| text != text.trim());
-    (!has_untrimmed_text).then(|| Warning::suspicion(text, [Edit::replace(left, mended)]))
-}
-
-/// A key that no row's JSON has gives NULL, and no error.
-pub fn absent_json_key(site: &Site, node: &Expr) -> Option<Warning> {
-    let [document, path] = &node.operands[..] else { return None };
-    let is_arrow = matches!(node.op, Op::Binary(Operator::ArrowRight | Operator::ArrowRightShift));
-    if !is_arrow && !matches!(node.function(), Some("json_extract" | "jsonb_extract")) {
-        return None;
-    }
-    let (origin, path) = (document.origin()?, string_literal(path.text()?));
-    let (table, column) = origin.sql_names();
-    let has = |test: &str| {
-        site.finds(&format!("SELECT 1 FROM {table} WHERE CASE WHEN json_valid({column}, 9) THEN {test} END"))
-    };
-    if has(&format!("{column} -> {path} IS NOT NULL"))? || !has("1")? {
-        return None;
-    }
-    let keys = site.json_keys(&origin);
-    let known = if keys.is_empty() {
-        "get_schema shows its keys".into()
-    } else {
-        format!("Its keys are {}", listed(&keys, "and"))
-    };
-    Some(
-        format!("No row of {} has {path}, so that is NULL in every row. {known}.", origin.qualified()).into(),
-    )
 }

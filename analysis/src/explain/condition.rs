@@ -3,7 +3,7 @@
 use super::Wording;
 use crate::moments::Moment;
 use crate::parse::tree::*;
-use crate::schema::is_marker;
+use crate::schema::Marker;
 use crate::schema::time_unit::{BELIEVABLE, day_of};
 
 impl Wording<'_> {
@@ -19,7 +19,7 @@ impl Wording<'_> {
 
     /// Whether the text is how that column of numbers or dates marks a missing value.
     pub(super) fn is_marker_of(&self, column: &Expr, text: &Expr) -> bool {
-        let Some(origin) = column.origin().filter(|_| text.text().is_some_and(is_marker)) else {
+        let Some(origin) = column.origin().filter(|_| text.text().and_then(Marker::word).is_some()) else {
             return false;
         };
         self.sample(&origin)
@@ -102,7 +102,8 @@ impl Wording<'_> {
 
     /// One side of a comparison, which binds more loosely than any calculation.
     fn side(&self, expr: &Expr) -> String {
-        if expr.is_condition() || matches!(expr.op, Op::Case { .. }) {
+        let is_a_choice = matches!(expr.function(), Some("nullif" | "coalesce" | "ifnull" | "iif" | "round"));
+        if expr.is_condition() || is_a_choice || matches!(expr.op, Op::Case { .. }) {
             self.operand(expr)
         } else {
             self.phrase(expr)

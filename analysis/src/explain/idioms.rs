@@ -3,7 +3,7 @@
 use super::Wording;
 use crate::moments::DateCall;
 use crate::parse::tree::*;
-use crate::schema::{Affinity, Shape};
+use crate::schema::{Affinity, Profile, Shape};
 
 impl Wording<'_> {
     /// Without a factor of 1.0, or a CAST that only reads text as the number that it spells.
@@ -34,7 +34,7 @@ impl Wording<'_> {
         };
         let numbers = &sample.numeric_text;
         cast.is_numeric()
-            && numbers.symbols.is_empty()
+            && numbers.replacements.is_empty()
             && (cast != Affinity::Integer || !numbers.has_fractions)
     }
 
@@ -52,7 +52,7 @@ impl Wording<'_> {
                         Some(format!("the percentage of rows where {}", self.enclosed_condition(test)))
                     }
                     (_, (Op::Binary(Operator::Divide), [value, divisor]))
-                        if is_bucket(value, divisor, factor) =>
+                        if self.is_bucket(value, divisor, factor) =>
                     {
                         Some(format!(
                             "{} rounded down to a multiple of {}",
@@ -65,6 +65,21 @@ impl Wording<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `age / 10 * 10`, where the division drops the fraction.
+    fn is_bucket(&self, value: &Expr, divisor: &Expr, factor: &Expr) -> bool {
+        let is_whole = |sample: &Profile| {
+            sample.shape == Shape::Integer
+                || (sample.shape == Shape::NumericText && !sample.numeric_text.has_fractions)
+        };
+        let is_integer = match &value.op {
+            Op::Cast(type_name) => Affinity::of_type(type_name) == Affinity::Integer,
+            _ => value.origin().is_some_and(|origin| self.sample(&origin).is_some_and(is_whole)),
+        };
+        is_integer
+            && divisor.is_same_as(factor)
+            && matches!(&divisor.op, Op::Number(number) if number.parse::<u64>().is_ok())
     }
 
     fn percentage(&self, part: &Expr, whole: &Expr) -> String {
@@ -100,13 +115,4 @@ fn is_share(call: &Call, test: &Expr) -> bool {
         && !call.distinct
         && call.filter.is_none()
         && call.window.is_none()
-}
-
-/// `CAST(x AS INT) / 10 * 10`
-fn is_bucket(value: &Expr, divisor: &Expr, factor: &Expr) -> bool {
-    let is_integer =
-        matches!(&value.op, Op::Cast(type_name) if Affinity::of_type(type_name) == Affinity::Integer);
-    is_integer
-        && divisor.is_same_as(factor)
-        && matches!(&divisor.op, Op::Number(number) if number.parse::<u64>().is_ok())
 }

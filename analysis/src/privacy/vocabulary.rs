@@ -36,7 +36,7 @@ pub const TERMS: &[Terms] = &[
     Terms {
         kind: Private::Credential,
         evidence: Evidence::Any,
-        anywhere: "password passwd pwd pswd passphrase passcode passkey passwort contrasena motdepasse senha \
+        anywhere: "password passwd pwd pswd passphrase passcode passkey passwort kennwort contrasena motdepasse senha \
             secret token credential cookie hash jwt bearer csrf xsrf otp totp hotp mnemonic seedphrase \
             apikey accesskey privatekey privkey signingkey encryptionkey authkey sshkey masterkey sessionkey \
             licensekey licencekey appkey clientkey consumerkey recoverykey activationkey resetkey \
@@ -82,7 +82,7 @@ pub const TERMS: &[Terms] = &[
         anywhere: "ssn socialsecurity socialinsurance nationalinsurance nationalid governmentid identitynumber \
             idcard passport passportid taxid taxpayerid taxnumber taxidentification vatid vatnumber \
             licensenumber licencenumber driverlicense driverslicense driverlicence driverslicence \
-            drivinglicense drivinglicence dlnumber nhsnumber aadhaar ssnid socialsecurityid \
+            driverlic driverslic drivinglicense drivinglicence dlnumber nhsnumber aadhaar ssnid socialsecurityid \
             driverlicenseid driverslicenseid taxfilenumber",
         at_the_end: "tin itin ein sin nino cpf mrn idnumber",
     },

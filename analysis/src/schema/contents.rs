@@ -6,7 +6,6 @@ use super::profile::{Json, Profile, SMALL_SET};
 use super::time_unit::day_of;
 use super::{Disclosure, Quotable, Shape, Table};
 use crate::probe::Prober;
-use crate::sql_text::string_literal;
 
 const EXAMPLES: usize = 3;
 const EXAMPLE_CHARS: usize = 32;
@@ -66,6 +65,9 @@ impl Contents<'_> {
             (Shape::NumericText, _) if self.profile.numeric_text.is_zero_padded => {
                 "digits stored as text, ".into()
             }
+            (Shape::NumericText, _) if self.profile.numeric_text.has_decimal_comma() => {
+                "numbers stored as text with a decimal comma, ".into()
+            }
             (Shape::NumericText, _) => "numbers stored as text, ".into(),
             (Shape::Timestamp, _) => "dates with times, ".into(),
             (Shape::Date, _) => "dates as YYYY-MM-DD, ".into(),
@@ -98,7 +100,8 @@ impl Contents<'_> {
         let [lowest, highest] = <[Quotable; 2]>::try_from(self.cleared(self.profile.range.as_ref()?)).ok()?;
         let numeric_text = &self.profile.numeric_text;
         let is_plain_number = self.profile.shape == Shape::NumericText
-            && numeric_text.symbols.is_empty()
+            && numeric_text.replacements.is_empty()
+            && !numeric_text.is_percent
             && !numeric_text.is_zero_padded;
         let shown = |end: Quotable| {
             let literal = end.shown(EXAMPLE_CHARS);
@@ -118,9 +121,6 @@ impl Contents<'_> {
 
     fn moments(&self) -> Option<String> {
         let unit = self.table.time_unit(self.column, self.prober)?;
-        if !self.disclosure.is_measure() {
-            return None;
-        }
         let [first, last] = self.table.time_range(self.column, unit, self.prober)?.map(day_of);
         let arguments = unit.date_arguments(&self.table.sql_names(self.column).1);
         let (form, name, range) = (self.form(), unit.name, self.range()?);
@@ -160,7 +160,11 @@ impl Contents<'_> {
         let profile = self.profile;
         let mut gaps = Vec::new();
         for (marker, count) in self.disclosure.markers(profile) {
-            let name = if marker.is_empty() { "blank ('')".into() } else { string_literal(marker) };
+            let name = match marker.number() {
+                Some(_) => format!("likely missing ({})", marker.literal()),
+                None if marker.is_blank() => "blank ('')".into(),
+                None => marker.literal(),
+            };
             gaps.push(share(count, profile, &name));
         }
         if profile.nulls > 0 {

@@ -1,6 +1,8 @@
 //! How dates are written as text, and the SQL that turns such a date into one that SQLite reads.
 
 const SEPARATORS: [char; 5] = [' ', ',', '/', '.', '-'];
+/// A year of two digits is taken for one of the hundred from this.
+const FIRST_SHORT_YEAR: u16 = 1940;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -24,6 +26,7 @@ pub struct DateForm {
     has_month_name: bool,
     /// The day and the month always have two digits.
     is_padded: bool,
+    has_short_year: bool,
     time: Time,
 }
 
@@ -72,7 +75,8 @@ impl DateForm {
             | (known @ (Order::MonthDayYear | Order::DayMonthYear), Order::Unclear) => known,
             _ => return None,
         };
-        if self.separator != other.separator || self.has_month_name != other.has_month_name {
+        let fixed = |form: Self| (form.separator, form.has_month_name, form.has_short_year);
+        if fixed(self) != fixed(other) {
             return None;
         }
         let is_padded = self.is_padded && other.is_padded;
@@ -89,11 +93,12 @@ impl DateForm {
             (false, true) => ("DD", "MM"),
             (false, false) => ("D", "M"),
         };
+        let year = if self.has_short_year { "YY" } else { "YYYY" };
         let parts = match self.order {
-            Order::YearMonthDay => ["YYYY", month, day],
-            Order::MonthDayYear => [month, day, "YYYY"],
-            Order::DayMonthYear => [day, month, "YYYY"],
-            Order::Unclear => ["NN", "NN", "YYYY"],
+            Order::YearMonthDay => [year, month, day],
+            Order::MonthDayYear => [month, day, year],
+            Order::DayMonthYear => [day, month, year],
+            Order::Unclear => ["NN", "NN", year],
         };
         let time = if self.time == Time::Absent { "" } else { " with times" };
         parts.join(&self.separator.to_string()) + time
@@ -108,7 +113,11 @@ impl DateForm {
     }
 
     pub fn ends_in_the_year(self) -> bool {
-        self.order != Order::YearMonthDay && self.time == Time::Absent
+        self.order != Order::YearMonthDay && self.time == Time::Absent && !self.has_short_year
+    }
+
+    pub fn has_moving_parts(self) -> bool {
+        !self.is_padded && !self.has_month_name && self.order != Order::YearMonthDay
     }
 
     /// Which of the [`sort_keys`] holds for this form.
@@ -127,13 +136,17 @@ impl DateForm {
         if self.sorts_by_time() {
             return Some(format!("{function}(replace({text}, '{separator}', '-'))"));
         }
-        let year = match self.time {
-            Time::Absent => format!("substr({text}, -4)"),
+        let digits = if self.has_short_year { 2 } else { 4 };
+        let mut year = match self.time {
+            Time::Absent => format!("substr({text}, -{digits})"),
             Time::Padded | Time::Unpadded if separator != ' ' => {
-                format!("substr({text}, instr({text}, ' ') - 4, 4)")
+                format!("substr({text}, instr({text}, ' ') - {digits}, {digits})")
             }
             _ => return None,
         };
+        if self.has_short_year {
+            year = format!("({year} + {}) % 100 + {FIRST_SHORT_YEAR}", 2000 - FIRST_SHORT_YEAR);
+        }
         // printf() reads as much of a text as is a number.
         let (first, second) = (text.to_owned(), format!("substr({text}, instr({text}, '{separator}') + 1)"));
         let [year, mut month, day] = match self.order {
@@ -174,8 +187,12 @@ impl<'a> Written<'a> {
         let (year, parts) = if is_year(first) { (first, [second, third]) } else { (third, [first, second]) };
         let names = parts.map(month_called);
         let numbers = [names[0].or_else(|| day(parts[0]))?, names[1].or_else(|| day(parts[1]))?];
+        // With dots or dashes alone, that is as likely a version or a code.
+        let has_month_name = names.iter().any(Option::is_some);
+        let has_short_year =
+            year.len() == 2 && (separator == Some('/') || (separator == Some('-') && has_month_name));
         let order = match (names, numbers) {
-            _ if !is_year(year) => return None,
+            _ if !is_year(year) && !has_short_year => return None,
             ([Some(_), Some(_)], _) | (_, [13..=31, 13..=31]) => return None,
             ([None, None], [..=12, _]) if is_year(first) => Order::YearMonthDay,
             _ if is_year(first) => return None,
@@ -186,11 +203,15 @@ impl<'a> Written<'a> {
         let form = DateForm {
             order,
             separator: separator?,
-            has_month_name: names.iter().any(Option::is_some),
+            has_month_name,
+            has_short_year,
             is_padded: parts.iter().all(|part| part.len() == 2),
             time: Time::of(rest)?,
         };
-        Some(Self { form, year: year.parse().ok()?, parts: numbers, time: rest })
+        let year: u16 = year.parse().ok()?;
+        let year =
+            if has_short_year { (year + 2000 - FIRST_SHORT_YEAR) % 100 + FIRST_SHORT_YEAR } else { year };
+        Some(Self { form, year, parts: numbers, time: rest })
     }
 }
 

@@ -7,7 +7,7 @@ use rusqlite::types::Value;
 
 use super::learnt::cached;
 use super::profile::CUT_CHARS;
-use super::{Affinity, Profile, Table};
+use super::{Affinity, Marker, Profile, Table};
 use crate::privacy::{Claim, Private, Rule, is_name_of_secret};
 use crate::probe::Prober;
 use crate::sql_text::{identifier, literal, shown, string_literal};
@@ -199,12 +199,16 @@ impl Disclosure<'_> {
     }
 
     /// The profile's markers of a missing value. Among secrets, any text but a blank may be a secret too.
-    pub fn markers(&self, profile: &Profile) -> Vec<(&'static str, u64)> {
+    pub fn markers(&self, profile: &Profile) -> Vec<(Marker, u64)> {
         let may_be_secret =
             self.verdict.hidden_as.is_some_and(Private::is_secret) || !self.verdict.labels.is_empty();
-        let is_shown =
-            |marker: &str| marker.is_empty() || !may_be_secret || self.clear(&marker.into()).is_some();
-        profile.markers.iter().copied().filter(|(marker, _)| is_shown(marker)).collect()
+        let is_shown = |marker: Marker| match marker {
+            Marker::Word("") => true,
+            Marker::Word(_) if !may_be_secret => true,
+            Marker::Number(number) => self.clear(&Value::Integer(number).into()).is_some(),
+            _ => self.clear(&marker.text().as_str().into()).is_some(),
+        };
+        profile.markers.iter().copied().filter(|&(marker, _)| is_shown(marker)).collect()
     }
 
     /// Whether a caller who has written out this whole text may be told that the column has it.

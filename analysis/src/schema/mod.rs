@@ -34,7 +34,7 @@ pub use description::{Description, Notes};
 pub(crate) use description::{Outline, note_on_column, note_on_table};
 pub(crate) use disclosure::{Disclosure, Quotable, Stored};
 pub(crate) use links::Link;
-pub(crate) use profile::{LONGEST_TEXT, Profile, is_marker};
+pub(crate) use profile::{LONGEST_TEXT, Marker, Profile};
 pub(crate) use screen::Data;
 pub use screen::Screen;
 pub(crate) use shape::{Shape, time_separator};

@@ -17,6 +17,7 @@ const YEAR_2001: i64 = 978_307_200;
 
 pub const UNIX_SECONDS: TimeUnit = unit("Unix seconds", 1.0, 0);
 pub const JULIAN_DAYS: TimeUnit = unit("Julian days", 1.0 / 86_400.0, -210_866_760_000);
+const SPREADSHEET_DAYS: TimeUnit = unit("days since 1899-12-30 (Excel)", 1.0 / 86_400.0, -2_209_161_600);
 const APPLE_SECONDS: TimeUnit = unit("seconds since 2001 (Apple's Core Data)", 1.0, YEAR_2001);
 
 /// Where two fit, the earlier one is the more common.
@@ -43,31 +44,40 @@ const EARLIEST: f64 = 1e8;
 /// From a year before that to 2100. A result outside this is not what its author meant.
 pub const BELIEVABLE: std::ops::Range<f64> = 7e7..4.1e9;
 
-const NAMES_OF_TIMES: &str =
-    "time timestamp ts date day created updated modified expires seen start end epoch";
+const NAMES_OF_MOMENTS: &str = "timestamp ts date datetime epoch";
+/// These also occur in the names of other numbers, as in `total_time`.
+const NAMES_OF_TIMES: &str = "time day created updated modified expires seen start end";
 const NAMES_OF_OTHER_NUMBERS: &str = "id key code number no num phone tel fax mobile isbn ean upc barcode hash seed \
-     size bytes count total sum amount price cost value revenue sales budget gross salary population duration";
+     size bytes count total sum amount price cost value revenue sales budget gross salary population duration elapsed";
+const NAMES_OF_SMALL_UNITS: &str = "ms millis milliseconds us micros microseconds ns nanos nanoseconds";
 
 impl TimeUnit {
     /// From a column's name, and the lowest and the highest of its values above zero.
     pub fn likely(column: &str, lowest: f64, highest: f64) -> Option<Self> {
         let words = stems(column);
-        let names_a_time = !words.is_disjoint(&stems(NAMES_OF_TIMES)) || column.ends_with("_at");
-        if !names_a_time && !words.is_disjoint(&stems(NAMES_OF_OTHER_NUMBERS)) {
+        let names = |list| !words.is_disjoint(&stems(list));
+        let names_a_moment = names(NAMES_OF_MOMENTS) || column.ends_with("_at");
+        if !names_a_moment && names(NAMES_OF_OTHER_NUMBERS) {
             return None;
         }
         let fits = |unit: &Self| {
-            RECENT.contains(&unit.unix_seconds(highest)) && unit.unix_seconds(lowest) >= EARLIEST
+            let is_in_seconds_or_more = unit.per_second <= 1.0;
+            RECENT.contains(&unit.unix_seconds(highest))
+                && unit.unix_seconds(lowest) >= EARLIEST
+                && !(is_in_seconds_or_more && names(NAMES_OF_SMALL_UNITS))
         };
         // Core Data writes every name in capitals, after a Z.
         let is_core_data = column.starts_with('Z') && (column.contains("DATE") || column.contains("TIME"));
         if is_core_data && fits(&APPLE_SECONDS) {
             return Some(APPLE_SECONDS);
         }
-        let is_old_unix_time = names_a_time && lowest >= EARLIEST && highest < RECENT.start;
-        // Many quantities lie around 2.45 million, so only its name tells a Julian day.
-        let mut candidates = UNITS.into_iter().filter(|unit| names_a_time || *unit != JULIAN_DAYS);
-        if is_old_unix_time { Some(UNIX_SECONDS) } else { candidates.find(fits) }
+        // Many quantities lie where days do, and where Unix times before 2001 do, so there the name must tell.
+        let names_a_time = (names_a_moment || names(NAMES_OF_TIMES)) && !names(NAMES_OF_SMALL_UNITS);
+        if names_a_time && lowest >= EARLIEST && highest < RECENT.start {
+            return Some(UNIX_SECONDS);
+        }
+        let spreadsheet = names_a_moment.then_some(SPREADSHEET_DAYS);
+        UNITS.into_iter().filter(|unit| names_a_time || *unit != JULIAN_DAYS).chain(spreadsheet).find(fits)
     }
 
     /// The unit in which a number that stands alone would be a recent moment.
@@ -97,10 +107,17 @@ impl TimeUnit {
         self.epoch == 0
     }
 
+    /// Its epoch as a Julian day, if it counts days.
+    fn first_julian_day(self) -> Option<f64> {
+        (self.per_second < 1.0).then(|| (self.epoch - JULIAN_DAYS.epoch) as f64 / 86_400.0)
+    }
+
     /// The arguments with which a date function reads `value`, which is SQL.
     pub fn date_arguments(self, value: &str) -> String {
-        if self == JULIAN_DAYS {
-            return value.into();
+        match self.first_julian_day() {
+            Some(0.0) => return value.into(),
+            Some(first) => return format!("{value} + {first}"),
+            None => {}
         }
         let divided =
             if self.per_second == 1.0 { value.into() } else { format!("{value} / {}", self.per_second) };
@@ -113,16 +130,19 @@ impl TimeUnit {
 
     /// SQL for the moment that a date function reads from `arguments`, in this unit.
     pub fn value_of(self, arguments: &str) -> String {
-        if self == JULIAN_DAYS {
-            return format!("julianday({arguments})");
+        match self.first_julian_day() {
+            Some(0.0) => format!("julianday({arguments})"),
+            Some(first) => format!("(julianday({arguments}) - {first})"),
+            None => self.value_of_seconds(&format!("unixepoch({arguments})")),
         }
-        self.value_of_seconds(&format!("unixepoch({arguments})"))
     }
 
     /// SQL for Unix `seconds`, which is SQL too, in this unit.
     pub fn value_of_seconds(self, seconds: &str) -> String {
         let since_epoch = match self.epoch {
-            _ if self == JULIAN_DAYS => return format!("julianday({seconds}, 'unixepoch')"),
+            _ if self.first_julian_day().is_some() => {
+                return self.value_of(&format!("{seconds}, 'unixepoch'"));
+            }
             0 => seconds.into(),
             1.. => format!("({seconds} - {})", self.epoch),
             _ => format!("({seconds} + {})", -self.epoch),

@@ -1,41 +1,77 @@
-//! A number as text, perhaps as a spreadsheet exports it: `12`, `-0.5`, `$1,234.50`, `7%`.
+//! A number as text, perhaps as a spreadsheet exports it: `-0.5`, `$1,234.50`, `(20.00)`, `1.234,56 €`, `7%`.
 
-/// SQLite stops reading a number at the first of these.
-const SYMBOLS: [char; 7] = ['$', '€', '£', '¥', '₹', ',', '%'];
+pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum DecimalMark {
+    #[default]
+    Point,
+    Comma,
+}
 
 pub struct WrittenNumber {
     pub value: f64,
-    /// Those of [`SYMBOLS`] that it has.
+    /// What SQLite's own reading of it would stop at, or misread.
     pub symbols: Vec<char>,
-    /// How many characters stand before the decimal point.
+    /// How many characters stand before the decimal mark.
     pub width: usize,
     pub is_whole: bool,
+    pub is_percent: bool,
     /// As in `007`, which is more likely a code than a quantity.
     pub is_zero_padded: bool,
 }
 
+impl DecimalMark {
+    /// The mark itself, and what stands between thousands.
+    fn characters(self) -> (char, char) {
+        if self == Self::Point { ('.', ',') } else { (',', '.') }
+    }
+
+    /// What must take each symbol's place, in this order, for SQLite to read the number.
+    pub fn replacements(self) -> impl Iterator<Item = (char, &'static str)> {
+        let decimal_comma = (self == Self::Comma).then_some((',', "."));
+        let removed = CURRENCIES.into_iter().chain([self.characters().1, ')']);
+        removed.map(|symbol| (symbol, "")).chain([('(', "-")]).chain(decimal_comma)
+    }
+}
+
 impl WrittenNumber {
+    /// With either decimal mark. `1,250` alone is taken for a whole number.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::with_mark(text, DecimalMark::Point).or_else(|| Self::with_mark(text, DecimalMark::Comma))
+    }
+
+    pub fn with_mark(text: &str, mark: DecimalMark) -> Option<Self> {
         let is_part = |character: char| {
-            character.is_ascii_digit() || " +-.eE".contains(character) || SYMBOLS.contains(&character)
+            character.is_ascii_digit() || " +-.,eE()%".contains(character) || CURRENCIES.contains(&character)
         };
-        if !text.chars().all(is_part) {
+        let (decimal, thousands) = mark.characters();
+        let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
+        if !text.chars().all(is_part) || fraction.contains(thousands) || !has_proper_groups(whole, thousands)
+        {
             return None;
         }
-        let whole_part = text.split('.').next().unwrap_or_default();
-        // Any other comma is a decimal comma, or separates the items of a list.
-        let mut groups = whole_part.trim_end_matches(|end: char| !end.is_ascii_digit()).split(',').skip(1);
-        if groups.any(|group| group.len() != 3) || text[whole_part.len()..].contains(',') {
-            return None;
-        }
-        let plain = text.replace(SYMBOLS, "");
-        let plain = plain.trim();
+        let replacements: Vec<_> = mark.replacements().filter(|(symbol, _)| text.contains(*symbol)).collect();
+        let plain = replacements.iter().fold(text.to_owned(), |text, (symbol, by)| text.replace(*symbol, by));
+        let plain = plain.trim().trim_end_matches('%').trim_end();
         Some(Self {
             value: plain.parse().ok().filter(|value: &f64| value.is_finite())?,
-            symbols: SYMBOLS.into_iter().filter(|&symbol| text.contains(symbol)).collect(),
-            width: whole_part.len(),
+            symbols: replacements.into_iter().map(|(symbol, _)| symbol).collect(),
+            width: whole.len(),
             is_whole: plain.parse::<i64>().is_ok(),
+            is_percent: text.contains('%'),
             is_zero_padded: matches!(plain.as_bytes(), [b'0', b'0'..=b'9', ..]),
         })
     }
+}
+
+/// As in `1,234,567`, but not in `0,750` or `12,5`.
+fn has_proper_groups(whole: &str, separator: char) -> bool {
+    let Some((first, rest)) = whole.trim_matches(|end: char| !end.is_ascii_digit()).split_once(separator)
+    else {
+        return !whole.contains(separator);
+    };
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && rest.split(separator).all(|group| group.len() == 3)
 }

@@ -36,8 +36,15 @@ const RENTALS: &str = "CREATE TABLE cust(id INTEGER PRIMARY KEY); INSERT INTO cu
     INSERT INTO rent VALUES (1, 1, 1, '2005-05-01 08:00:00', '2005-05-04 20:00:00'), (2, 1, 3, '2005-08-01 08:00:00', '2005-08-02 08:00:00');
     CREATE TABLE pay(id INTEGER PRIMARY KEY, cust INT REFERENCES cust, rent INT REFERENCES rent, amt REAL);
     INSERT INTO pay VALUES (1, 1, 1, 5), (2, 1, 2, 7)";
-const CITIES: &str =
-    "CREATE TABLE t(city TEXT); INSERT INTO t VALUES ('Oslo'), ('Oslo'), ('oslo '), ('Lima')";
+const CITIES: &str = "CREATE TABLE t(city TEXT); INSERT INTO t VALUES ('Oslo'), ('Oslo'), ('Oslo'), ('oslo '), ('Lima'), ('Lima')";
+const LEDGER: &str = "CREATE TABLE t(item TEXT, paid TEXT, spent TEXT, off TEXT, euros TEXT, signed TEXT);
+    INSERT INTO t VALUES ('a', '100', '', '10%', '-1.234,50', '135.50'), ('b', '', '30', '', '0,750', '(20.00)'), ('c', '300', '', '50%', '2,125', '9.50')";
+const SHEET: &str = "CREATE TABLE t(item TEXT, sum TEXT, order_date INTEGER, tools TEXT);
+    INSERT INTO t VALUES ('a', '1', 45292, 'Java;Rust'), ('b', '2', 45293, 'JavaScript'), ('c', '4', 45294, 'Java'), ('Total', '7', NULL, '')";
+const SURVEY: &str = "CREATE TABLE t(age INTEGER, score TEXT, town TEXT);
+    INSERT INTO t VALUES (20, '1', NULL), (30, '2', NULL), (40, '4', NULL), (50, '5', 'Lima'), (999, '-99', 'Lima'), (999, '-99', 'Oslo')";
+const PAYLOADS: &str = r#"CREATE TABLE t(body TEXT);
+    INSERT INTO t VALUES ('{"os": "ios", "sum": "90"}'), ('{"os": "web", "sum": "500"}')"#;
 const DOCUMENTS: &str = r#"CREATE TABLE events(body BLOB, text TEXT);
     INSERT INTO events VALUES (jsonb('{"kind": "view", "ms": 12}'), '{"a": 1, "ann@example.org": 2}')"#;
 
@@ -55,13 +62,13 @@ const MENDED: &[(&str, &str, &str, &str)] = &[
     (DELAYS, "SELECT count(*) FROM t WHERE NULLIF(delay, 'NA') > 10", "is text", "SELECT 2"),
     (DELAYS, "WITH s AS (SELECT * FROM t) SELECT avg(delay) FROM s", "counts as 0", "SELECT 20.0"),
     (DELAYS, "SELECT sum(delay IS NULL OR delay = '') FROM t", "It is never NULL or ''", "SELECT sum(delay = 'NA') FROM t"),
-    (DELAYS, "SELECT count(delay) FROM t", "stands for a missing value", "SELECT 3"),
-    (DELAYS, "SELECT count(*) FROM t WHERE delay <> ''", "stands for a missing value", "SELECT 3"),
+    (DELAYS, "SELECT count(delay) FROM t", "stand for a missing value", "SELECT 3"),
+    (DELAYS, "SELECT count(*) FROM t WHERE delay <> ''", "stand for a missing value", "SELECT 3"),
     (TYPED, "SELECT avg(n) FROM t WHERE n IS NOT NULL", "1 of the 4 values of t.n is ''", "SELECT 20.0"),
-    (TYPED, "SELECT count(*) FROM t WHERE n > 20", "compared like a real value", "SELECT 1"),
-    (TYPED, "SELECT min(day) FROM t", "compared like a real value", "SELECT min(day) FROM t WHERE day <> ''"),
+    (TYPED, "SELECT count(*) FROM t WHERE n > 20", "compared like a real one", "SELECT 1"),
+    (TYPED, "SELECT min(day) FROM t", "compared like a real one", "SELECT min(day) FROM t WHERE day <> ''"),
     (LATE_MARKERS, "SELECT avg(d) FROM t", "1 of the 9000 values", "SELECT 10.0"),
-    (PRICES, "SELECT sum(price) FROM t", "stops reading one at '$' or ','", "SELECT 1300.0"),
+    (PRICES, "SELECT sum(price) FROM t", "misreads one that has '$' or ','", "SELECT 1300.0"),
     (PRICES, "SELECT max(price) FROM t", "numbers as text", "SELECT 1200.5"),
     (PARTS, "SELECT sum(m) / sum(d) FROM t", "Integer division", "SELECT 20.0 / 30"),
     (PARTS, "SELECT m, lag(d) OVER (ORDER BY m) FROM t", "'12' sorts before '7'", "SELECT m, lag(d) OVER (ORDER BY m + 0) FROM t"),
@@ -91,6 +98,24 @@ const MENDED: &[(&str, &str, &str, &str)] = &[
     (RENTALS, "SELECT sum(amt) FROM pay p JOIN cust c ON c.id = p.cust JOIN rent r ON r.cust = c.id", "repeats rows of pay", "SELECT 12.0"),
     (RENTALS, "SELECT count(*) FROM rent WHERE back - out > 3", "julianday", "SELECT count(*) FROM rent WHERE julianday(back) - julianday(out) > 3"),
     (RENTALS, "SELECT 100.0 * count(cust) / (SELECT count(*) FROM cust) FROM rent", "above 100", "SELECT 100.0"),
+    (DELAYS, "SELECT delay FROM t WHERE team = 'a' UNION ALL SELECT delay FROM t WHERE delay = '35' ORDER BY 1 DESC LIMIT 1", "numbers as text", "SELECT 35"),
+    (DELAYS, "SELECT max(delay) FROM (SELECT delay FROM t UNION ALL SELECT delay FROM t)", "numbers as text", "SELECT 35"),
+    (DELAYS, "SELECT count(CASE WHEN team = 'a' THEN 1 ELSE 0 END) FROM t", "rows that give 0 too", "SELECT sum(team = 'a') FROM t"),
+    (LEDGER, "SELECT sum(replace(euros, ',', '.')) FROM t", "misreads one that has '.'", "SELECT -1231.625"),
+    (LEDGER, "SELECT sum(signed) FROM t", "misreads one that has '('", "SELECT 125.0"),
+    (LEDGER, "SELECT sum(paid * (1 - off)) FROM t", "'10%' counts as 10", "SELECT sum(paid * (1 - off / 100.0)) FROM t"),
+    (SHEET, "SELECT sum(sum) FROM t", "labelled 'Total'", "SELECT sum(sum) FROM t WHERE item <> 'Total'"),
+    (SHEET, "SELECT date(order_date) FROM t WHERE item = 'a'", "Excel", "SELECT date('1899-12-30', order_date || ' days') FROM t WHERE item = 'a'"),
+    (SHEET, "SELECT item FROM t WHERE tools = 'Java'", "holds lists, such as 'Java;Rust'", "VALUES ('a'), ('c')"),
+    (SURVEY, "SELECT avg(age) FROM t", "are 999, which seems to stand for a missing value", "SELECT avg(age) FROM t WHERE age < 120"),
+    (SURVEY, "SELECT sum(score) FROM t", "are '-99'", "SELECT sum(score) FROM t WHERE score <> -99"),
+    (SURVEY, "SELECT count(*) FROM t WHERE age >= 40", "compared like a real one", "SELECT count(*) FROM t WHERE age BETWEEN 40 AND 120"),
+    (SURVEY, "SELECT town FROM t GROUP BY town ORDER BY count(*) DESC LIMIT 1", "takes a place in the ranking", "SELECT 'Lima'"),
+    (EVENTS, "SELECT count(*) FROM ev WHERE datetime(ts / 1000, 'unixepoch') <= '2013-07-05'", "leaves out the rows of that day", "SELECT 2"),
+    (PAYLOADS, "SELECT max(body ->> 'sum') FROM t", "gives numbers as text", "SELECT 500.0"),
+    (PAYLOADS, "SELECT count(*) FROM t WHERE json_extract(body, '$.sum') > 100", "is text", "SELECT 1"),
+    (PAYLOADS, "SELECT count(*) FROM t WHERE body -> 'os' = 'iOS'", "Use ->>", "SELECT count(*) FROM t WHERE body ->> 'os' = 'ios'"),
+    (CITIES, "SELECT count(DISTINCT city) FROM t", "counted apart", "SELECT count(DISTINCT lower(trim(city))) FROM t"),
     (CITIES, "SELECT count(*) FROM t WHERE city = 'Oslo'", "also has 'oslo '", "SELECT count(*) FROM t WHERE lower(trim(city)) = 'oslo'"),
 ];
 
@@ -122,6 +147,20 @@ fn what_makes_no_difference_draws_no_warning() {
         (DELAYS, "SELECT avg(delay) FROM t WHERE team = 'a'"),
         (DELAYS, "SELECT avg(delay) FROM t WHERE delay NOT IN ('NA', '', 'NULL') AND delay IS NOT NULL"),
         (DELAYS, "SELECT avg(delay) FROM (SELECT * FROM t WHERE delay GLOB '[0-9]*')"),
+        (LEDGER, "SELECT sum(paid - spent), min(paid - spent) FROM t"),
+        (
+            LEDGER,
+            "SELECT sum(CASE WHEN signed LIKE '(%' THEN -CAST(trim(signed, '()') AS REAL) ELSE CAST(signed AS REAL) END) FROM t",
+        ),
+        (SURVEY, "SELECT CASE WHEN age > 120 THEN 'unknown' ELSE 'known' END FROM t GROUP BY 1"),
+        (
+            "CREATE TABLE t(country); INSERT INTO t VALUES ('NA'), ('NA'), ('ZA')",
+            "SELECT count(DISTINCT country) FROM t",
+        ),
+        (
+            TRIPS,
+            "SELECT p.name FROM trips t JOIN ports p ON p.faa = t.dest GROUP BY p.faa ORDER BY sum(km) DESC LIMIT 1",
+        ),
         (PRICES, "SELECT max(price) FROM t WHERE price LIKE '%99%'"),
         (PARTS, "SELECT count(*) FROM t WHERE y BETWEEN '2010' AND '2016'"),
         (
@@ -154,6 +193,22 @@ fn where_the_cure_would_be_a_guess_there_is_a_warning_alone() {
     for (data, sql, expected) in [
         (trace, "SELECT avg(mm) FROM t", "such as 'trace'"),
         (unclear, "SELECT max(day) FROM t", "does not sort by time"),
+        (
+            "CREATE TABLE t(price); INSERT INTO t VALUES ('$10'), ('¥3000')",
+            "SELECT sum(price) FROM t",
+            "in '$' and '¥'",
+        ),
+        (
+            "CREATE TABLE t(day); INSERT INTO t VALUES ('1/2/2021'), ('12/31/2021')",
+            "SELECT substr(day, 7, 4) FROM t",
+            "M/D/YYYY",
+        ),
+        (
+            RENTALS,
+            "SELECT sum(DISTINCT amt) FROM pay JOIN rent USING (cust)",
+            "equal amounts of different rows",
+        ),
+        (RENTALS, "SELECT (SELECT count(*) FROM pay WHERE cust = cust) FROM rent", "the same column"),
         (compact, "SELECT date(day) FROM t", "NULL for 2 of 2 rows"),
         (RENTALS, months, "2 of the 4 months"),
         (RENTALS, "SELECT date(out, 'next week') FROM rent", "NULL for 2 of 2 rows"),
@@ -180,6 +235,7 @@ fn dates_in_each_form_are_mended_to_sort_by_time() {
         (["Sep 30 2019", "Oct 2 2019", "Jan 1 2019"], "2019-10-02"),
         (["September 30, 2019", "October 2, 2019", "May 1, 2019"], "2019-10-02"),
         (["30-Sep-2019", "02-Oct-2019", "31-Jan-2019"], "2019-10-02"),
+        (["31-Jul-99", "02-Oct-19", "31-Jan-19"], "2019-10-02"),
         (["9/30/2019 23:00", "10/2/2019 9:05", "10/2/2019 10:30"], "2019-10-02 10:30:00"),
     ] {
         let database = Database::new(&format!(
@@ -209,6 +265,8 @@ fn a_column_is_described_from_all_its_rows() {
                   INSERT INTO t SELECT iif(i % 10 = 0, 'NA', i) FROM n";
     for (data, expected) in [
         (months, "delay TEXT; numbers stored as text, 1 to 11999, 10% 'NA'"),
+        (SURVEY, "age INTEGER; one of 20, 30, 40, 50, 2 likely missing (999)"),
+        (LEDGER, "euros TEXT; numbers stored as text with a decimal comma"),
         (LATE_MARKERS, "one of '10'; 1 'NA'"),
         (TYPED, "day TEXT; dates as YYYY-MM-DD, '2020-01-01' to '2020-03-01'; 1 blank (''), 1 NULL"),
         (SLASHES, "dates as YYYY/MM/DD, which date() cannot read, '2013/02/01' to '2015/02/01'"),

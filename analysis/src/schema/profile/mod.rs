@@ -4,15 +4,18 @@
 //! table has more rows than that, and not too many, a second pass reads them all. `rows` reads, `tally` counts, `summary` examines,
 //! `texts` keeps the values for a question to search, and `json` finds the keys of JSON.
 
+mod ends;
 mod json;
+mod markers;
+mod numeric_text;
 mod rows;
 mod summary;
 mod tally;
 mod texts;
 
 pub use json::Json;
+pub use markers::Marker;
 pub use rows::{CUT_CHARS, SAMPLED_ROWS};
-pub use tally::is_marker;
 pub use texts::{LONGEST_TEXT, Texts};
 
 use std::time::Duration;
@@ -23,6 +26,7 @@ use super::row_count::RowCount;
 use super::time_unit::{TimeUnit, UNIX_SECONDS};
 use super::{DateForm, Kind, Shape, Stored, Table, time_separator};
 use crate::probe::Prober;
+use numeric_text::NumericText;
 use rows::Extent;
 use tally::Tally;
 
@@ -43,8 +47,8 @@ pub struct Profile {
     /// Those were all the rows, and not a sample.
     pub is_whole: bool,
     pub nulls: u64,
-    /// The texts that stand for a missing value, such as `'NA'` and `''`, with their counts. Most common first.
-    pub markers: Vec<(&'static str, u64)>,
+    /// The values that stand for a missing one, such as `'NA'` and `''`, with their counts. Most common first.
+    pub markers: Vec<(Marker, u64)>,
     /// What nearly all the other values are.
     pub shape: Shape,
     /// How many are something else, and the first of them.
@@ -57,7 +61,9 @@ pub struct Profile {
     pub numeric_text: NumericText,
     /// `None` also for dates in several forms.
     pub date_form: Option<DateForm>,
-    /// The lowest and the highest number above zero.
+    /// The lowest and the highest, in a column of numbers.
+    pub number_range: Option<[f64; 2]>,
+    /// Those of the numbers above zero.
     positive_range: Option<[f64; 2]>,
     /// The lowest and the highest number, or the earliest and the latest date, as they are stored.
     pub(super) range: Option<[Value; 2]>,
@@ -66,19 +72,6 @@ pub struct Profile {
     has_long_values: bool,
     /// `None` if there are too many to keep.
     pub texts: Option<Texts>,
-}
-
-/// Facts about the numbers that a column stores as text.
-#[derive(Default)]
-pub struct NumericText {
-    /// Such as `$` and `,`.
-    pub symbols: Vec<char>,
-    pub has_fractions: bool,
-    pub is_zero_padded: bool,
-    /// How many digits all have before the point, if they have no sign. Such texts sort as their numbers do.
-    pub common_width: Option<usize>,
-    /// Two of them, of which the first sorts lower and is the higher number.
-    pub pair_out_of_order: Option<[Stored; 2]>,
 }
 
 impl Profile {
@@ -98,6 +91,24 @@ impl Profile {
 
     pub fn repeats_values(&self) -> bool {
         self.distinct.is_some_and(|distinct| distinct < self.present())
+    }
+
+    /// Its numbers come near to 0, as amounts do and years do not.
+    pub fn could_be_zero(&self) -> bool {
+        self.distinct == Some(1)
+            || self.positive_range.is_some_and(|[lowest, highest]| 2.0 * lowest <= highest)
+    }
+
+    /// Whether a quarter of its first different values have the character.
+    pub fn often_has(&self, character: char) -> bool {
+        let has_it = |value: &&Value| matches!(value, Value::Text(text) if text.contains(character));
+        4 * self.examples.iter().filter(has_it).count() >= self.examples.len().max(1)
+    }
+
+    /// Its values are two capitals, as the codes of countries are.
+    pub fn has_two_letter_codes(&self) -> bool {
+        let is_code = |value: &Value| matches!(value, Value::Text(text) if text.len() == 2 && text.bytes().all(|letter| letter.is_ascii_uppercase()));
+        self.examples.iter().all(is_code)
     }
 
     /// The space or the `T` between the date and the time in its first value.

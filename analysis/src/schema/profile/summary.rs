@@ -1,110 +1,89 @@
 //! Examines values one by one, in constant memory: their kinds, their ends and how they are written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use rusqlite::types::Value;
 
-use super::NumericText;
+use super::ends::{Ends, NumberEnds};
+use super::numeric_text::{NumericText, Reading};
 use crate::schema::date_form::{SortKey, sort_keys};
-use crate::schema::written_number::WrittenNumber;
+use crate::schema::written_number::DecimalMark;
 use crate::schema::{DateForm, Shape, Stored};
 
 /// Imported files often hold a stray word, so a shape need not cover every value.
 const COMMON_SHARE: f64 = 0.9;
 
-#[derive(Default)]
 pub struct Summary {
-    /// With each count, the first value of that shape.
+    /// With each count, the first value of that shape. Numbers as text are counted in the readings.
     shapes: HashMap<Shape, (u64, Value)>,
-    numbers: Ends<f64>,
-    positive_numbers: Ends<f64>,
-    numbers_in_text: Ends<f64>,
-    /// The same values, as their texts sort.
-    texts_of_numbers: Ends<String>,
-    widths: Ends<usize>,
-    symbols: BTreeSet<char>,
-    has_fractions: bool,
-    is_zero_padded: bool,
+    numbers: NumberEnds,
+    with_point: Reading,
+    with_comma: Reading,
     iso_dates: Ends<String>,
     /// With the month before the day, and with the day before the month.
     dates: [Ends<SortKey>; 2],
     date_form: SharedForm,
 }
 
-#[derive(Default, Clone, Copy)]
+#[derive(Clone, Copy)]
 enum SharedForm {
-    #[default]
     NoDates,
     One(DateForm),
     Several,
 }
 
-/// The values with the lowest and the highest key.
-struct Ends<Key>(Option<[(Key, Value); 2]>);
-
-impl<Key> Default for Ends<Key> {
+impl Default for Summary {
     fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<Key: PartialOrd + Clone> Ends<Key> {
-    fn add(&mut self, key: &Key, value: &Value) {
-        let end = || (key.clone(), value.clone());
-        let [low, high] = self.0.get_or_insert_with(|| [end(), end()]);
-        if *key < low.0 {
-            *low = end();
-        } else if *key > high.0 {
-            *high = end();
+        Self {
+            shapes: HashMap::new(),
+            numbers: NumberEnds::default(),
+            with_point: Reading::with_mark(DecimalMark::Point),
+            with_comma: Reading::with_mark(DecimalMark::Comma),
+            iso_dates: Ends::default(),
+            dates: Default::default(),
+            date_form: SharedForm::NoDates,
         }
-    }
-
-    fn keys(&self) -> Option<[Key; 2]> {
-        Some(self.0.clone()?.map(|(key, _)| key))
-    }
-
-    fn values(&self) -> Option<[Value; 2]> {
-        Some(self.0.clone()?.map(|(_, value)| value))
     }
 }
 
 impl Summary {
     pub fn add(&mut self, value: &Value, count: u64) {
         let shape = match value {
-            Value::Integer(integer) => self.add_number(*integer as f64, value, Shape::Integer),
-            Value::Real(real) => self.add_number(*real, value, Shape::Real),
-            Value::Text(text) => self.add_text(text, value),
+            Value::Integer(_) => Shape::Integer,
+            Value::Real(_) => Shape::Real,
+            Value::Text(text) => Shape::of_text(text),
             Value::Blob(_) | Value::Null => Shape::Blob,
         };
+        match value {
+            Value::Integer(integer) => self.numbers.add(*integer as f64, value),
+            Value::Real(real) => self.numbers.add(*real, value),
+            Value::Text(text) if shape == Shape::NumericText => {
+                self.with_point.add(text, value, count);
+                return self.with_comma.add(text, value, count);
+            }
+            Value::Text(text) if shape.is_date_in_any_form() => {
+                if shape.is_date() {
+                    self.iso_dates.add(text, value);
+                }
+                self.add_date(text, value);
+            }
+            _ => {}
+        }
         self.shapes.entry(shape).or_insert_with(|| (0, value.clone())).0 += count;
     }
 
-    fn add_number(&mut self, number: f64, value: &Value, shape: Shape) -> Shape {
-        let ends = if shape == Shape::NumericText { &mut self.numbers_in_text } else { &mut self.numbers };
-        ends.add(&number, value);
-        if number > 0.0 {
-            self.positive_numbers.add(&number, value);
-        }
-        shape
+    /// The one that fits more of the numbers.
+    fn reading(&self) -> &Reading {
+        if self.with_comma.count > self.with_point.count { &self.with_comma } else { &self.with_point }
     }
 
-    fn add_text(&mut self, text: &String, value: &Value) -> Shape {
-        if let Some(number) = WrittenNumber::parse(text) {
-            self.texts_of_numbers.add(text, value);
-            self.widths.add(&number.width, value);
-            self.symbols.extend(number.symbols);
-            self.has_fractions |= !number.is_whole;
-            self.is_zero_padded |= number.is_zero_padded;
-            return self.add_number(number.value, value, Shape::NumericText);
-        }
-        let shape = Shape::of_text(text);
-        if shape.is_date() {
-            self.iso_dates.add(text, value);
-        }
-        if shape.is_date_in_any_form() {
-            self.add_date(text, value);
-        }
-        shape
+    /// Each shape with its count and an example.
+    fn counts(&self) -> impl Iterator<Item = (Shape, u64, &Value)> {
+        let reading = self.reading();
+        let in_text = reading.ends.all.lowest().map(|value| (Shape::NumericText, reading.count, value));
+        let misfits = reading.misfits.iter().map(|(count, value)| (Shape::Text, *count, value));
+        let others = self.shapes.iter().map(|(shape, (count, value))| (*shape, *count, value));
+        others.chain(misfits).chain(in_text)
     }
 
     fn add_date(&mut self, text: &str, value: &Value) {
@@ -120,7 +99,7 @@ impl Summary {
     }
 
     fn count(&self, is_wanted: impl Fn(Shape) -> bool) -> u64 {
-        self.shapes.iter().filter(|(shape, _)| is_wanted(**shape)).map(|(_, (count, _))| count).sum()
+        self.counts().filter(|(shape, ..)| is_wanted(*shape)).map(|(_, count, _)| count).sum()
     }
 
     /// The narrowest shape that nearly all the values have.
@@ -156,8 +135,8 @@ impl Summary {
             Shape::ForeignDate => Shape::is_date_in_any_form,
             Shape::Text | Shape::Blob | Shape::Unknown => return None,
         };
-        let strays = self.shapes.iter().filter(|(shape, _)| !belongs(**shape));
-        let (_, (_, example)) = strays.max_by_key(|(shape, (count, _))| (*count, **shape as u8))?;
+        let strays = self.counts().filter(|(shape, ..)| !belongs(*shape));
+        let (_, _, example) = strays.max_by_key(|(shape, count, _)| (*count, *shape as u8))?;
         Some((self.count(|shape| !belongs(shape)), example.clone().into()))
     }
 
@@ -169,15 +148,24 @@ impl Summary {
         if let SharedForm::One(form) = self.date_form { Some(form) } else { None }
     }
 
+    fn number_ends(&self) -> &NumberEnds {
+        if self.shape() == Shape::NumericText { &self.reading().ends } else { &self.numbers }
+    }
+
+    /// `None` unless it is a column of numbers.
+    pub fn number_range(&self) -> Option<[f64; 2]> {
+        self.number_ends().all.keys().filter(|_| self.shape().is_numeric())
+    }
+
     pub fn positive_range(&self) -> Option<[f64; 2]> {
-        self.positive_numbers.keys()
+        self.number_ends().positive.keys()
     }
 
     pub fn range(&self, common: Shape) -> Option<[Value; 2]> {
         match common {
-            Shape::Integer | Shape::Real => self.numbers.values(),
+            Shape::Integer | Shape::Real => self.numbers.all.values(),
             // With numbers of both kinds, neither's ends are the column's.
-            Shape::NumericText if self.numbers.0.is_none() => self.numbers_in_text.values(),
+            Shape::NumericText if self.numbers.all.lowest().is_none() => self.reading().ends.all.values(),
             Shape::Date | Shape::Timestamp => self.iso_dates.values(),
             Shape::ForeignDate => self.dates[self.date_form()?.sort_key_place()?].values(),
             _ => None,
@@ -185,25 +173,8 @@ impl Summary {
     }
 
     pub fn numeric_text(&self) -> NumericText {
-        let widths = self.widths.keys().filter(|[narrowest, widest]| narrowest == widest);
-        let has_signs = self.numbers_in_text.keys().is_some_and(|[lowest, _]| lowest < 0.0);
-        NumericText {
-            symbols: self.symbols.iter().copied().collect(),
-            has_fractions: self.has_fractions,
-            is_zero_padded: self.is_zero_padded,
-            common_width: if has_signs || self.numbers.0.is_some() {
-                None
-            } else {
-                widths.map(|[width, _]| width)
-            },
-            pair_out_of_order: self.pair_out_of_order(),
-        }
-    }
-
-    fn pair_out_of_order(&self) -> Option<[Stored; 2]> {
-        let [lowest, highest] = self.numbers_in_text.values()?;
-        let [first, last] = self.texts_of_numbers.values()?;
-        let pair = [[highest, last], [first, lowest]].into_iter().find(|[higher, lower]| higher != lower)?;
-        Some(pair.map(Stored::from))
+        let facts = self.reading().facts();
+        // Every number sorts below every text.
+        if self.numbers.all.lowest().is_some() { NumericText { common_width: None, ..facts } } else { facts }
     }
 }

@@ -8,20 +8,13 @@ use rusqlite::types::{Value, ValueRef};
 
 use super::rows::CUT_CHARS;
 use super::summary::Summary;
-use super::{LONGEST_TEXT, Profile, SMALL_SET, Texts};
+use super::{LONGEST_TEXT, Marker, Profile, SMALL_SET, Texts};
 use crate::probe::owned;
 use crate::text::prefix;
 
 /// Values beyond these limits are examined each time that they occur.
 const MOST_DISTINCT: usize = 28_000;
 const MOST_TEXT_BYTES: usize = 1 << 20;
-
-/// What programs write into a CSV file for a missing value.
-#[rustfmt::skip]
-const MARKERS: [&str; 20] = [
-    "", " ", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "Null", "None", "<NA>", "\\N", "-", "--", "?", ".",
-    "0000-00-00",
-];
 
 #[derive(Default)]
 pub struct Tally {
@@ -80,7 +73,7 @@ impl Tally {
     /// Gives its place in the list, unless that is full.
     fn add_new(&mut self, value: Value) -> Option<usize> {
         let is_full = self.distinct.len() >= MOST_DISTINCT || self.text_bytes >= MOST_TEXT_BYTES;
-        if is_full && marker(&value).is_none() {
+        if is_full && Marker::like(&value).is_none() {
             self.uncounted.get_or_insert_default().add(&value, 1);
             return None;
         }
@@ -91,17 +84,11 @@ impl Tally {
     pub fn into_profile(self, is_whole: bool) -> Profile {
         let is_counted = self.uncounted.is_none();
         let mut summary = self.uncounted.unwrap_or_default();
-        let (mut markers, mut values) = (Vec::new(), Vec::new());
-        for (value, count) in &self.distinct {
-            match marker(value) {
-                Some(marker) => markers.push((marker, *count)),
-                None => {
-                    summary.add(value, *count);
-                    values.push(value);
-                }
-            }
-        }
-        markers.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let markers = set_markers_apart(&self.distinct, &mut summary);
+        let is_real = |value: &&Value| {
+            Marker::like(value).is_none_or(|like| markers.iter().all(|(marker, _)| *marker != like))
+        };
+        let values: Vec<&Value> = self.distinct.iter().map(|(value, _)| value).filter(is_real).collect();
         let texts = short_texts(self.distinct.iter().map(|(value, _)| value));
         let shape = summary.shape();
         Profile {
@@ -116,6 +103,7 @@ impl Tally {
             has_integers: summary.has_integers(),
             numeric_text: summary.numeric_text(),
             date_form: summary.date_form(),
+            number_range: summary.number_range(),
             positive_range: summary.positive_range(),
             range: summary.range(shape),
             examples: values.into_iter().take(SMALL_SET + 1).cloned().collect(),
@@ -125,13 +113,26 @@ impl Tally {
     }
 }
 
-pub fn is_marker(text: &str) -> bool {
-    MARKERS.contains(&text)
-}
-
-fn marker(value: &Value) -> Option<&'static str> {
-    let Value::Text(text) = value else { return None };
-    MARKERS.into_iter().find(|marker| marker == text)
+/// Adds the real values to the summary, and gives the markers, most common first.
+fn set_markers_apart(distinct: &[(Value, u64)], summary: &mut Summary) -> Vec<(Marker, u64)> {
+    let mut candidates = Vec::new();
+    for (value, count) in distinct {
+        match Marker::like(value) {
+            Some(marker) => candidates.push((marker, *count, value)),
+            None => summary.add(value, *count),
+        }
+    }
+    let (range, others) = (summary.number_range(), distinct.len() - candidates.len());
+    let mut markers = Vec::new();
+    for (marker, count, value) in candidates {
+        if marker.stands_apart(count, range, others) {
+            markers.push((marker, count));
+        } else {
+            summary.add(value, count);
+        }
+    }
+    markers.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    markers
 }
 
 fn short_texts<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<&'a str> {
