@@ -77,7 +77,7 @@ fn may_count_as_zero(site: &Site, value: &Expr, marker: Marker, profile: &Profil
     match marker {
         Marker::Word("" | "-") => {
             if is_added {
-                profile.could_be_zero()
+                !profile.looks_like_years() && site.moment(value).is_none()
             } else {
                 is_summed
             }

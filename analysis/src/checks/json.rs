@@ -62,7 +62,7 @@ impl<'a> Extraction<'a> {
         match counts?[..] {
             [all, integers, ..] if integers == all => Some(Shape::Integer),
             [all, _, numbers, _] if numbers == all => Some(Shape::Real),
-            [all, _, 0, spelling_numbers] if spelling_numbers == all => Some(Shape::NumericText),
+            [all, _, _, spelling_numbers] if spelling_numbers == all => Some(Shape::NumericText),
             _ => None,
         }
     }

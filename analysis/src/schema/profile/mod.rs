@@ -93,10 +93,8 @@ impl Profile {
         self.distinct.is_some_and(|distinct| distinct < self.present())
     }
 
-    /// Its numbers come near to 0, as amounts do and years do not.
-    pub fn could_be_zero(&self) -> bool {
-        self.distinct == Some(1)
-            || self.positive_range.is_some_and(|[lowest, highest]| 2.0 * lowest <= highest)
+    pub fn looks_like_years(&self) -> bool {
+        self.positive_range.is_some_and(|[lowest, highest]| 1000.0 < lowest && highest < 2200.0)
     }
 
     /// Whether a quarter of its first different values have the character.
