@@ -33,8 +33,8 @@ impl Restrictions {
             Pattern::parse(pattern)?;
         }
         Ok(Self {
-            scope: if folders.is_empty() { None } else { Some(folders.to_vec().try_into()?) },
-            databases: if databases.is_empty() { None } else { Some(databases.to_vec()) },
+            scope: if folders.is_empty() { None } else { Some(trimmed(folders).try_into()?) },
+            databases: if databases.is_empty() { None } else { Some(trimmed(databases)) },
             hidden: hidden.to_vec(),
         })
     }
@@ -61,4 +61,9 @@ impl Restrictions {
         };
         Self { scope, databases, hidden: [self.hidden.as_slice(), &other.hidden].concat() }
     }
+}
+
+/// A list may have been typed with a space after each comma.
+fn trimmed(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| name.trim().to_owned()).collect()
 }

@@ -120,7 +120,7 @@ fn a_scope_leaves_the_guard_as_it_finds_it() {
 }
 
 #[test]
-fn nothing_is_restored_or_purged_across_the_border() {
+fn nothing_is_restored_expired_or_purged_across_the_border() {
     let folder = Folder::new();
     let (owner, scoped) = owner_and_scoped(
         &folder,
@@ -142,6 +142,9 @@ fn nothing_is_restored_or_purged_across_the_border() {
 
     let outside = "SELECT * FROM kv WHERE key < 'w'; SELECT value FROM kv_history; SELECT * FROM kv_changes(0, 'health/')";
     let before = owner.run(outside);
+    let to_be_erased = "SELECT count(*) FROM kv_timeline WHERE key = 'health/in' AND erase_at IS NOT NULL";
+    scoped.run("SELECT kv_set('work/in', 'public', 60), kv_set('work/in', 'private', 60)");
+    assert_eq!(owner.run(to_be_erased), "0");
     assert_eq!(scoped.run("SELECT kv_purge_folder('work/')"), "1");
     assert_eq!(owner.run(outside), before);
 }

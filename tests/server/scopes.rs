@@ -267,8 +267,7 @@ fn a_keys_scope_adds_to_the_servers() {
     let folder = Folder::new();
     folder.database("shop.db", "CREATE TABLE orders(id)");
     folder.database("payroll.db", "CREATE TABLE staff(id)");
-    let wide =
-        keys(&folder, &["add", "wide", "--prefix", "work/", "--prefix", "team/a/", "--database", "shop"]);
+    let wide = keys(&folder, &["add", "wide", "--prefix", "work, team/a/", "--database", "crm, shop"]);
     let apart = keys(&folder, &["add", "apart", "--prefix", "health/"]);
     let web = Web::start(&folder, &["--prefix", "work/in/", "--prefix", "team/", "shop.db", "payroll.db"]);
     Host::open(folder.join("store.db")).run(

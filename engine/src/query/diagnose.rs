@@ -63,7 +63,7 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
         ),
         _ if message.starts_with("access to ") && message.ends_with(" is prohibited") => failure!(
             Refused,
-            "refused ({brief}), as that could show what has expired or was purged; read kv, kv_history or kv_search"
+            "refused ({brief}), as that could show what has expired, was purged or is outside your scope; read kv, kv_history or kv_search"
         ),
         _ if is_refusal(&error) => {
             failure!(

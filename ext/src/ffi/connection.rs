@@ -19,7 +19,7 @@ impl Connection {
         Self(db)
     }
 
-    /// Runs statements that take no parameters.
+    /// Runs statements that take no parameters. The guard takes them for our own, so they must hold no outside text.
     pub fn run_script(self, sql: &str) -> Result<()> {
         let sql = CString::new(sql).expect("our scripts hold no NUL");
         // SAFETY: this entry is in every version of the table.

@@ -49,16 +49,8 @@ pub fn erase(writer: &Writer, key: &str, present: Option<i64>) -> Result<bool> {
 fn erase_shared_values(writer: &Writer, timeline: &Timeline, key: &str) -> Result<()> {
     let sharers = "SELECT DISTINCT entry_key FROM main.kv_timeline WHERE key = ?1 AND is_copied_back AND entry_key <> key";
     for other_key in writer.query(sharers, &[key.into()])?.texts()? {
-        let mut ids = Vec::new();
-        for id in writer.query(PAST, &[other_key.into()])?.integers()? {
-            if !timeline.by_id(id)?.is_some_and(|state| state.is_in(&writer.storage.scope)) {
-                continue;
-            }
-            ids.push(id);
-            let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?2 WHERE id = ?1";
-            writer.execute(sql, &[id.into(), writer.now.into()])?;
-        }
-        prune::prune(writer, &ids)?;
+        let past = writer.query(PAST, &[other_key.into()])?.integers()?;
+        prune::prune(writer, &set_erasure(writer, timeline, past, writer.now)?)?;
     }
     Ok(())
 }
@@ -75,17 +67,34 @@ pub fn take_back(writer: &Writer, state: &State) -> Result<()> {
     writer.execute("UPDATE OR FAIL main.kv_timeline SET is_copied_back = 1 WHERE id = ?1", &[state.id.into()])
 }
 
-/// Makes the versions that this value repeats or begins with go no later than it expires.
+/// Makes the versions in the scope that this value repeats or begins with go no later than it expires.
 pub fn expire_copies(writer: &Writer, key: &str, value: &Datum, instant: f64) -> Result<()> {
     // As PAST, but the index alone passes over a long run of appends.
-    let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?3
-               WHERE id IN (
-                 SELECT id FROM main.kv_timeline WHERE key = ?1 AND holds = 'value' AND NOT is_moved
-                 UNION ALL SELECT id FROM main.kv_timeline WHERE entry_key = ?1 AND holds = 'value'
-               )
-               AND (erase_at IS NULL OR erase_at > ?3)
-               AND (value = ?2 OR CAST(value AS BLOB) = substr(CAST(?2 AS BLOB), 1, length(CAST(value AS BLOB))))";
-    writer.execute(sql, &[key.into(), value.borrowed(), instant.into()])
+    let copies = "SELECT id FROM main.kv_timeline
+                  WHERE id IN (
+                    SELECT id FROM main.kv_timeline WHERE key = ?1 AND holds = 'value' AND NOT is_moved
+                    UNION ALL SELECT id FROM main.kv_timeline WHERE entry_key = ?1 AND holds = 'value'
+                  )
+                  AND (erase_at IS NULL OR erase_at > ?3)
+                  AND (value = ?2 OR CAST(value AS BLOB) = substr(CAST(?2 AS BLOB), 1, length(CAST(value AS BLOB))))";
+    let ids = writer.query(copies, &[key.into(), value.borrowed(), instant.into()])?.integers()?;
+    if !ids.is_empty() {
+        set_erasure(writer, &Timeline::open(writer.storage)?, ids, instant)?;
+    }
+    Ok(())
+}
+
+/// Has those of the states that are in the scope erased at that instant, and gives their ids.
+fn set_erasure(writer: &Writer, timeline: &Timeline, ids: Vec<i64>, instant: f64) -> Result<Vec<i64>> {
+    let mut in_scope = Vec::new();
+    for id in ids {
+        if timeline.by_id(id)?.is_some_and(|state| state.is_in(&writer.storage.scope)) {
+            let sql = "UPDATE OR FAIL main.kv_timeline SET erase_at = ?2 WHERE id = ?1";
+            writer.execute(sql, &[id.into(), instant.into()])?;
+            in_scope.push(id);
+        }
+    }
+    Ok(in_scope)
 }
 
 /// Hands the past of `old_key`, up to a revision, on to `new_key`.

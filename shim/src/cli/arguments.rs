@@ -93,10 +93,10 @@ pub enum KeysCommand {
         #[arg(long, value_name = "PER_MINUTE", default_value = "600")]
         rate: NonZeroU32,
         /// It can use only this folder of the store, such as work/; may be repeated
-        #[arg(long, value_name = "FOLDER")]
+        #[arg(long, value_name = "FOLDER", value_delimiter = ',')]
         prefix: Vec<String>,
         /// It can use only the database with this name; may be repeated
-        #[arg(long, value_name = "NAME")]
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
         database: Vec<String>,
         /// Keep a table or a column from it, as [DATABASE:]TABLE[.COLUMN] with *; may be repeated
         #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
@@ -123,7 +123,7 @@ pub struct Options {
     pub read_only: bool,
 
     /// Use only this folder of the store, such as work/; may be repeated
-    #[arg(long, value_name = "FOLDER", env = "SQLITE_KV_PREFIX")]
+    #[arg(long, value_name = "FOLDER", env = "SQLITE_KV_PREFIX", value_delimiter = ',')]
     pub prefix: Vec<String>,
 
     /// Keep a table or a column from every caller, as [DATABASE:]TABLE[.COLUMN] with *; may be repeated

@@ -35,6 +35,11 @@ pub fn print(client: Client, name: &str, options: &Options) -> Result<()> {
     writeln!(std::io::stdout(), "{document:#}")?;
     eprintln!("Put this in {}'s {}, {}.", client.title(), client.file(), client.place_of_file());
     eprintln!("If the file already lists servers, add this entry beside them. {advice}");
+    if matches!(settings.transport, Transport::Http(_)) && !settings.engine.restrictions.is_empty() {
+        eprintln!(
+            "A client's entry cannot hold --prefix or --hide over HTTP. Give them to the server, or to `keys add`."
+        );
+    }
     if !meaning::is_on() {
         eprintln!(
             "Search goes by words alone. To search by meaning too, with a 24 MB local model, run: {TURN_ON_COMMAND}"

@@ -18,12 +18,15 @@ const LESSON_FOLDERS: [&str; 3] = ["schema/", "term/", "query/"];
 
 pub fn instructions(features: Features, databases: &[Database], restrictions: &Restrictions) -> String {
     let scope = restrictions.scope.as_ref();
+    let names = databases.iter().map(|database| database.name.as_str());
+    let names: Vec<&str> = names.filter(|name| restrictions.allows_database(name)).collect();
+    if scope.is_some_and(|scope| scope.folders().is_empty()) {
+        return format!("{}\nYou can use no folder of the memory.\n{QUESTIONS}", opening(&names));
+    }
     let folders = scope.map(folders).unwrap_or_default();
     let project = scope.and_then(|scope| scope.folders().first()).map_or("project/", String::as_str);
     let may_teach = scope.is_none_or(|scope| LESSON_FOLDERS.iter().any(|folder| scope.overlaps(folder)));
     let teaching = if may_teach { TEACHING } else { "" };
-    let names = databases.iter().map(|database| database.name.as_str());
-    let names: Vec<&str> = names.filter(|name| restrictions.allows_database(name)).collect();
     let search = if features.search { "kv_search when you do not know the key, " } else { "" };
     let undo = if features.history {
         "kv_restore undoes a mistake, in one key or a whole folder; kv_history and kv_changes show what happened."
@@ -39,9 +42,6 @@ pub fn instructions(features: Features, databases: &[Database], restrictions: &R
 }
 
 fn folders(scope: &Scope) -> String {
-    if scope.folders().is_empty() {
-        return " You can use no folder of it.".into();
-    }
     format!(
         " You can use only these folders of it: {scope}. Write each key in full, starting with its folder."
     )
