@@ -15,7 +15,7 @@ SMALL = STAFF + ROWS.format(numbers(100))
 FILES = {
     "plain": MILLION + "CREATE INDEX by_salary ON staff(salary);",
     "mixed": MILLION + "CREATE INDEX by_both ON staff(dept, salary);",
-    "keyed": MILLION.replace("id INTEGER PRIMARY KEY", "id").replace("salary INTEGER", "salary INTEGER PRIMARY KEY"),
+    "keyed": MILLION.replace(" PRIMARY KEY", "").replace("salary INTEGER", "salary INTEGER PRIMARY KEY"),
     "wide": SMALL + "".join(f"CREATE TABLE t{n}(id INTEGER PRIMARY KEY, a, b UNIQUE);" for n in range(500)),
     "other": SMALL,
 }

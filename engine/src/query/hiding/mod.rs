@@ -19,6 +19,7 @@ mod plan;
 mod planner;
 mod prose;
 mod raw_text;
+mod refusal;
 mod reorder;
 mod screen;
 mod twin;

@@ -4,20 +4,18 @@ use std::collections::HashSet;
 
 use analysis::schema::Kind;
 use analysis::sql_text::{TokenType, identifier, tokens};
-use analysis::text::{listed, shortened};
 use rusqlite::Connection;
 
 use super::bytecode::{Program, Reads};
 use super::ddl::names_in;
 use super::plan::{Plan, VisibleTable};
 use super::prose::Names;
-use super::raw_text;
 use super::twin::Twin;
+use super::{raw_text, refusal};
 use crate::extensions::Extensions;
 use crate::failure::{Failure, Result};
 use crate::query::protocol::Source;
 use crate::query::{diagnose, mentions, statement};
-use crate::{fail, failure};
 
 /// The twin can answer these. Other pragmas are about the file as a whole, with all that is hidden in it.
 const PRAGMAS_ON_THE_SCHEMA: [&str; 7] = [
@@ -35,8 +33,8 @@ const STORAGE_READERS: [&str; 2] = ["dbstat", "rtreecheck"];
 
 const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
 
-/// Of the list of columns in a refusal.
-const LIST_CHARS: usize = 1500;
+/// A probe uses the file's size only to doubt an estimate of a table's rows, and never shows it.
+const PRAGMAS_FOR_PROBES: [&str; 2] = ["page_count", "page_size"];
 
 pub struct Screen {
     twin: Twin,
@@ -101,24 +99,15 @@ impl Screen {
             Verdict::Differs(error) if !could_be_about_hidden_things(&error) => {
                 Err(diagnose::explain(twin, sql, diagnose::without_position(error)))
             }
-            Verdict::AboutTheFile => fail!(
-                Refused,
-                "refused, as it looks at the file as a whole, where some things are hidden; use get_schema, \
-                 or read sqlite_master or pragma_table_info in a statement that reads no table"
-            ),
-            Verdict::Reads(Reads::HiddenIndex) => fail!(
-                Refused,
-                "refused, as SQLite would read it through an index of something hidden; name each column with its \
-                 table, join with ON, or put NOT INDEXED after the table's name.{}",
-                self.what_is_visible(sql)
-            ),
-            Verdict::Differs(_) | Verdict::Reads(_) => fail!(
-                Refused,
-                "refused, as it would use something hidden; name each column with its table, in place of *, \
-                 NATURAL or rowid.{}",
-                self.what_is_visible(sql)
-            ),
+            Verdict::AboutTheFile => Err(refusal::of_a_look_at_the_file()),
+            Verdict::Reads(Reads::HiddenIndex) => Err(refusal::of_a_hidden_index(twin, sql)),
+            Verdict::Differs(_) | Verdict::Reads(_) => Err(refusal::of_a_hidden_read(twin, sql)),
         }
+    }
+
+    /// For an error of the twin's.
+    pub fn with_what_is_visible(&self, failure: Failure, sql: &str) -> Failure {
+        refusal::of_an_error(failure, &self.twin.connection, sql)
     }
 
     fn judge(&self, data: &Connection, sql: &str) -> Verdict {
@@ -212,36 +201,6 @@ impl Screen {
         }
         Ok(())
     }
-
-    /// For an error of the twin's.
-    pub fn with_what_is_visible(&self, failure: Failure, sql: &str) -> Failure {
-        let is_about_a_name =
-            ["no such column", "no such table", "no such index", "cannot join using column"]
-                .iter()
-                .any(|start| failure.message.starts_with(start));
-        if !is_about_a_name {
-            return failure;
-        }
-        let has_the_columns = failure.message.contains(diagnose::ALL_COLUMNS);
-        let visible = if has_the_columns { String::new() } else { self.what_is_visible(sql) };
-        failure!(Refused, "{failure}{visible} A hidden name is refused just as an unknown one is.")
-    }
-
-    /// ` It may use staff(id, name).`, for the tables that the SQL mentions.
-    fn what_is_visible(&self, sql: &str) -> String {
-        let mut tables = Vec::new();
-        for table in
-            mentions::within_reach(&self.twin.connection, sql).iter().filter(|found| found.kind != "index")
-        {
-            let columns = mentions::columns(&self.twin.connection, &table.schema, &table.name);
-            let columns: Vec<String> = columns.iter().map(|column| identifier(column)).collect();
-            tables.push(format!("{}({})", identifier(&table.name), columns.join(", ")));
-        }
-        if tables.is_empty() {
-            return String::new();
-        }
-        format!(" It may use {}.", shortened(&listed(&tables, "and"), LIST_CHARS))
-    }
 }
 
 impl analysis::schema::Screen for Screen {
@@ -250,6 +209,11 @@ impl analysis::schema::Screen for Screen {
     }
 
     fn connection_for<'a>(&'a self, data: &'a Connection, probe: &str) -> Option<&'a Connection> {
+        if raw_text::first_word(probe) == "pragma"
+            && PRAGMAS_FOR_PROBES.iter().any(|name| is_the_pragma(probe, name))
+        {
+            return Some(data);
+        }
         match self.judge(data, probe) {
             Verdict::OnTheData => Some(data),
             Verdict::OnTheTwin => Some(&self.twin.connection),
@@ -266,7 +230,7 @@ fn is_the_pragma(sql: &str, name: &str) -> bool {
     after.get(place).is_some_and(|(span, _)| sql[span.clone()].eq_ignore_ascii_case(name))
 }
 
-/// The twin has every collation and none of the store, and leaves out formulas that it cannot compile.
+/// Other errors differ because the twin has every collation and no store, and lacks formulas that it cannot compile.
 fn could_be_about_hidden_things(error: &rusqlite::Error) -> bool {
     let message = error.to_string();
     let starts =
