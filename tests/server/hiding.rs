@@ -274,3 +274,106 @@ fn a_views_own_column_hides_it_even_if_it_needs_our_functions_or_a_stand_in() {
     assert_eq!(table_names(&client.call("get_schema", json!({}))), ["pay", "sides"]);
     assert_eq!(client.query("SELECT amount FROM pay WHERE tag = 'a'")["rows"], json!([[9]]));
 }
+
+#[test]
+fn prose_is_judged_by_the_hidden_names_of_every_database() {
+    let folder = Folder::new();
+    folder.database(
+        "hr.db",
+        "CREATE TABLE staff(name, salary, base_pay, homeAddress, grade); CREATE TABLE reviews(verdict);
+         CREATE VIEW payroll AS SELECT name, salary, salary * 12 AS per_year FROM staff;
+         CREATE TABLE teams(
+           a, -- LEAK: the top salary
+           b, -- LEAK: see payroll
+           c -- KEPT
+         )",
+    );
+    folder.database("shop.db", "CREATE TABLE orders(total, grade, status)");
+    let mut client = hiding(&folder, "hr:staff.salary,*.base_pay,*.homeAddress,staff.grade,reviews");
+    let lessons = [
+        ("hr", "LEAK: the highest salary is 9100."),
+        ("hr", "LEAK: per_year > 9000"),
+        ("hr", "LEAK: the base pay"),
+        ("hr", "LEAK: Home addresses are kept."),
+        ("hr", "KEPT: R = awaiting review, or not yet reviewed"),
+        ("shop", "LEAK: total * staff.salary"),
+        ("shop", "LEAK: by staff.grade"),
+        ("shop", "LEAK: a share of the salary"),
+        ("shop", "KEPT: the grade of the goods"),
+    ];
+    for (database, note) in lessons {
+        client.set(&format!("schema/{database}"), note);
+        let schema = client.call("get_schema", json!({"database": database})).to_string();
+        assert!(
+            !schema.contains("LEAK") && schema.contains(note) == note.starts_with("KEPT"),
+            "{note}: {schema}"
+        );
+    }
+    assert_has(&client.call("get_schema", json!({})).to_string(), "c -- KEPT");
+}
+
+#[test]
+fn a_full_text_table_that_any_trigger_fills_from_a_hidden_column_is_hidden() {
+    let folder = Folder::new();
+    let tables = ["by_query", "by_view", "by_star", "plain"]
+        .map(|name| format!("CREATE VIRTUAL TABLE {name} USING fts5(a, b);"));
+    folder.database(
+        "a.db",
+        &format!(
+            "CREATE TABLE users(name, email); CREATE TABLE posts(body); {}
+             CREATE VIEW contacts AS SELECT email AS contact FROM users;
+             CREATE TRIGGER t1 AFTER INSERT ON posts BEGIN INSERT INTO by_query(a) SELECT email FROM users; END;
+             CREATE TRIGGER t2 AFTER INSERT ON posts BEGIN INSERT INTO by_view(a) SELECT contact FROM contacts; END;
+             CREATE TRIGGER t3 AFTER INSERT ON posts BEGIN INSERT INTO by_star SELECT * FROM users; END;
+             CREATE TRIGGER t4 AFTER INSERT ON posts BEGIN INSERT INTO plain(a) SELECT name FROM users; END",
+            tables.concat()
+        ),
+    );
+    let schema = Client::start(&folder, &["a.db", "--hide", "users.email"]).call("get_schema", json!({}));
+    assert_eq!(table_names(&schema), ["plain", "posts", "users"]);
+}
+
+#[test]
+fn a_table_that_calls_its_own_programs_functions_is_reordered_too() {
+    let folder = Folder::new();
+    folder.database(
+        "a.db",
+        "CREATE TABLE t(id INTEGER PRIMARY KEY, a TEXT CHECK (lower(a) <> ''), s, kept AS (lower(a)) STORED,
+                        lost AS (lower(a)), UNIQUE(a, s));
+         INSERT INTO t VALUES (7, 'X', 1);
+         PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'lower', 'their_own')",
+    );
+    let mut client = Client::start(&folder, &["a.db", "--hide", "t.s"]);
+    assert_eq!(client.query("SELECT id, a, kept FROM t")["rows"], json!([[7, "X", "x"]]));
+    assert_has(&client.query_error("SELECT lost FROM t"), "refused");
+}
+
+#[test]
+fn what_only_looks_like_a_use_of_something_hidden_runs_and_what_would_be_wrong_does_not() {
+    let folder = office();
+    folder.database(
+        "hr.db",
+        "CREATE TABLE badges(code INTEGER PRIMARY KEY AUTOINCREMENT, oid, since); INSERT INTO badges VALUES (9, 5, 1);
+         CREATE VIEW tidy AS SELECT name FROM staff WHERE name NOT IN ('dbstat', 'pragma_table_info')",
+    );
+    let mut client = hiding(&folder, "staff.salary,badges.code");
+    for sql in [
+        "SELECT oid FROM badges",
+        "SELECT name FROM staff WHERE bio <> 'dbstat' -- pragma_page_count",
+        "SELECT * FROM tidy ORDER BY 1",
+        "SELECT name FROM (SELECT * FROM staff) ORDER BY substr(name, 2) LIMIT 0, 5",
+    ] {
+        assert!(!items(&client.query(sql)["rows"]).is_empty(), "{sql}");
+    }
+    // No pattern matches in this one.
+    client.call("query_database", json!({"sql": "PRAGMA page_count", "database": "shop"}));
+    for (sql, reason) in [
+        ("SELECT name FROM (SELECT * FROM staff ORDER BY id > 0, (2) LIMIT 1)", "in place of *"),
+        ("SELECT badges.'rowid' FROM badges", "rowid"),
+        ("SELECT * FROM sqlite_stat1", "no such table"),
+        ("SELECT * FROM bios_data", "the file as a whole"),
+        ("WITH dbstat_(name) AS (SELECT 1) SELECT name FROM DBSTAT", "the file as a whole"),
+    ] {
+        assert_has(&client.query_error(sql), reason);
+    }
+}

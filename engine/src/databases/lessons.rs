@@ -7,7 +7,7 @@
 //! | `term/DATABASE/TERM`             | a definition                         |
 //! | `query/DATABASE/QUESTION`        | SQL that the user has confirmed      |
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use analysis::budget::{Budget, fitted};
 use analysis::schema::Notes;
@@ -17,8 +17,9 @@ use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::hidden_names::HiddenNames;
 use super::terms::{self, Term};
-use super::usable::{self, Usable};
+use super::usable::Usable;
 use super::{across, given};
 use crate::call::Call;
 use crate::failure::Result;
@@ -85,41 +86,14 @@ fn is_restricted(call: &Call) -> bool {
 }
 
 async fn leave_out_what_tells(call: &Call<'_>, database: &Usable, lessons: &mut Lessons) -> Result<()> {
-    let on_note = |path: &str, note: &str| format!("{path} {note}");
-    let on_term = |term: &Term| format!("{} {}", term.term, term.definition);
-    let mut texts = Vec::from_iter(lessons.on_database.clone());
-    texts.extend(lessons.on_tables.iter().map(|(path, note)| on_note(path, note)));
-    texts.extend(lessons.terms.iter().map(on_term));
-    let telling = telling(call, database, texts).await?;
-    lessons.on_database.take_if(|note| telling.contains(note));
-    lessons.on_tables.retain(|path, note| !telling.contains(&on_note(path, note)));
-    lessons.terms.retain(|term| !telling.contains(&on_term(term)));
+    if lessons.on_database.is_none() && lessons.on_tables.is_empty() && lessons.terms.is_empty() {
+        return Ok(());
+    }
+    let hidden = HiddenNames::about(call, database).await?;
+    lessons.on_database.take_if(|note| hidden.are_in(note));
+    lessons.on_tables.retain(|path, note| !hidden.are_in(&format!("{path} {note}")));
+    lessons.terms.retain(|term| !hidden.are_in(&format!("{} {}", term.term, term.definition)));
     Ok(())
-}
-
-/// The texts that speak of something hidden, here or in a database that they name, or of a table of a database
-/// that the caller may not use.
-async fn telling(call: &Call<'_>, asked: &Usable, texts: Vec<String>) -> Result<HashSet<String>> {
-    let names = |text: &String, database: &str| {
-        text.to_lowercase().replace(['"', '`', ']'], "").contains(&format!("{}.", database.to_lowercase()))
-    };
-    let mut telling = HashSet::new();
-    for database in
-        call.engine.databases().iter().filter(|database| !call.restrictions().allows_database(&database.name))
-    {
-        telling.extend(texts.iter().filter(|text| names(text, &database.name)).cloned());
-    }
-    for database in usable::all(call).await?.into_iter().filter(Usable::has_hidden_parts) {
-        let is_about_it =
-            |text: &&String| database.given_name == asked.given_name || names(text, &database.given_name);
-        let texts: Vec<String> = texts.iter().filter(is_about_it).cloned().collect();
-        if !texts.is_empty() {
-            let task = Task::Telling { texts: texts.clone() };
-            let tells: Vec<bool> = call.query(vec![database.source()], &task, call.budget()).await?.answer;
-            telling.extend(texts.into_iter().zip(tells).filter_map(|(text, tells)| tells.then_some(text)));
-        }
-    }
-    Ok(telling)
 }
 
 pub fn text_of(connection: &Connection, key: &str) -> Result<Option<String>> {
@@ -187,10 +161,14 @@ async fn first_that_the_caller_could_run(
     database: &Usable,
     similar: Vec<Confirmed>,
 ) -> Result<Vec<Confirmed>> {
-    let text = |entry: &Confirmed| format!("{} {}", entry.question, entry.sql);
-    let telling = telling(call, database, similar.iter().map(text).collect()).await?;
+    if similar.is_empty() {
+        return Ok(similar);
+    }
+    let hidden = HiddenNames::about(call, database).await?;
     let mut kept = Vec::new();
-    for entry in similar.into_iter().filter(|entry| !telling.contains(&text(entry))) {
+    for entry in
+        similar.into_iter().filter(|entry| !hidden.are_in(&format!("{} {}", entry.question, entry.sql)))
+    {
         if kept.len() < SIMILAR_QUERIES
             && let Ok(sql) = given::sql(&entry.sql)
             && across::run_without_hint::<()>(call, database, &Task::Prepare { sql }, call.budget())

@@ -4,6 +4,7 @@ mod across;
 mod briefing;
 mod describe;
 mod given;
+mod hidden_names;
 mod lessons;
 mod patterns;
 mod questions;

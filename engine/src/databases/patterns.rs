@@ -61,33 +61,23 @@ pub async fn check_callers_patterns(call: &Call<'_>) -> Result<()> {
 }
 
 async fn first_unmatched<'a>(call: &'a Call<'_>) -> Result<Option<&'a String>> {
-    let is_untried = |text: &&String| !call.engine.matches.lock().contains_key(*text);
-    let untried: Vec<&String> = call.restrictions().hidden.iter().filter(is_untried).collect();
+    let is_unknown = |text: &&String| !call.engine.matches.lock().contains_key(*text);
+    let untried: Vec<&String> = call.restrictions().hidden.iter().filter(is_unknown).collect();
     if untried.is_empty() {
         return Ok(None);
     }
-    let patterns: Vec<Pattern> = untried.iter().map(|text| Pattern::parse(text)).collect::<Result<_>>()?;
-    let task = Task::Matching { patterns: patterns.clone() };
-    let (mut found, mut unreadable): (HashMap<String, Vec<String>>, _) = Default::default();
+    let (mut found, mut unreadable) = (HashMap::<String, Vec<String>>::new(), None);
     for database in call.engine.databases() {
-        if !patterns.iter().any(|pattern| pattern.is_for(&database.name)) {
-            continue;
-        }
-        let whole = Source { path: database.path, schema: None, hidden: Vec::new() };
-        match call.query::<Vec<bool>>(vec![whole], &task, call.budget()).await {
-            Ok(matching) => {
-                for ((text, pattern), matches) in untried.iter().zip(&patterns).zip(matching.answer) {
-                    if matches && pattern.is_for(&database.name) {
-                        found.entry((*text).clone()).or_default().push(database.name.clone());
-                    }
-                }
+        match matching_in(call, &database, &untried).await {
+            Ok(texts) => {
+                texts.into_iter().for_each(|text| found.entry(text).or_default().push(database.name.clone()))
             }
             Err(failure) => unreadable = Some(failure),
         }
     }
-    let unmatched = untried.into_iter().find(|text| !found.contains_key(*text));
+    // One that matches nothing is tried again on the next call, since its table may yet be made.
     call.engine.matches.lock().extend(found);
-    match (unmatched, unreadable) {
+    match (untried.into_iter().find(is_unknown), unreadable) {
         (Some(_), Some(failure)) if call.restrictions().databases.is_none() => Err(failure),
         // The failure may name a database that the caller is not to know of.
         (Some(_), Some(_)) => {
@@ -95,4 +85,22 @@ async fn first_unmatched<'a>(call: &'a Call<'_>) -> Result<Option<&'a String>> {
         }
         (unmatched, _) => Ok(unmatched),
     }
+}
+
+async fn matching_in(call: &Call<'_>, database: &Database, texts: &[&String]) -> Result<Vec<String>> {
+    let (mut for_it, mut patterns) = (Vec::new(), Vec::new());
+    for &text in texts {
+        let pattern = Pattern::parse(text)?;
+        if pattern.is_for(&database.name) {
+            for_it.push(text.clone());
+            patterns.push(pattern);
+        }
+    }
+    if patterns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let whole = Source { path: database.path.clone(), schema: None, hidden: Vec::new() };
+    let matching: Vec<bool> =
+        call.query(vec![whole], &Task::Matching { patterns }, call.budget()).await?.answer;
+    Ok(for_it.into_iter().zip(matching).filter_map(|(text, matches)| matches.then_some(text)).collect())
 }

@@ -9,11 +9,11 @@ use rusqlite::Connection;
 use super::patterns;
 use crate::call::Call;
 use crate::engine::Database;
-use crate::fail;
 use crate::failure::Result;
 use crate::lesson_names::{LessonNames, has_lessons};
 use crate::query::{Pattern, Source};
 use crate::turns::Work;
+use crate::{LOG_TARGET, fail};
 
 /// Either of its names picks it.
 #[derive(Clone)]
@@ -31,10 +31,6 @@ impl Usable {
         Self { given_name: database.name.clone(), name: database.name, path: database.path, hidden }
     }
 
-    pub fn has_hidden_parts(&self) -> bool {
-        !self.hidden.is_empty()
-    }
-
     pub fn source(&self) -> Source {
         Source { path: self.path.clone(), schema: None, hidden: self.hidden.clone() }
     }
@@ -48,6 +44,11 @@ pub async fn all(call: &Call<'_>) -> Result<Vec<Usable>> {
             let hidden = patterns::for_database(call, &database)?;
             usable.push(Usable::of(database, hidden));
         }
+    }
+    if usable.is_empty() {
+        let allowed = call.restrictions().databases.as_deref().unwrap_or_default();
+        let served: Vec<String> = call.engine.databases().into_iter().map(|database| database.name).collect();
+        tracing::error!(target: LOG_TARGET, "a key has --database {allowed:?}, but the databases are named {served:?}");
     }
     Ok(usable)
 }
@@ -109,7 +110,10 @@ pub async fn named(call: &Call<'_>, name: Option<&str>) -> Result<Usable> {
 
 pub fn pick(usable: &[Usable], name: Option<&str>) -> Result<Usable> {
     let Some(first) = usable.first() else {
-        fail!(Refused, "this key may use none of the server's databases; ask its owner for one that may");
+        fail!(
+            Refused,
+            "this key may use none of the server's databases; its log has their names, with which its owner must make the key again"
+        );
     };
     let name = name.unwrap_or_default().trim();
     if name.is_empty() {

@@ -65,6 +65,13 @@ pub fn explain(connection: &Connection, sql: &str, error: Error) -> Failure {
             Refused,
             "refused ({brief}), as that could show what has expired, was purged or is outside your scope; read kv, kv_history or kv_search"
         ),
+        // The extension's own advice is to read the storage tables, which the guard refuses.
+        _ if message.contains("only the store of main can be reached") => {
+            failure!(
+                Invalid,
+                "a store's tables can be read only in the database that is asked; give that one as the database"
+            )
+        }
         _ if is_refusal(&error) => {
             failure!(
                 Refused,

@@ -28,7 +28,7 @@ mod worker;
 
 pub use explained::Explained;
 pub use findings::Findings;
-pub use hiding::Pattern;
+pub use hiding::{Names, Pattern};
 pub use mentions::qualifiers;
 pub use page::{Page, Query};
 pub use params::Params;

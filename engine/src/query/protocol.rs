@@ -54,8 +54,8 @@ pub enum Task {
     MisplacedNote { path: String },
     /// Answered, for each pattern, by whether it matches anything.
     Matching { patterns: Vec<Pattern> },
-    /// Answered, for each text, by whether it speaks of something hidden.
-    Telling { texts: Vec<String> },
+    /// Answered by the `Names` of what is hidden, and of what is not.
+    Names,
     /// Answered by the names of the tables and views that the SQL mentions.
     MentionedTables { sql: String },
 }

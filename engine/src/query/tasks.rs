@@ -43,10 +43,9 @@ pub fn run(reader: &mut Reader, request: &Request, deadline: Instant, outbox: &O
         Task::Matching { patterns } => {
             job.answer(|reading| hiding::matching(reading.subject.connection, patterns))
         }
-        Task::Telling { texts } => job.answer(|Reading { screen, .. }| {
-            Ok(Vec::from_iter(
-                texts.iter().map(|text| screen.is_some_and(|screen| screen.is_mentioned_in(text))),
-            ))
+        Task::Names => job.answer(|reading| match reading.screen {
+            Some(screen) => Ok(screen.names().clone()),
+            None => hiding::visible_names(reading.subject.connection),
         }),
         Task::MentionedTables { sql } => job.answer(|Reading { subject, .. }| {
             let words = mentions::words(sql);

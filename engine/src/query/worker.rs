@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use rusqlite::ffi;
+
 use super::outbox::Outbox;
 use super::protocol::{Reply, Request};
 use super::reader::{Reader, Watched};
-use super::{bounds, hiding, tasks};
+use super::{bounds, tasks};
 use crate::failure::Result;
 use crate::limits;
 
@@ -39,9 +41,16 @@ pub fn run_worker() -> Result<()> {
 }
 
 /// Every later request has the same restrictions as the first.
+#[allow(unsafe_code)]
 fn start_sqlite(first: &Request) -> Result<()> {
     if !first.restrictions.hidden.is_empty() {
-        hiding::never_scan_covering_indexes()?;
+        // SQLite would otherwise answer `SELECT id FROM staff` from an index on a hidden salary, as that is smaller
+        // than the table, and the statement would have to be refused.
+        // SAFETY: this option takes one int. The only other thread is the watchdog, which has no connection yet.
+        let code = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_COVERING_INDEX_SCAN, 0) };
+        if code != ffi::SQLITE_OK {
+            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None).into());
+        }
     }
     bounds::limit_heap()
 }

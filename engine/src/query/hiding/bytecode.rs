@@ -28,6 +28,8 @@ pub enum Reads {
     OnlyVisible,
     /// It names nothing hidden, but the planner has picked such an index.
     HiddenIndex,
+    /// One of SQLite's own tables, or one behind a virtual table.
+    Internal,
     Hidden,
 }
 
@@ -66,7 +68,7 @@ impl Program {
                 }
                 Some(Tree::OnlyCounted) if self.0[place + 1].opcode == "Count" => {}
                 Some(Tree::OnlyCounted) => reads = Reads::HiddenIndex,
-                None => return Reads::Hidden,
+                None => return Reads::Internal,
             }
         }
         let is_hidden =

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use analysis::sql_text::{TokenType, tokens, unquoted};
 
+use super::syntax::column_names;
+use crate::query::mentions;
+
 type Token = (Range<usize>, TokenType);
 
 pub struct CreateTable<'a> {
@@ -31,6 +34,7 @@ pub struct Clause<'a> {
     /// The names in its parentheses, before any REFERENCES, in lower case.
     pub names: HashSet<String>,
     pub is_formula: bool,
+    pub is_check: bool,
     pub is_primary_key: bool,
 }
 
@@ -142,24 +146,16 @@ impl<'a> Clause<'a> {
             text,
             parent: parent.map(|(span, _)| unquoted(&sql[span.clone()]).to_ascii_lowercase()),
             // In a key, SQLite takes a string for a name.
-            names: names_in(inside, !is_formula),
+            names: if is_formula || place_of(TokenType::TK_CHECK).is_some() {
+                column_names(inside)
+            } else {
+                mentions::words(inside)
+            },
             is_formula,
+            is_check: place_of(TokenType::TK_CHECK).is_some(),
             is_primary_key: place_of(TokenType::TK_PRIMARY).is_some(),
         }
     }
-}
-
-/// In lower case, each token that could name a column or a table.
-pub fn names_in(sql: &str, with_strings: bool) -> HashSet<String> {
-    let all: Vec<Token> = tokens(sql).collect();
-    let mut names = HashSet::new();
-    for (place, (span, kind)) in all.iter().enumerate() {
-        let is_called = all.get(place + 1).is_some_and(|(_, next)| *next == TokenType::TK_LP);
-        if !is_called && (with_strings || *kind != TokenType::TK_STRING) {
-            names.insert(unquoted(&sql[span.clone()]).to_ascii_lowercase());
-        }
-    }
-    names
 }
 
 /// Without the comments that `tells`.
@@ -184,4 +180,9 @@ fn depth_change(kind: TokenType) -> i32 {
         TokenType::TK_RP => -1,
         _ => 0,
     }
+}
+
+/// The same table with no CHECK and no formula, either of which may call a function that only its own program has.
+pub fn without_expressions(create: &str) -> String {
+    CreateTable::of(create).without(&[], |clause| clause.is_check || clause.is_formula)
 }

@@ -9,14 +9,16 @@ use analysis::schema::{Catalog, Kind, Table};
 use analysis::sql_text::{TokenType, tokens};
 use rusqlite::Connection;
 
-use super::ddl::{CreateTable, names_in};
+use super::ddl::CreateTable;
 use super::indexes;
 use super::pattern::Pattern;
+use super::prose::Names;
+use super::syntax::{column_names, has_star};
 use crate::failure::Result;
 use crate::query::mentions::{self, within_reach};
 
 /// Modules that show how a file is stored, and so the size or the bytes of everything in it.
-const STORAGE_READERS: [&str; 4] = ["dbstat", "sqlite_dbdata", "sqlite_dbpage", "sqlite_dbptr"];
+const STORAGE_MODULES: [&str; 4] = ["dbstat", "sqlite_dbdata", "sqlite_dbpage", "sqlite_dbptr"];
 
 /// All names are in lower case. Views that use any of this are found later, by trying them.
 #[derive(Default, PartialEq, Clone)]
@@ -37,6 +39,11 @@ pub fn own_tables(connection: &Connection) -> Result<Vec<Rc<Table>>> {
 pub fn matching(connection: &Connection, patterns: &[Pattern]) -> Result<Vec<bool>> {
     let tables = own_tables(connection)?;
     Ok(patterns.iter().map(|pattern| tables.iter().any(|table| matches(pattern, table))).collect())
+}
+
+/// Those of a file in which nothing is hidden.
+pub fn visible_names(connection: &Connection) -> Result<Names> {
+    Ok(Names::of(&Hidden::default(), &own_tables(connection)?))
 }
 
 pub fn could_match(pattern: &Pattern, table: &Table) -> bool {
@@ -143,38 +150,40 @@ impl Hidden {
         let using = tokens(&virtual_table.sql).find(|(_, kind)| *kind == TokenType::TK_USING);
         let arguments = &virtual_table.sql[using.map_or(0, |(span, _)| span.end)..];
         let mut words = mentions::words(arguments);
-        if STORAGE_READERS.iter().any(|module| words.contains(*module)) {
+        if STORAGE_MODULES.iter().any(|module| words.contains(*module)) {
             return true;
         }
         let sources: Vec<&Rc<Table>> =
             tables.iter().filter(|table| words.contains(&table.name.to_ascii_lowercase())).collect();
         words.extend(virtual_table.columns.iter().map(|column| column.name.to_ascii_lowercase()));
         let reads_hidden = sources.iter().any(|source| match source.kind {
-            Kind::View => {
-                within_reach(connection, &source.sql).iter().any(|beneath| self.touches(&beneath.name))
-            }
+            Kind::View => self.may_be_read_by(&source.sql, connection),
             _ => {
                 self.has_table(&source.name)
                     || self.has_any(&source.name, &words)
                     || indexes::has_hidden_key(connection, source, self)
             }
         });
-        reads_hidden || self.is_copied_to(virtual_table, tables, connection)
+        let triggers =
+            mentions::names(connection, "SELECT sql FROM sqlite_master WHERE type = 'trigger'", []);
+        let copies_hidden = |trigger: &String| {
+            mentions::mentions(trigger, &virtual_table.name) && self.may_be_read_by(trigger, connection)
+        };
+        reads_hidden || triggers.iter().any(copies_hidden)
     }
 
-    /// Whether a trigger names both the table and something hidden in the table that it is on.
-    fn is_copied_to(&self, target: &Table, tables: &[Rc<Table>], connection: &Connection) -> bool {
-        tables.iter().filter(|table| self.touches(&table.name)).any(|table| {
-            let select =
-                "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE";
-            mentions::names(connection, select, [&table.name]).iter().any(|trigger| {
-                mentions::mentions(trigger, &target.name)
-                    && (self.has_table(&table.name) || self.has_any(&table.name, &names_in(trigger, false)))
+    /// For a trigger or a view, and the views beneath it. It goes by their text, and in doubt says yes.
+    fn may_be_read_by(&self, sql: &str, connection: &Connection) -> bool {
+        let reached = within_reach(connection, sql);
+        let views = reached.iter().filter(|definition| definition.kind == "view");
+        views.map(|view| view.sql.as_str()).chain([sql]).any(|text| {
+            let (words, names) = (mentions::words(text), column_names(text));
+            let takes_every_column = has_star(text) || words.contains("natural");
+            words.iter().any(|table| {
+                self.has_table(table)
+                    || self.has_any(table, &names)
+                    || (takes_every_column && self.columns.contains_key(table))
             })
         })
-    }
-
-    fn touches(&self, table: &str) -> bool {
-        self.has_table(table) || self.columns.contains_key(&table.to_ascii_lowercase())
     }
 }

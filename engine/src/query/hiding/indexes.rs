@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use analysis::schema::Table;
 use analysis::sql_text::{TokenType, tokens};
-use rusqlite::{Connection, ffi};
+use rusqlite::Connection;
 
-use super::ddl::names_in;
 use super::hidden::Hidden;
+use super::syntax::column_names;
 use crate::failure::Result;
 use crate::query::mentions::names;
 
@@ -17,18 +17,6 @@ pub struct HiddenIndex {
     pub is_automatic: bool,
     /// The planner could pick it for a statement that names only visible columns.
     pub could_be_picked: bool,
-}
-
-/// SQLite would otherwise answer `SELECT id FROM staff` from an index on the salary, as that is smaller than the
-/// table. This holds for the whole process, and must come before its first connection.
-#[allow(unsafe_code)]
-pub fn never_scan_covering_indexes() -> Result<()> {
-    // SAFETY: this option takes one int, and no other thread is using SQLite.
-    let code = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_COVERING_INDEX_SCAN, 0) };
-    if code != ffi::SQLITE_OK {
-        return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None).into());
-    }
-    Ok(())
 }
 
 /// Whether the rows are stored in the order of a hidden column: an INTEGER PRIMARY KEY, or a WITHOUT ROWID key.
@@ -87,5 +75,5 @@ fn keys_and_condition(sql: &str) -> (HashSet<String>, HashSet<String>) {
     let start_of =
         |wanted| tokens(sql).find(|(_, kind)| *kind == wanted).map_or(sql.len(), |(span, _)| span.start);
     let (keys, condition) = (start_of(TokenType::TK_LP), start_of(TokenType::TK_WHERE));
-    (names_in(&sql[keys.min(condition)..condition], false), names_in(&sql[condition..], false))
+    (column_names(&sql[keys.min(condition)..condition]), column_names(&sql[condition..]))
 }

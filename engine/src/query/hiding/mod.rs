@@ -22,11 +22,12 @@ mod raw_text;
 mod refusal;
 mod reorder;
 mod screen;
+mod syntax;
 mod twin;
 
-pub use hidden::matching;
-pub use indexes::never_scan_covering_indexes;
+pub use hidden::{matching, visible_names};
 pub use pattern::Pattern;
 pub use plan::Plan;
 pub use planner::Planner;
+pub use prose::Names;
 pub use screen::Screen;

@@ -6,7 +6,7 @@ use analysis::schema::{Kind, Table};
 use analysis::text::plain;
 use rusqlite::Connection;
 
-use super::ddl::{self, CreateTable};
+use super::ddl::CreateTable;
 use super::hidden::{Hidden, could_match, own_tables};
 use super::indexes;
 use super::pattern::Pattern;
@@ -20,6 +20,8 @@ use crate::query::mentions::names;
 pub struct Plan {
     pub(super) tables: Vec<VisibleTable>,
     pub(super) names: Names,
+    /// Whether any pattern matches. If none does in any file, no screen is needed.
+    pub hides_something: bool,
     /// By root page. Whatever is not here may not be opened.
     pub(super) trees: BTreeMap<i64, Tree>,
     /// That of the file, when the plan was made.
@@ -62,10 +64,8 @@ pub enum Tree {
 impl Plan {
     pub(super) fn begin(connection: &Connection, patterns: &[Pattern], schema_version: i64) -> Result<Self> {
         let all = own_tables(connection)?;
-        if patterns
-            .iter()
-            .any(|pattern| pattern.must_match && !all.iter().any(|table| could_match(pattern, table)))
-        {
+        let is_matching = |pattern: &Pattern| all.iter().any(|table| could_match(pattern, table));
+        if patterns.iter().any(|pattern| pattern.must_match && !is_matching(pattern)) {
             fail!(
                 Refused,
                 "a --hide pattern no longer matches anything in it, so what that hid may have been renamed; \
@@ -76,9 +76,10 @@ impl Plan {
         let names = Names::of(&hidden, &all);
         let mut tables = Vec::new();
         for table in all.iter().filter(|table| !hidden.has_table(&table.name)) {
-            tables.push(VisibleTable::of(connection, table, &hidden, &names)?);
+            tables.push(VisibleTable::of(connection, table, &hidden)?);
         }
-        Ok(Self { tables, names, trees: BTreeMap::new(), schema_version })
+        let hides_something = patterns.iter().any(is_matching);
+        Ok(Self { tables, names, hides_something, trees: BTreeMap::new(), schema_version })
     }
 
     /// The name of a table that can be read only in a private copy of the file.
@@ -122,7 +123,7 @@ pub(super) fn schema_version(connection: &Connection) -> Result<i64> {
 }
 
 impl VisibleTable {
-    fn of(connection: &Connection, table: &Table, hidden: &Hidden, hidden_names: &Names) -> Result<Self> {
+    fn of(connection: &Connection, table: &Table, hidden: &Hidden) -> Result<Self> {
         let is_hidden: Vec<bool> =
             table.columns.iter().map(|column| hidden.has_column(&table.name, &column.name)).collect();
         let hidden_columns =
@@ -134,9 +135,6 @@ impl VisibleTable {
                     || clause.parent.as_ref().is_some_and(|parent| hidden.has_table(parent))
             });
         }
-        let without_telling_comments = |sql: &str| {
-            ddl::without_comments(sql, |comment| hidden_names.are_in(&format!("{} {comment}", table.name)))
-        };
 
         let (mut found, mut remedy, mut has_hidden_key) = (Vec::new(), Remedy::NoneNeeded, false);
         if !hidden_columns.is_empty() {
@@ -160,7 +158,7 @@ impl VisibleTable {
         while let Some(row) = rows.next()? {
             let name = plain(row.get_ref(0)?);
             if found.iter().all(|index| index.name != name) {
-                indexes.push(without_telling_comments(&plain(row.get_ref(1)?)));
+                indexes.push(plain(row.get_ref(1)?).into_owned());
             }
         }
         let visible =
@@ -168,7 +166,7 @@ impl VisibleTable {
         Ok(Self {
             name: table.name.clone(),
             kind: table.kind,
-            sql: without_telling_comments(&sql),
+            sql,
             columns: visible.map(|(column, _)| column.name.clone()).collect(),
             hidden_columns,
             indexes,

@@ -28,3 +28,20 @@ pub fn words(sql: &str) -> HashSet<String> {
 fn is_between_words(character: char) -> bool {
     !character.is_ascii_alphanumeric() && character != '_'
 }
+
+/// With a word that the SQL does not have in place of that one, wherever it stands.
+pub fn with_word_changed(sql: &str, word: &str) -> String {
+    let (mut other, in_lower_case) = (format!("{word}_"), sql.to_ascii_lowercase());
+    while in_lower_case.contains(&other) {
+        other += &other.clone();
+    }
+    let pieces = sql.split_inclusive(is_between_words).map(|piece| {
+        let own = piece.trim_end_matches(is_between_words);
+        if own.eq_ignore_ascii_case(word) {
+            format!("{other}{}", &piece[own.len()..])
+        } else {
+            piece.to_owned()
+        }
+    });
+    pieces.collect()
+}

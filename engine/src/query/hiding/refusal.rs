@@ -26,7 +26,8 @@ pub fn of_an_error(failure: Failure, twin: &Connection, sql: &str) -> Failure {
 pub fn of_a_hidden_read(twin: &Connection, sql: &str) -> Failure {
     failure!(
         Refused,
-        "refused, as it would use something hidden; name each column with its table, in place of *, NATURAL or rowid.{}",
+        "refused, as it would use something hidden; list the columns in place of *, NATURAL or rowid, put its table \
+         before each, and in GROUP BY or WHERE repeat an expression in place of its alias.{}",
         what_is_visible(twin, sql)
     )
 }

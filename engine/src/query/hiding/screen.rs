@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use analysis::schema::Kind;
-use analysis::sql_text::{TokenType, identifier, tokens};
+use analysis::sql_text::identifier;
 use rusqlite::Connection;
 
 use super::bytecode::{Program, Reads};
-use super::ddl::names_in;
 use super::plan::{Plan, VisibleTable};
 use super::prose::Names;
-use super::twin::Twin;
-use super::{raw_text, refusal};
+use super::twin::{Twin, Visible};
+use super::{raw_text, refusal, syntax};
 use crate::extensions::Extensions;
 use crate::failure::{Failure, Result};
 use crate::query::protocol::Source;
@@ -40,9 +39,10 @@ pub struct Screen {
     twin: Twin,
     /// One for each of the connection's databases.
     plans: Vec<Plan>,
-    /// For each plan, with the views that turned out to be hidden.
-    hidden_names: Vec<Names>,
-    pragmas: HashSet<String>,
+    /// What each plan leaves, less the views that have turned out to be hidden.
+    visible: Vec<Visible>,
+    /// Every table such as `pragma_table_info`.
+    pragma_tables: HashSet<String>,
 }
 
 enum Verdict {
@@ -63,31 +63,36 @@ impl Screen {
         plans: Vec<Plan>,
         extensions: &Extensions,
     ) -> Result<Self> {
-        let twin = Twin::build(sources, &plans, extensions)?;
-        let pragmas = mentions::names(&twin.connection, "SELECT name FROM pragma_pragma_list", [])
-            .into_iter()
+        let visible: Vec<Visible> = plans
+            .iter()
+            .map(|plan| Visible { tables: plan.tables.clone(), names: plan.names.clone() })
             .collect();
-        let hidden_names = plans.iter().map(|plan| plan.names.clone()).collect();
-        let mut screen = Self { twin, plans, hidden_names, pragmas };
-        screen.drop_views_on_hidden_things(data, sources)?;
+        let twin = Twin::build(sources, &visible, extensions)?;
+        let pragma_tables =
+            mentions::names(&twin.connection, "SELECT 'pragma_' || name FROM pragma_pragma_list", []);
+        let mut screen = Self { twin, plans, visible, pragma_tables: pragma_tables.into_iter().collect() };
+        // A view is judged by trying it, on a first twin. The second also lacks the comments that speak of it.
+        if screen.take_out_hidden_views(data, sources)? {
+            screen.twin = Twin::build(sources, &screen.visible, extensions)?;
+        }
         screen.twin.seal()?;
         Ok(screen)
     }
 
-    pub fn is_for<'a>(&'a self, plans: impl Iterator<Item = &'a Plan>) -> bool {
-        self.plans.iter().eq(plans)
+    pub fn is_for(&self, plans: &[&Plan]) -> bool {
+        self.plans.iter().eq(plans.iter().copied())
     }
 
-    /// Whether the text speaks of something hidden.
-    pub fn is_mentioned_in(&self, text: &str) -> bool {
-        self.hidden_names.iter().any(|names| names.are_in(text))
+    /// Of the database that is asked.
+    pub fn names(&self) -> &Names {
+        &self.visible[0].names
     }
 
     /// The connection on which a caller's statement may run. No error tells a hidden name from one that is not there.
     pub fn admit<'a>(&'a self, data: &'a Connection, sql: &str) -> Result<&'a Connection> {
         let twin = &self.twin.connection;
         statement::prepare(twin, twin, sql).map_err(|failure| self.with_what_is_visible(failure, sql))?;
-        let verdict = if self.names_a_hidden_rowid(sql) {
+        let verdict = if self.names_a_hidden_rowid(sql) || self.counts_past_a_hidden_column(sql) {
             Verdict::Reads(Reads::Hidden)
         } else {
             self.judge(data, sql)
@@ -99,7 +104,7 @@ impl Screen {
             Verdict::Differs(error) if !could_be_about_hidden_things(&error) => {
                 Err(diagnose::explain(twin, sql, diagnose::without_position(error)))
             }
-            Verdict::AboutTheFile => Err(refusal::of_a_look_at_the_file()),
+            Verdict::AboutTheFile | Verdict::Reads(Reads::Internal) => Err(refusal::of_a_look_at_the_file()),
             Verdict::Reads(Reads::HiddenIndex) => Err(refusal::of_a_hidden_index(twin, sql)),
             Verdict::Differs(_) | Verdict::Reads(_) => Err(refusal::of_a_hidden_read(twin, sql)),
         }
@@ -114,27 +119,23 @@ impl Screen {
         match raw_text::first_word(sql).as_str() {
             "select" | "values" | "with" => {}
             "explain" => return Verdict::OnTheTwin,
-            "pragma" if PRAGMAS_ON_THE_SCHEMA.iter().any(|name| is_the_pragma(sql, name)) => {
+            "pragma" if syntax::is_pragma(sql, &PRAGMAS_ON_THE_SCHEMA) => {
                 return Verdict::OnTheTwin;
             }
             _ => return Verdict::AboutTheFile,
         }
-        let words = raw_text::words(sql);
         let on_twin = match Program::of(&self.twin.connection, sql) {
             Ok(program) => program,
             Err(error) => return Verdict::DoesNotCompile(error),
         };
-        let pragmas: Vec<&str> = words
-            .iter()
-            .filter_map(|word| word.strip_prefix("pragma_"))
-            .filter(|name| self.pragmas.contains(*name))
-            .collect();
-        if STORAGE_READERS.iter().any(|name| words.contains(*name))
-            || pragmas.iter().any(|name| !PRAGMAS_ON_THE_SCHEMA.contains(name))
-        {
+        let readers = self.storage_readers_in(sql);
+        let is_on_the_schema = |name: &String| {
+            name.strip_prefix("pragma_").is_some_and(|name| PRAGMAS_ON_THE_SCHEMA.contains(&name))
+        };
+        if !readers.iter().all(is_on_the_schema) {
             return Verdict::AboutTheFile;
         }
-        if on_twin.opens_the_schema() || !pragmas.is_empty() {
+        if on_twin.opens_the_schema() || !readers.is_empty() {
             let needs_data = on_twin.opens_a_table() || self.names_a_virtual_table(sql);
             return if needs_data { Verdict::AboutTheFile } else { Verdict::OnTheTwin };
         }
@@ -146,15 +147,23 @@ impl Screen {
     }
 
     fn tables(&self) -> impl Iterator<Item = &VisibleTable> {
-        self.plans.iter().flat_map(|plan| &plan.tables)
+        self.visible.iter().flat_map(|visible| &visible.tables)
+    }
+
+    /// With the pragmas' tables. A word that is only in a string can be changed, and the SQL will still compile.
+    fn storage_readers_in(&self, sql: &str) -> Vec<String> {
+        let is_a_reader =
+            |word: &String| STORAGE_READERS.contains(&word.as_str()) || self.pragma_tables.contains(word);
+        let is_used = |word: &String| {
+            Program::of(&self.twin.connection, &raw_text::with_word_changed(sql, word)).is_err()
+        };
+        raw_text::words(sql).into_iter().filter(is_a_reader).filter(is_used).collect()
     }
 
     /// Or a view, which may be over one. On the twin it would be empty.
     fn names_a_virtual_table(&self, sql: &str) -> bool {
-        let names: HashSet<String> = tokens(sql)
-            .filter(|(_, kind)| *kind != TokenType::TK_STRING)
-            .flat_map(|(span, _)| names_in(&sql[span], false))
-            .collect();
+        // Such a table is followed by a parenthesis when it is searched.
+        let names = syntax::column_names(&sql.replace('(', " , "));
         names.iter().any(|name| name == "kv" || name.starts_with("kv_"))
             || self
                 .tables()
@@ -163,43 +172,56 @@ impl Screen {
 
     /// In the private copy such a rowid tells nothing, so probes may use it. To a caller it would be a wrong answer.
     fn names_a_hidden_rowid(&self, sql: &str) -> bool {
-        let names = names_in(sql, false);
-        ROWID_NAMES.iter().any(|name| names.contains(*name))
-            && self.tables().any(|table| table.has_hidden_key && mentions::mentions(sql, &table.name))
+        let names = syntax::column_names(sql);
+        self.tables().filter(|table| table.has_hidden_key && mentions::mentions(sql, &table.name)).any(
+            |table| {
+                let is_a_column =
+                    |name: &str| table.columns.iter().any(|column| column.eq_ignore_ascii_case(name));
+                ROWID_NAMES.iter().any(|name| names.contains(*name) && !is_a_column(name))
+            },
+        )
     }
 
-    /// A view may be over another, so this goes on until all that are left can be read.
-    fn drop_views_on_hidden_things(&mut self, data: &Connection, sources: &[Source]) -> Result<()> {
-        let mut views = Vec::new();
-        for (place, (source, plan)) in sources.iter().zip(&self.plans).enumerate() {
+    /// In `SELECT * ... ORDER BY 3`, SQLite counts the hidden columns, and the caller does not.
+    fn counts_past_a_hidden_column(&self, sql: &str) -> bool {
+        syntax::has_star(sql)
+            && syntax::has_position(sql)
+            && self
+                .tables()
+                .any(|table| !table.hidden_columns.is_empty() && mentions::mentions(sql, &table.name))
+    }
+
+    /// A view may be over another, so this goes on until all that are left can be read. False if none is hidden.
+    fn take_out_hidden_views(&mut self, data: &Connection, sources: &[Source]) -> Result<bool> {
+        let mut found_any = false;
+        for (place, source) in sources.iter().enumerate() {
             let schema = identifier(source.schema.as_deref().unwrap_or("main"));
-            for view in plan.tables.iter().filter(|table| table.kind == Kind::View) {
-                views.push((place, format!("{schema}.{}", identifier(&view.name)), view));
+            loop {
+                let views = self.visible[place].tables.iter().filter(|table| table.kind == Kind::View);
+                let hidden: Vec<VisibleTable> =
+                    views.filter(|view| self.is_hidden(view, &schema, data)).cloned().collect();
+                if hidden.is_empty() {
+                    break;
+                }
+                found_any = true;
+                for view in hidden {
+                    self.twin
+                        .connection
+                        .execute(&format!("DROP VIEW IF EXISTS {schema}.{}", identifier(&view.name)), [])?;
+                    self.visible[place].tables.retain(|table| table.name != view.name);
+                    self.visible[place].names.add_table(&view.name, &view.columns);
+                }
             }
         }
-        let mut dropped = Vec::new();
-        loop {
-            let is_hidden = |(_, name, view): &mut (usize, String, &VisibleTable)| {
-                let words = raw_text::words(&view.sql);
-                let is_about_the_file =
-                    |word: &String| word.starts_with("pragma_") || STORAGE_READERS.contains(&word.as_str());
-                words.iter().any(is_about_the_file)
-                    || self.names_a_hidden_rowid(&view.sql)
-                    || !matches!(self.judge(data, &format!("SELECT * FROM {name}")), Verdict::OnTheData)
-            };
-            let hidden: Vec<_> = views.extract_if(.., is_hidden).collect();
-            if hidden.is_empty() {
-                break;
-            }
-            for (place, name, view) in hidden {
-                self.twin.connection.execute(&format!("DROP VIEW IF EXISTS {name}"), [])?;
-                dropped.push((place, view.name.clone()));
-            }
-        }
-        for (place, name) in dropped {
-            self.hidden_names[place].add(&name);
-        }
-        Ok(())
+        Ok(found_any)
+    }
+
+    fn is_hidden(&self, view: &VisibleTable, schema: &str, data: &Connection) -> bool {
+        let query = syntax::query_of_view(&view.sql);
+        let whole = format!("SELECT * FROM {schema}.{}", identifier(&view.name));
+        !self.storage_readers_in(query).is_empty()
+            || self.names_a_hidden_rowid(query)
+            || !matches!(self.judge(data, &whole), Verdict::OnTheData)
     }
 }
 
@@ -209,9 +231,7 @@ impl analysis::schema::Screen for Screen {
     }
 
     fn connection_for<'a>(&'a self, data: &'a Connection, probe: &str) -> Option<&'a Connection> {
-        if raw_text::first_word(probe) == "pragma"
-            && PRAGMAS_FOR_PROBES.iter().any(|name| is_the_pragma(probe, name))
-        {
+        if raw_text::first_word(probe) == "pragma" && syntax::is_pragma(probe, &PRAGMAS_FOR_PROBES) {
             return Some(data);
         }
         match self.judge(data, probe) {
@@ -220,14 +240,6 @@ impl analysis::schema::Screen for Screen {
             _ => None,
         }
     }
-}
-
-/// The name is the first after PRAGMA, or the first after its schema.
-fn is_the_pragma(sql: &str, name: &str) -> bool {
-    let after: Vec<_> =
-        tokens(sql).skip_while(|(_, kind)| *kind != TokenType::TK_PRAGMA).skip(1).take(3).collect();
-    let place = if after.get(1).is_some_and(|(_, kind)| *kind == TokenType::TK_DOT) { 2 } else { 0 };
-    after.get(place).is_some_and(|(span, _)| sql[span.clone()].eq_ignore_ascii_case(name))
 }
 
 /// Other errors differ because the twin has every collation and no store, and lacks formulas that it cannot compile.

@@ -5,12 +5,20 @@ use analysis::schema::Kind;
 use analysis::sql_text::{TokenType, identifier, tokens};
 use rusqlite::{Connection, OpenFlags};
 
-use super::plan::{Plan, VisibleTable};
+use super::ddl::{without_comments, without_expressions};
+use super::plan::VisibleTable;
+use super::prose::Names;
 use crate::extensions::Extensions;
 use crate::failure::Result;
 use crate::query::protocol::Source;
 use crate::query::schemas::{self, MainName};
 use crate::query::{math, percentile};
+
+/// Of one database.
+pub struct Visible {
+    pub tables: Vec<VisibleTable>,
+    pub names: Names,
+}
 
 pub struct Twin {
     pub connection: Connection,
@@ -19,8 +27,8 @@ pub struct Twin {
 }
 
 impl Twin {
-    /// There is a plan for each source. Follow this with [`Self::seal`].
-    pub fn build(sources: &[Source], plans: &[Plan], extensions: &Extensions) -> Result<Self> {
+    /// For each source, what is visible in it. Follow this with [`Self::seal`].
+    pub fn build(sources: &[Source], visible: &[Visible], extensions: &Extensions) -> Result<Self> {
         let mut connection = extensions.open(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let main_name =
             sources[0].schema.as_deref().map(|name| MainName::give(&connection, name)).transpose()?;
@@ -29,13 +37,13 @@ impl Twin {
         allow_probes(&mut connection)?;
         // There is no text here to compare.
         connection.collation_needed(|connection, name| connection.create_collation(name, str::cmp))?;
-        for (place, (source, plan)) in sources.iter().zip(plans).enumerate() {
+        for (place, (source, Visible { tables, names })) in sources.iter().zip(visible).enumerate() {
             let schema = identifier(source.schema.as_deref().unwrap_or("main"));
             if place > 0 {
                 connection.execute(&format!("ATTACH ':memory:' AS {schema}"), [])?;
             }
-            for table in &plan.tables {
-                declare(&connection, &schema, table)?;
+            for table in tables {
+                declare(&connection, &schema, table, names)?;
             }
         }
         Ok(Self { connection, _main_name: main_name })
@@ -52,17 +60,21 @@ impl Twin {
     }
 }
 
-/// What needs a module or a function of the file's own program cannot be declared. Of a table, the names can.
-fn declare(twin: &Connection, schema: &str, table: &VisibleTable) -> Result<()> {
-    if twin.execute(&in_schema(&table.sql, schema), []).is_err() && table.kind == Kind::Table {
+/// What needs a module or a function of the file's own program cannot be declared, but a table can do without.
+fn declare(twin: &Connection, schema: &str, table: &VisibleTable, names: &Names) -> Result<()> {
+    let create = |sql: &str| {
+        let sql = without_comments(sql, |comment| names.are_in(&format!("{} {comment}", table.name)));
+        twin.execute(&in_schema(&sql, schema), [])
+    };
+    if create(&table.sql).is_err()
+        && table.kind == Kind::Table
+        && create(&without_expressions(&table.sql)).is_err()
+    {
         let columns: Vec<String> = table.columns.iter().map(|column| identifier(column)).collect();
-        twin.execute(
-            &format!("CREATE TABLE {schema}.{}({})", identifier(&table.name), columns.join(", ")),
-            [],
-        )?;
+        create(&format!("CREATE TABLE {}({})", identifier(&table.name), columns.join(", ")))?;
     }
     for index in &table.indexes {
-        let _ = twin.execute(&in_schema(index, schema), []);
+        let _ = create(index);
     }
     Ok(())
 }

@@ -38,7 +38,7 @@ impl Memory {
             None => Known { sources: open.sources().to_vec(), versions: None, catalog: None, screen: None },
         };
         let versions: Vec<Version> = open.files().iter().map(|file| file.version.clone()).collect();
-        let is_for_another_schema = known.screen.take_if(|screen| !screen.is_for(open.plans())).is_some();
+        let is_for_another_schema = known.screen.take_if(|screen| !screen.is_for(&open.plans())).is_some();
         if is_for_another_schema || known.versions.as_ref() != Some(&versions) {
             known.versions = versions.iter().all(Version::is_settled).then_some(versions);
             known.catalog = None;
@@ -52,9 +52,10 @@ impl Memory {
     /// Of the connection that it has last turned to.
     pub fn reading<'a>(&'a mut self, open: &'a Opened, extensions: &Extensions) -> Result<Reading<'a>> {
         let Known { catalog, screen, .. } = self.0.last_mut().expect("it has turned to the connection");
-        if screen.is_none() && open.plans().next().is_some() {
-            let plans = open.plans().cloned().collect();
+        if screen.is_none() && !open.plans().is_empty() {
+            let plans = open.plans().into_iter().cloned().collect();
             *screen = Some(Rc::new(Screen::new(open.connection(), open.sources(), plans, extensions)?));
+            *catalog = None;
         }
         let catalog = catalog.get_or_insert_with(|| match screen {
             Some(screen) => Catalog::behind(screen.clone()),

@@ -77,8 +77,9 @@ impl Opened {
     }
 
     /// One for each file, or none if nothing is hidden.
-    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
-        self.files.iter().filter_map(|file| file.plan.as_ref())
+    pub fn plans(&self) -> Vec<&Plan> {
+        let plans: Vec<&Plan> = self.files.iter().filter_map(|file| file.plan.as_ref()).collect();
+        if plans.iter().any(|plan| plan.hides_something) { plans } else { Vec::new() }
     }
 
     /// How long it may wait for another request.
