@@ -226,7 +226,7 @@ impl<'a> Site<'a> {
             }
             (Op::Text(_) | Op::Number(_), _) => shortened(&Sql(expr).to_string(), 80),
             (Op::Call(call), []) if expr.is_aggregate() => format!("{}(*)", call.name),
-            (Op::Call(call), [first, ..]) if expr.is_aggregate() => {
+            (Op::Call(call), [first]) if expr.is_aggregate() => {
                 format!("{}({}{})", call.name, if call.distinct { "DISTINCT " } else { "" }, self.name(first))
             }
             _ => shortened(&expr.written(), 120),

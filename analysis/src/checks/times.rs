@@ -163,7 +163,9 @@ fn misread_by_date_function(site: &Site, node: &Expr, call: &DateCall) -> Option
     let taken_for =
         TimeUnit::of_number(TYPICAL_MOMENT * unit.value_at(TYPICAL_MOMENT) / moment.typical_value());
     let correction = match taken_for {
-        Some(other) if moment.is_scaled() && other != unit => format!(", not {}", other.short_name()),
+        Some(other) if moment.is_scaled() && !unit.short_name().starts_with(other.short_name()) => {
+            format!(", not {}", other.short_name())
+        }
         _ => String::new(),
     };
     let text = format!(

@@ -27,7 +27,10 @@ const NAMES_OF_KEYS: &str = "id key code no num number year month day hour date 
 const COMMON_NAMES: [&str; 5] = ["id", "key", "code", "index", "no"];
 
 pub fn inferred_links(child: &Table, parent: &Table, prober: &Prober) -> Vec<Link> {
-    Pair { child, parent, prober }.links()
+    // Tables such as `sales_2023` and `sales_2024` are parts of one list.
+    let are_alike =
+        child.columns.iter().map(|column| &column.name).eq(parent.columns.iter().map(|column| &column.name));
+    if are_alike { Vec::new() } else { Pair { child, parent, prober }.links() }
 }
 
 struct Pair<'a> {
