@@ -10,37 +10,48 @@ use crate::schema::{Affinity, Shape};
 use crate::words::stems;
 
 pub fn on_text(site: &Site, node: &Expr) -> Option<Warning> {
-    let is_cast = matches!(node.op, Op::Cast(_));
-    let (operand, advice) = used_as_numbers(node).iter().find_map(|operand| {
-        Some((operand, match site.shape(operand)? {
-            // That is a usual way to get the year.
-            Shape::Date | Shape::Timestamp if is_cast => return None,
-            Shape::Date | Shape::Timestamp => {
-                "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')"
-            }
-            // What a function such as replace() makes of text may well spell a number.
-            Shape::Text | Shape::ForeignDate if operand.origin().is_some() && !is_cast => {
-                "To join text use ||; to get at a number, clean it with replace() and CAST it"
-            }
-            Shape::Text if operand.origin().is_some() && loses_digits(site, operand) => {
-                "Clean it with replace() or substr() before the CAST"
-            }
-            Shape::Text if operand.underlying().function().is_none() && !is_cast => "To join text use ||",
-            _ => return None,
-        }))
-    })?;
-    let what = if is_cast { "CAST" } else { "arithmetic" };
+    if let (Op::Cast(_), [text]) = (&node.op, used_as_numbers(node)) {
+        return cast_loses_digits(site, text);
+    }
+    let (operand, advice) =
+        used_as_numbers(node).iter().find_map(|operand| Some((operand, advice_on(site, operand)?)))?;
     let (name, example) = (site.name(operand), site.example_aside(operand));
-    let text = format!("{name} is text{example}, and {what} uses only its leading digits. {advice}.");
+    let text = format!("{name} is text{example}, and arithmetic uses only its leading digits. {advice}.");
     Some(Warning::new(text, date_arithmetic(site, node).map(|sql| Edit::replace(node, sql))))
 }
 
-/// `'12 kg'` gives its number, but `'USD 12'` and `'12,5'` do not.
-fn loses_digits(site: &Site, column: &Expr) -> bool {
-    let Some(origin) = column.origin() else { return false };
-    let (table, name) = origin.sql_names();
-    let after_number = format!("ltrim({name}, '0123456789.+- ')");
-    site.finds(&format!("SELECT 1 FROM {table} WHERE {after_number} GLOB '*[0-9]*'")) == Some(true)
+/// `None` unless the operand is text that spells no number.
+fn advice_on(site: &Site, operand: &Expr) -> Option<&'static str> {
+    match site.shape(operand)? {
+        Shape::Date | Shape::Timestamp => Some(
+            "For days between dates use julianday(a) - julianday(b), and to move one use date(d, '+7 days')",
+        ),
+        // What a function such as replace() makes of text may well spell a number.
+        Shape::Text | Shape::ForeignDate if operand.underlying().function().is_none() => {
+            Some("To join text use ||; to get at a number, clean it with replace() and CAST it")
+        }
+        _ => None,
+    }
+}
+
+/// `'12 kg'` gives its number, but `'USD 12'` does not.
+fn cast_loses_digits(site: &Site, text: &Expr) -> Option<Warning> {
+    let origin = text.origin().filter(|_| site.shape(text) == Some(Shape::Text))?;
+    let starts_late = |text: &str| format!("ltrim({text}, '+-. ') GLOB '[^0-9]*[0-9]*'");
+    let (table, column) = origin.sql_names();
+    let example = site
+        .rows(&format!("SELECT {column} FROM {table} WHERE {} LIMIT 1", starts_late(&column)))?
+        .pop()?
+        .pop()?;
+    let example =
+        site.quote(&origin, &example).map(|example| format!(", such as {example}")).unwrap_or_default();
+    let warning = format!(
+        "Some values of {} have other text before their number{example}, and a CAST gives 0 for those. Take that off with replace() or substr() first.",
+        origin.qualified()
+    );
+    let written = text.written();
+    let test = Edit::replace(text, format!("CASE WHEN NOT {} THEN {written} END", starts_late(&written)));
+    Some(Warning { test: vec![test], ..warning.into() })
 }
 
 /// The same calculation in days, unless the question counts in something else.

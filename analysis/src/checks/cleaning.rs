@@ -2,6 +2,7 @@
 
 use super::comparison::Comparison;
 use super::site::Site;
+use super::warning::Warning;
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::{Marker, Profile, Shape};
@@ -113,7 +114,7 @@ impl<'a> Cleaned<'a> {
     }
 
     /// The edits that keep the dirt out. `convert` is then given SQL for the clean value.
-    pub fn cure(
+    fn cure(
         &self,
         site: &Site,
         mut dirt: Dirt,
@@ -134,6 +135,40 @@ impl<'a> Cleaned<'a> {
             edits.push(Edit::replace(self.value, sql));
         }
         edits
+    }
+
+    /// The warning, which holds if the cure changes the result.
+    pub fn suspicion(
+        &self,
+        site: &Site,
+        text: String,
+        dirt: Dirt,
+        profile: &Profile,
+        convert: impl Fn(&str) -> String,
+    ) -> Warning {
+        let is_present = none_of(&self.value.written(), &dirt.markers);
+        let is_unhandled = dirt.markers.iter().any(|&(marker, _)| !is_tested_for(site, &self.origin, marker));
+        let choice = self.choice_by_it(site).filter(|_| is_unhandled && !self.is_all_that_counts(site));
+        let mut warning = Warning::suspicion(text, self.cure(site, dirt, profile, convert));
+        if let Some(choice) = choice {
+            warning.cure =
+                vec![Edit::replace(choice, format!("CASE WHEN {is_present} THEN {} END", choice.written()))];
+        }
+        warning
+    }
+
+    /// A CASE that tests the value, and whose ELSE would take in the rows where that is NULL.
+    fn choice_by_it<'s>(&self, site: &Site<'s>) -> Option<&'s Expr> {
+        let has_it = |expr: &Expr| expr.nodes().any(|node| node.id == self.value.id);
+        let tests_for_null = |node: &Expr| matches!(node.op, Op::Binary(Operator::Is | Operator::IsNot));
+        site.nodes().find(|choice| match choice.parts() {
+            (Op::Case { has_base: false }, [branches @ .., otherwise]) => {
+                branches.iter().step_by(2).any(has_it)
+                    && !matches!(otherwise.op, Op::Null)
+                    && !choice.nodes().any(tests_for_null)
+            }
+            _ => false,
+        })
     }
 
     /// Whether rows with no value can be left out, as nothing else is calculated from them. A NULL in their
@@ -160,6 +195,11 @@ impl<'a> Cleaned<'a> {
 /// A column converts the other side of a comparison, so `999` and `'999'` are alike there.
 pub fn is_marker(value: &Expr, marker: Marker) -> bool {
     matches!(&value.op, Op::Text(text) | Op::Number(text) if *text == marker.text())
+}
+
+pub fn is_tested_for(site: &Site, origin: &Origin, marker: Marker) -> bool {
+    site.comparisons()
+        .any(|made| is_marker(made.right, marker) && made.left.origin().as_ref() == Some(origin))
 }
 
 /// SQL for the condition that a value is none of these.

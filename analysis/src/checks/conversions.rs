@@ -1,6 +1,7 @@
 //! A column that is used as a number, and loses something on the way: a marker counts, or text is read in part.
 
 use super::cleaning::{Cleaned, markers_in_words};
+use super::comparison::Comparison;
 use super::site::Site;
 use super::warning::Warning;
 use crate::parse::Edit;
@@ -64,7 +65,7 @@ fn loses_values(site: &Site, value: &Expr) -> Option<Warning> {
         )
     };
     let text = format!("{problem}. Use {}.", cleaned.written_without(&dirt, profile));
-    Some(Warning::suspicion(text, cleaned.cure(site, dirt, profile, str::to_owned)))
+    Some(cleaned.suspicion(site, text, dirt, profile, str::to_owned))
 }
 
 /// A 0 leaves a plain sum as it is. And in a ledger a blank means nothing paid, or no discount, so a NULL for it
@@ -134,4 +135,23 @@ pub fn percent_as_a_fraction(site: &Site, node: &Expr) -> Option<Warning> {
         origin.qualified()
     );
     Some(Warning::new(text, [Edit::replace(rate, format!("{} / 100.0", rate.written()))]))
+}
+
+/// A CAST to INTEGER that is only meant to read text as a number also cuts off its fraction.
+pub fn fractions_cut(site: &Site, node: &Expr) -> Option<Warning> {
+    let is_tally =
+        node.is_aggregate() && matches!(node.function(), Some("sum" | "total" | "avg" | "min" | "max"));
+    if !is_tally && !Comparison::made_by(node).iter().any(Comparison::is_ordering) {
+        return None;
+    }
+    let cast = node
+        .operands
+        .iter()
+        .find(|cast| matches!(&cast.op, Op::Cast(name) if Affinity::of_type(name) == Affinity::Integer))?;
+    let origin = Cleaned::of(&cast.operands[0], site.core)?.origin;
+    site.profile(&origin).filter(|profile| profile.numeric_text.has_fractions)?;
+    let mended = format!("CAST({} AS REAL)", cast.operands[0].written());
+    let text =
+        format!("{} has fractions, which a CAST to INTEGER cuts off. Use {mended}.", origin.qualified());
+    Some(Warning::suspicion(text, [Edit::replace(cast, mended)]))
 }

@@ -74,20 +74,21 @@ pub fn starts_as_iso(text: &str) -> bool {
 
 fn foreign_constant(site: &Site, column: &Expr, constant: &Expr) -> Option<Warning> {
     let (origin, text) = (column.origin()?, constant.text()?);
-    let mended = if Shape::of_text(text) == Shape::Timestamp {
+    let cure = if Shape::of_text(text) == Shape::Timestamp {
         let own = site.profile(&origin)?.time_separator().filter(|&own| time_separator(text) != Some(own))?;
-        Some(string_literal(&text.replacen(time_separator(text)?, &own.to_string(), 1)))
-            .filter(|_| matches!(own, ' ' | 'T'))
+        // datetime() also takes away a Z, which would make an equal time compare as later.
+        let with_t = if own == 'T' { column } else { constant };
+        Some(Edit::replace(with_t, format!("datetime({})", with_t.written())))
     } else {
-        DateForm::of(text)?.as_iso(&constant.written())
+        DateForm::of(text)?.as_iso(&constant.written()).map(|iso| Edit::replace(constant, iso))
     };
     let text = format!(
-        "{} is compared as text, so write {} in the same form as its values{}.",
+        "{} is compared as text, so write {} in the same form as its values{}, or compare datetime() of both.",
         origin.qualified(),
         site.name(constant),
         site.example_aside(column)
     );
-    Some(Warning::new(text, mended.map(|sql| Edit::replace(constant, sql))))
+    Some(Warning::new(text, cure))
 }
 
 fn unpadded_field(format: &str, constant: &Expr) -> Option<Warning> {

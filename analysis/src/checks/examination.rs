@@ -135,6 +135,12 @@ impl<'a> Examination<'a> {
 
     /// Without the suspicions that make no difference. One that cannot be tried stands.
     fn confirmed(&self, mut warnings: Vec<Warning>) -> Vec<Warning> {
+        let tests: Vec<&[Edit]> =
+            warnings.iter().map(|warning| &warning.test[..]).filter(|test| !test.is_empty()).collect();
+        // On sound SQL, one trial then clears them all.
+        if tests.len() > 1 && self.changes_the_result(&tests.concat()) == Some(false) {
+            warnings.retain(|warning| warning.test.is_empty());
+        }
         warnings.retain(|warning| {
             warning.test.is_empty() || self.changes_the_result(&warning.test) != Some(false)
         });

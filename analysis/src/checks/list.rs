@@ -77,7 +77,12 @@ pub const CHECKS: &[(&str, &[Check])] = &[
     ),
     (
         "text is sorted and converted without loss",
-        &[Custom(conversions::lossy), Custom(ordering::misordered), EachExpression(missing::overlooked)],
+        &[
+            Custom(conversions::lossy),
+            EachExpression(conversions::fractions_cut),
+            Custom(ordering::misordered),
+            EachExpression(missing::overlooked),
+        ],
     ),
     (
         "subqueries and exclusions give the rows that were meant",

@@ -10,6 +10,7 @@ use super::warning::Warning;
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::sql_text::identifier;
+use crate::words::plain_words;
 
 pub fn comparison_with_null(
     site: &Site,
@@ -210,11 +211,19 @@ fn keeps_a_match(site: &Site, node: &Expr) -> Option<Warning> {
          For those that have none, use NOT EXISTS or EXCEPT.",
         one.name
     );
-    let cure = keys::identifying_column(site, one).and_then(|key| {
-        let matches =
-            Core { outputs: vec![Output::of(key.clone())], filter: Some(opposite), ..site.base_rows() };
-        Edit::add_condition(core, format!("{} NOT IN ({})", key.written(), Select::from(matches).edited(&[])))
-    });
+    // "With a pet that is no cat" is as good a reading of `<>`, so only the question can call for the other.
+    let asks_for_none = plain_words(site.question.unwrap_or_default())
+        .iter()
+        .any(|word| ["no", "none", "never", "without"].contains(&word.as_str()));
+    let cure =
+        keys::identifying_column(site, one).filter(|_| is_anti_join || asks_for_none).and_then(|key| {
+            let matches =
+                Core { outputs: vec![Output::of(key.clone())], filter: Some(opposite), ..site.base_rows() };
+            Edit::add_condition(
+                core,
+                format!("{} NOT IN ({})", key.written(), Select::from(matches).edited(&[])),
+            )
+        });
     Some(Warning::new(text, cure))
 }
 

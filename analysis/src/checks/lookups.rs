@@ -12,6 +12,9 @@ use crate::schema::Link;
 use crate::sql_text::identifier;
 use crate::text::listed;
 
+/// With more unmatched rows than this share, the join itself is in doubt.
+const MOSTLY: f64 = 0.7;
+
 /// The equalities in a join's ON between its own source and one other.
 struct Matching<'a> {
     other: &'a Rc<Source>,
@@ -186,6 +189,10 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
     let matching =
         Matching::of(join).filter(|matching| join.kind == JoinKind::Inner && matching.rest.is_empty())?;
     let [(own, other)] = matching.columns[..] else { return None };
+    // Where nothing is left, keeping the unmatched rows is no cure.
+    if site.outcome.is_some() && !site.found_something() {
+        return None;
+    }
     let (child, parent, kind) = if only_labels(site, &own.source) && site.is_unique(&own.origin()?) {
         (other, own, JoinKind::Left)
     } else if site.core.from.len() == 2
@@ -213,6 +220,16 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
     let is_notable = unmatched as f64 > notable_share(site, child, parent) * profile.rows as f64;
     if !is_notable || unmatched == profile.present() {
         return None;
+    }
+    if unmatched as f64 > MOSTLY * profile.present() as f64 {
+        let (rows, key) = (profile.rows, theirs.qualified());
+        let text = format!(
+            "{unmatched} of the {rows} rows of {table} have no match for {column} in {key}. Check that these are the columns to join on."
+        );
+        return Some(Warning {
+            test: vec![Edit::ChangeJoinKind { source: join.source.id, kind }],
+            ..text.into()
+        });
     }
     let keyword = if kind == JoinKind::Left { "LEFT" } else { "RIGHT" };
     let text = format!(

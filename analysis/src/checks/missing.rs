@@ -1,11 +1,10 @@
 //! Missing values that are taken for real ones: by a test that overlooks their marker, or as a group in a ranking.
 
-use super::cleaning::{Cleaned, is_marker, markers_in_words, none_of};
+use super::cleaning::{Cleaned, is_tested_for, markers_in_words, none_of};
 use super::site::Site;
 use super::warning::Warning;
 use crate::parse::Edit;
 use crate::parse::tree::*;
-use crate::schema::Marker;
 use crate::text::listed;
 
 pub fn overlooked(site: &Site, node: &Expr) -> Option<Warning> {
@@ -62,11 +61,6 @@ fn is_outer_joined(core: &Core, source: &Source) -> bool {
         JoinKind::Inner | JoinKind::Cross => false,
     };
     core.joins().iter().any(may_be_unmatched)
-}
-
-fn is_tested_for(site: &Site, origin: &Origin, marker: Marker) -> bool {
-    site.comparisons()
-        .any(|made| is_marker(made.right, marker) && made.left.origin().as_ref() == Some(origin))
 }
 
 /// The rows with no value are often the largest group, and then take a place among the top few.

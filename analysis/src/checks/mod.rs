@@ -33,6 +33,7 @@ mod examination;
 mod fan_out_cures;
 mod inference;
 mod keys;
+mod likeness;
 mod list;
 mod mending;
 mod outcome;

@@ -38,7 +38,10 @@ fn ordered_values<'a>(site: &Site<'a>) -> Vec<Ordered<'a>> {
             values.extend(node.operands.iter().map(picking));
         }
     }
-    for made in site.comparisons().filter(|made| made.is_ordering()) {
+    // Comparing two ids takes each pair once, for which any order will do.
+    for made in
+        site.comparisons().filter(|made| made.is_ordering() && !(is_id(made.left) && is_id(made.right)))
+    {
         values.push(Ordered { bound: Some(made.right), ..picking(made.left) });
         values.push(Ordered { bound: Some(made.left), ..picking(made.right) });
     }
@@ -47,8 +50,11 @@ fn ordered_values<'a>(site: &Site<'a>) -> Vec<Ordered<'a>> {
 
 /// An id after another key only breaks ties, for which any order will do.
 fn telling_keys<'a>(keys: impl Iterator<Item = &'a Expr>) -> impl Iterator<Item = &'a Expr> {
-    let is_id = |key: &Expr| key.column().is_some_and(|column| is_an_id(&column.name));
     keys.enumerate().filter(move |(place, key)| *place == 0 || !is_id(key)).map(|(_, key)| key)
+}
+
+fn is_id(value: &Expr) -> bool {
+    value.column().is_some_and(|column| is_an_id(&column.name))
 }
 
 fn out_of_order(site: &Site, ordered: &Ordered) -> Option<Warning> {
@@ -100,7 +106,7 @@ fn out_of_order(site: &Site, ordered: &Ordered) -> Option<Warning> {
     // nullif() has no affinity, so a bound that is a number would no longer be converted.
     let convert =
         |sql: &str| if profile.shape == Shape::NumericText { as_number(sql, profile) } else { sql.into() };
-    Some(Warning::suspicion(text, cleaned.cure(site, dirt, profile, convert)))
+    Some(cleaned.suspicion(site, text, dirt, profile, convert))
 }
 
 /// A bound between the real values and a marker such as 999 is there to tell the two apart.
@@ -120,7 +126,9 @@ fn numbers_as_text(site: &Site, ordered: &Ordered, cleaned: &Cleaned, profile: &
         // SQLite converts the text for a column of numbers, or for a CAST.
         Some(bound) if affinity(bound).is_numeric() => dirt.symbols.is_empty(),
         Some(bound) if site.shape(bound).is_some_and(|shape| !shape.is_numeric()) => true,
-        Some(bound) => width.is_some() && width == constant_width(bound),
+        Some(bound) => {
+            width.is_some() && width == constant_width(bound) && !profile.numeric_text.has_fractions
+        }
         None => width.is_some(),
     };
     if is_in_order {
@@ -136,7 +144,7 @@ fn numbers_as_text(site: &Site, ordered: &Ordered, cleaned: &Cleaned, profile: &
         cleaned.origin.qualified(),
         as_number(&cleaned.written_without(&dirt, profile), profile)
     );
-    Some(Warning::suspicion(text, cleaned.cure(site, dirt, profile, |sql| as_number(sql, profile))))
+    Some(cleaned.suspicion(site, text, dirt, profile, |sql| as_number(sql, profile)))
 }
 
 /// How many characters stand before the decimal point of a literal.

@@ -123,10 +123,9 @@ impl<'a> Site<'a> {
             return Vec::new();
         };
         let mut markers = disclosure.markers(profile);
-        // Among words, 'NA' may be Namibia, and 'None' a category.
+        // Among words, 'None' may be a category.
         if profile.shape == Shape::Text {
-            let are_words_markers = profile.nulls == 0 && !profile.has_two_letter_codes();
-            markers.retain(|&(marker, count)| marker.is_blank() || (are_words_markers && count > 1));
+            markers.retain(|&(marker, count)| marker.is_blank() || (profile.nulls == 0 && count > 1));
         }
         markers
     }

@@ -8,8 +8,7 @@ use crate::parse::tree::*;
 use crate::schema::{Marker, Shape};
 use crate::sql_text::string_literal;
 
-/// A comma is too often a part of one value.
-const LIST_SEPARATORS: [char; 2] = [';', '|'];
+const LIST_SEPARATORS: [char; 3] = [';', '|', ','];
 
 /// Among values that are all different, such as keys, a capital is likely to matter.
 fn has_twins(site: &Site, origin: &Origin) -> bool {
@@ -58,10 +57,16 @@ pub fn lists_missed(site: &Site, comparison: Comparison) -> Option<Warning> {
     };
     let (table, column) = origin.sql_names();
     let lists = format!(
-        "SELECT {column} FROM {table} WHERE instr({column}, '{separator}') AND {} LIMIT 1",
+        "SELECT {column} FROM {table} WHERE instr({column}, '{separator}') AND {}",
         has_item(&column)
     );
-    let list = site.quote(&origin, &site.rows(&lists)?.pop()?.pop()?)?;
+    // 'Paris, Texas' is no list. An item of one comes first in some rows, and later in others.
+    let starts_with_it = format!("instr({column}, {}) = 1", string_literal(&format!("{wanted}{separator}")));
+    let has_list = |test: &str| site.finds(&format!("{lists} AND {test}"));
+    if separator == ',' && !(has_list(&starts_with_it)? && has_list(&format!("NOT {starts_with_it}"))?) {
+        return None;
+    }
+    let list = site.quote(&origin, &site.rows(&format!("{lists} LIMIT 1"))?.pop()?.pop()?)?;
     let mended = has_item(&comparison.left.written());
     let text = format!(
         "{} holds lists, such as {list}, which = does not look into. Use {mended}.",

@@ -3,31 +3,30 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::likeness::{Likeness, NEARLY_THE_SAME, Resemblance, SIMILAR, Wanted};
 use super::site::Site;
 use crate::parse::tree::Origin;
 use crate::schema::{Quotable, Shape};
 use crate::sql_text::string_literal;
-use crate::text::{did_you_mean, folded, listed, shortened};
-use crate::words::{is_abbreviation, plain_words};
+use crate::text::{did_you_mean, listed};
 
 const MOST_SUGGESTIONS: usize = 3;
 const MOST_TABLES_TRIED: usize = 40;
 const SMALL_SET: usize = 10;
-/// Scores of likeness, which run from 0 to 1.
-const SIMILAR: f64 = 0.6;
-const NEARLY_THE_SAME: f64 = 0.8;
 /// A suggestion must score within this of the best one.
 const MARGIN: f64 = 0.2;
 
 /// From the most convincing to the least.
 pub enum Advice {
-    NearlyStored(Vec<Quotable>),
-    /// The value is a name in another table, and this is its code.
-    CodeOfName {
+    /// There is little doubt that this was meant.
+    Meant(Quotable),
+    /// The value is a name in a table that the column refers to. It has a code if it names only one row there.
+    Named {
         name: Quotable,
         column: Origin,
-        code: Quotable,
+        code: Option<Quotable>,
     },
+    NearlyStored(Vec<Quotable>),
     InOtherColumn(Origin),
     WholeSet(Vec<Quotable>),
     Similar(Vec<Quotable>),
@@ -36,59 +35,68 @@ pub enum Advice {
 impl Advice {
     /// A sentence, with a space before it.
     pub fn in_words(&self) -> String {
+        let all = |values: &[Quotable]| Vec::from_iter(values.iter().map(in_full));
         match self {
-            Self::NearlyStored(values) | Self::Similar(values) => did_you_mean(&in_full(values)),
-            Self::CodeOfName { name, column, code } => {
+            Self::Meant(value) => did_you_mean(&[in_full(value)]),
+            Self::NearlyStored(values) | Self::Similar(values) => did_you_mean(&all(values)),
+            Self::Named { name, column, code: Some(code) } => {
                 format!(
                     " Did you mean {}? That stands for {} in {}.",
-                    code.shown(usize::MAX),
-                    name.shown(usize::MAX),
+                    in_full(code),
+                    in_full(name),
+                    column.qualified()
+                )
+            }
+            Self::Named { name, column, code: None } => {
+                format!(
+                    " Several rows have {} in {}; join that table and compare that column.",
+                    in_full(name),
                     column.qualified()
                 )
             }
             Self::InOtherColumn(other) => {
                 format!(" It is stored in {}; compare that column instead.", other.qualified())
             }
-            Self::WholeSet(values) => format!(" Use one that is stored: {}.", listed(&in_full(values), "or")),
+            Self::WholeSet(values) => format!(" Use one that is stored: {}.", listed(&all(values), "or")),
         }
     }
 
-    /// The literal that was meant, if there is little doubt.
-    pub fn meant(&self, wanted: &str) -> Option<String> {
-        let literal = match self {
-            Self::NearlyStored(values) if values.len() == 1 => values[0].shown(usize::MAX),
-            Self::CodeOfName { code, .. } => return Some(code.shown(usize::MAX)),
-            _ => return None,
-        };
-        // Another day or another order number is no slip of the pen.
-        (numbers_in(&literal) == numbers_in(wanted)).then_some(literal)
+    /// The literal to write in its place.
+    pub fn meant(&self) -> Option<String> {
+        match self {
+            Self::Meant(value) | Self::Named { code: Some(value), .. } => Some(in_full(value)),
+            _ => None,
+        }
     }
 }
 
-fn numbers_in(text: &str) -> Vec<&str> {
-    let runs = text.split(|character: char| !character.is_ascii_digit()).filter(|run| !run.is_empty());
-    runs.map(|run| run.trim_start_matches('0')).collect()
-}
-
 /// A suggestion is meant to be copied, so it is not cut.
-fn in_full(values: &[Quotable]) -> Vec<String> {
-    values.iter().map(|value| value.shown(usize::MAX)).collect()
+fn in_full(value: &Quotable) -> String {
+    value.shown(usize::MAX)
 }
 
 pub fn advice(site: &Site, origin: &Origin, wanted: &str) -> Option<Advice> {
-    let Survey { nearest, whole_set } = survey(site, origin, &Wanted::new(wanted)).unwrap_or_default();
-    let best = nearest.first().map_or(0.0, |(score, _)| *score);
+    let wanted = Wanted::new(wanted);
+    let Survey { mut nearest, whole_set } = survey(site, origin, &wanted).unwrap_or_default();
+    let best = nearest.first().map_or(0.0, |found| found.likeness.score);
     // Beside the same value in other capitals, nothing else comes into question.
-    let near_best = nearest
-        .into_iter()
-        .filter(|(score, _)| if best == 1.0 { *score == best } else { *score > best - MARGIN });
-    let suggested: Vec<Quotable> = near_best.map(|(_, value)| value).collect();
-    if best >= NEARLY_THE_SAME {
+    nearest.retain(|found| {
+        if best == 1.0 { found.likeness.score == best } else { found.likeness.score > best - MARGIN }
+    });
+    // In a column of codes, some code has nearly any initials.
+    let initials_tell = !site.sample(origin).is_some_and(|sample| sample.has_only_short_codes());
+    if let [only] = &nearest[..]
+        && (only.is_sure || (only.likeness.kind == Resemblance::Initials && initials_tell))
+    {
+        return Some(Advice::Meant(only.value.clone()));
+    }
+    let suggested: Vec<Quotable> = nearest.into_iter().map(|found| found.value).collect();
+    if let Some(named) = name_in_a_parent(site, origin, &wanted) {
+        Some(named)
+    } else if best >= NEARLY_THE_SAME {
         Some(Advice::NearlyStored(suggested))
-    } else if let Some(other) = other_column_holding(site, origin, wanted) {
+    } else if let Some(other) = other_column_holding(site, origin, wanted.text) {
         Some(Advice::InOtherColumn(other))
-    } else if let Some(code) = code_of_name(site, origin, wanted) {
-        Some(code)
     } else if !whole_set.is_empty() {
         Some(Advice::WholeSet(whole_set))
     } else if !suggested.is_empty() {
@@ -101,25 +109,31 @@ pub fn advice(site: &Site, origin: &Origin, wanted: &str) -> Option<Advice> {
 /// What one pass over a column finds, apart from its private values.
 #[derive(Default)]
 struct Survey {
-    /// With their scores, best first.
-    nearest: Vec<(f64, Quotable)>,
+    /// Best first.
+    nearest: Vec<Found>,
     /// Empty unless the column has few values.
     whole_set: Vec<Quotable>,
 }
 
+struct Found {
+    value: Quotable,
+    likeness: Likeness,
+    /// It names the same thing, unless another value does too.
+    is_sure: bool,
+}
+
 fn survey(site: &Site, origin: &Origin, wanted: &Wanted) -> Option<Survey> {
-    // Asked for first, as the scan may use up the time.
     let disclosure = site.disclosure(origin)?;
-    let mut nearest: Vec<(f64, String)> = Vec::new();
+    let mut nearest: Vec<(Likeness, String)> = Vec::new();
     let mut distinct = BTreeSet::new();
     let is_complete = site.scan_texts(origin, |stored| {
         if distinct.len() <= SMALL_SET {
             distinct.insert(stored.to_owned());
         }
-        let score = wanted.likeness(stored);
-        if score >= SIMILAR && nearest.iter().all(|(_, earlier)| earlier != stored) {
-            nearest.push((score, stored.to_owned()));
-            nearest.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let likeness = wanted.likeness(stored);
+        if likeness.score >= SIMILAR && nearest.iter().all(|(_, earlier)| earlier != stored) {
+            nearest.push((likeness, stored.to_owned()));
+            nearest.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
             nearest.truncate(MOST_SUGGESTIONS);
         }
     });
@@ -127,78 +141,61 @@ fn survey(site: &Site, origin: &Origin, wanted: &Wanted) -> Option<Survey> {
         distinct.clear();
     }
     let clear = |text: &String| disclosure.clear(&text.as_str().into());
+    let found = |(likeness, text): &(Likeness, String)| {
+        let is_sure = match likeness.kind {
+            Resemblance::Same => true,
+            Resemblance::WholeWords | Resemblance::Misspelt => {
+                likeness.score >= NEARLY_THE_SAME && wanted.has_the_numbers_of(text)
+            }
+            Resemblance::Initials | Resemblance::Part => false,
+        };
+        Some(Found { value: clear(text)?, likeness: *likeness, is_sure })
+    };
     Some(Survey {
-        nearest: nearest.iter().filter_map(|(score, text)| Some((*score, clear(text)?))).collect(),
+        nearest: nearest.iter().filter_map(found).collect(),
         whole_set: distinct.iter().filter_map(clear).collect(),
     })
 }
 
-/// The value that the author wrote, in the forms in which it is compared.
-struct Wanted<'a> {
-    text: &'a str,
-    folded: String,
-    words: Vec<String>,
-}
-
-impl<'a> Wanted<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, folded: folded(&shortened(text.trim(), 100)), words: plain_words(text) }
-    }
-
-    fn likeness(&self, stored: &str) -> f64 {
-        let (ours, theirs) = (&self.folded, &folded(stored.trim()));
-        let (shorter, longer) = (ours.len().min(theirs.len()), ours.len().max(theirs.len()));
-        let is_same_number = ours.parse::<f64>().is_ok_and(|number| theirs.parse() == Ok(number));
-        if ours == theirs || is_same_number {
-            1.0
-        } else if shorter >= 3 && (theirs.contains(ours) || ours.starts_with(theirs)) {
-            0.8 + 0.1 * shorter as f64 / longer as f64
-        } else if self.is_long_or_short_form_of(stored) {
-            0.85
-        } else if longer - shorter <= 3 {
-            0.95 * strsim::normalized_damerau_levenshtein(ours, theirs)
-        } else {
-            0.0
-        }
-    }
-
-    fn is_long_or_short_form_of(&self, stored: &str) -> bool {
-        (stored.len() <= 6 && is_abbreviation(stored, &self.words))
-            || (self.text.len() <= 6 && is_abbreviation(self.text, &plain_words(stored)))
-    }
-}
-
 /// Looks for the value among the names in a table that the column refers to, as 'Delta' for the carrier 'DL'.
-fn code_of_name(site: &Site, origin: &Origin, wanted: &str) -> Option<Advice> {
-    let wanted = Wanted::new(wanted);
+fn name_in_a_parent(site: &Site, origin: &Origin, wanted: &Wanted) -> Option<Advice> {
     let names = site.subject.table_names().ok()?;
-    for parent in names.iter().take(MOST_TABLES_TRIED).filter_map(|name| site.subject.table(name)) {
-        let mut links = site.links(&origin.table, &parent).into_iter();
-        let Some(link) = links.find(|link| link.columns.len() == 1 && link.columns[0].0 == origin.column)
-        else {
-            continue;
-        };
-        let key = Origin { table: Rc::clone(&parent), column: link.columns[0].1 };
-        for column in parent.probed_columns().into_iter().filter(|&column| column != key.column) {
-            let column = Origin { table: Rc::clone(&parent), column };
-            if site.shape_of_column(&column) != Some(Shape::Text) {
-                continue;
-            }
-            let mut nearest = survey(site, &column, &wanted)?.nearest;
-            nearest.retain(|(score, _)| *score >= NEARLY_THE_SAME);
-            let Ok([(_, name)]) = <[_; 1]>::try_from(nearest) else { continue };
-            let ((table, key_name), (_, column_name)) = (key.sql_names(), column.sql_names());
-            let codes = site.rows(&format!(
-                "SELECT {key_name} FROM {table} WHERE {column_name} = {} LIMIT 2",
-                name.shown(usize::MAX)
-            ))?;
-            if let [code] = &codes[..] {
-                let code = site.disclosure(&key)?.clear(&code[0])?;
-                return Some(Advice::CodeOfName { name, column, code });
-            }
+    let mut parents = names.iter().take(MOST_TABLES_TRIED).filter_map(|name| site.subject.table(name));
+    parents.find_map(|table| {
+        let links = site.links(&origin.table, &table);
+        let (_, column) = links
+            .iter()
+            .filter(|link| link.columns.len() == 1)
+            .map(|link| link.columns[0])
+            .find(|(own, _)| *own == origin.column)?;
+        name_beside(site, &Origin { table, column }, wanted)
+    })
+}
+
+/// In the other columns of the key's table.
+fn name_beside(site: &Site, key: &Origin, wanted: &Wanted) -> Option<Advice> {
+    let mut candidates = Vec::new();
+    for column in key.table.probed_columns().into_iter().filter(|&column| column != key.column) {
+        let column = Origin { table: Rc::clone(&key.table), column };
+        if site.shape_of_column(&column) == Some(Shape::Text) {
+            let sure = survey(site, &column, wanted)?.nearest.into_iter().filter(|found| found.is_sure);
+            candidates.extend(sure.map(|found| (column.clone(), found)));
         }
     }
-    None
+    let (column, found) =
+        match candidates.iter().position(|(_, found)| found.likeness.kind == Resemblance::Same) {
+            Some(same) => candidates.swap_remove(same),
+            None if candidates.len() == 1 => candidates.pop()?,
+            None => return None,
+        };
+    let ((table, key_name), (_, name)) = (key.sql_names(), column.sql_names());
+    let code = match &site
+        .rows(&format!("SELECT {key_name} FROM {table} WHERE {name} = {} LIMIT 2", in_full(&found.value)))?[..]
+    {
+        [only] => Some(site.disclosure(key)?.clear(&only[0])?),
+        _ => None,
+    };
+    Some(Advice::Named { name: found.value, column, code })
 }
 
 /// The value may be right, and the column wrong.

@@ -5,6 +5,7 @@ use rusqlite::types::Value;
 use super::comparison::Comparison;
 use super::dates::starts_as_iso;
 use super::site::Site;
+use super::spellings::lists_missed;
 use super::suggestions::{Advice, advice};
 use super::tested_column::TestedColumn;
 use super::warning::Warning;
@@ -49,7 +50,8 @@ fn is_among(node: &Expr, nodes: &[&Expr]) -> bool {
     nodes.iter().any(|other| std::ptr::eq(*other, node))
 }
 
-fn absent_value(site: &Site, Comparison { node, left, operator, right }: Comparison) -> Option<Warning> {
+fn absent_value(site: &Site, comparison: Comparison) -> Option<Warning> {
+    let Comparison { node, left, operator, right } = comparison;
     let wanted = wanted_text(site, left, right)?;
     // Ruling out several markers of a missing value is a precaution.
     let is_among_others =
@@ -65,13 +67,13 @@ fn absent_value(site: &Site, Comparison { node, left, operator, right }: Compari
     if is_day_of_timestamp
         || is_in_another_date_form(site, left, &wanted)
         || column.has_match(site, "=", right)?
+        || lists_missed(site, comparison).is_some()
     {
         return None;
     }
     let advice = advice(site, &column.origin, &wanted);
     // Inside lower(), the stored spelling would not match either.
-    let meant =
-        advice.as_ref().and_then(|advice| advice.meant(&wanted)).filter(|_| column.function.is_none());
+    let meant = advice.as_ref().and_then(Advice::meant).filter(|_| column.function.is_none());
     let text = format!(
         "No value of {} is {}.{}",
         column.origin.qualified(),
@@ -100,7 +102,7 @@ fn unmatched_pattern(
     }
     let advice = advice(site, &column.origin, wanted.trim_matches(['%', '*']));
     // NOT LIKE with no match is a precaution more often than a mistake.
-    if is_negated && !matches!(advice, Some(Advice::NearlyStored(_))) {
+    if is_negated && !matches!(advice, Some(Advice::Meant(_) | Advice::NearlyStored(_))) {
         return None;
     }
     let (column, pattern) = (column.origin.qualified(), site.name(pattern));
@@ -128,8 +130,11 @@ fn wanted_text(site: &Site, tested: &Expr, value: &Expr) -> Option<String> {
             Value::Text(text) => text,
             _ => return None,
         },
-        // As in `is_active = 1`, where 'yes' is stored.
-        Op::Number(number) if !site.found_something() && site.shape(tested) == Some(Shape::Text) => {
+        // As in `is_active = 1` where 'yes' is stored, or `year = 2010` where '2010.0' is.
+        Op::Number(number)
+            if !site.found_something()
+                && matches!(site.shape(tested), Some(Shape::Text | Shape::NumericText)) =>
+        {
             number.clone()
         }
         _ => return None,

@@ -123,6 +123,12 @@ impl Wording<'_> {
             }
             ("min", [date]) if self.is_time(date) => format!("the earliest value of {}", self.operand(date)),
             ("max", [date]) if self.is_time(date) => format!("the latest value of {}", self.operand(date)),
+            ("min" | "max", [value]) if !self.as_text(value).is_empty() => {
+                self.templated_call(call, arguments) + self.as_text(value)
+            }
+            ("printf" | "format", [format, values @ ..]) if !values.is_empty() => {
+                format!("{}, written in the format {}", self.operands(values, "and"), self.operand(format))
+            }
             ("round", [value]) => format!("{}, rounded to a whole number", self.phrase(value)),
             ("round", [value, Expr { op: Op::Number(places), .. }]) => {
                 format!(

@@ -38,6 +38,16 @@ impl Wording<'_> {
             && (cast != Affinity::Integer || !numbers.has_fractions)
     }
 
+    /// What to say after a value whose order counts, if that is not the order of its numbers.
+    pub(super) fn as_text(&self, value: &Expr) -> &'static str {
+        let origin = value.origin();
+        let sample = origin.as_ref().and_then(|origin| self.sample(origin));
+        let sorts_as_text = sample.is_some_and(|sample| {
+            sample.shape == Shape::NumericText && sample.numeric_text.common_width.is_none()
+        });
+        if sorts_as_text { " as text" } else { "" }
+    }
+
     pub(super) fn idiom(&self, expr: &Expr) -> Option<String> {
         match expr.parts() {
             (Op::Binary(Operator::Divide), [dividend, whole]) => {

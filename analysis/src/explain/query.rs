@@ -235,6 +235,7 @@ impl Wording<'_> {
             (false, true) => "highest first",
             (false, false) => "lowest first",
         };
+        let direction = format!("{direction}{}", self.as_text(&term.expr));
         let nulls = match term.nulls_first {
             Some(true) => ", missing values first",
             Some(false) => ", missing values last",

@@ -45,6 +45,11 @@ const SURVEY: &str = "CREATE TABLE t(age INTEGER, score TEXT, town TEXT);
     INSERT INTO t VALUES (20, '1', NULL), (30, '2', NULL), (40, '4', NULL), (50, '5', 'Lima'), (999, '-99', 'Lima'), (999, '-99', 'Oslo')";
 const PAYLOADS: &str = r#"CREATE TABLE t(body TEXT);
     INSERT INTO t VALUES ('{"os": "ios", "sum": "90"}'), ('{"os": "web", "sum": "500"}')"#;
+const PLACES: &str = "CREATE TABLE lands(iso TEXT, name TEXT, region TEXT, borders TEXT, founded TEXT);
+    INSERT INTO lands VALUES ('ZA', 'South Africa', 'Africa', 'NA,SA', '1961.0'), ('SA', 'Saudi Arabia', 'Asia', 'NA,ZA', '1932.0'),
+                             ('NA', 'Namibia', 'Africa', 'ZA,SA', '1990.5');
+    CREATE TABLE towns(land TEXT, seen TEXT);
+    INSERT INTO towns VALUES ('ZA', '2016-06-01T06:00:00Z'), ('ZA', '2016-06-01T12:00:00Z'), ('SA', '2016-06-01T13:00:00Z'), ('NA', '2016-06-01T14:00:00Z')";
 const DOCUMENTS: &str = r#"CREATE TABLE events(body BLOB, text TEXT);
     INSERT INTO events VALUES (jsonb('{"kind": "view", "ms": 12}'), '{"a": 1, "ann@example.org": 2}')"#;
 
@@ -115,6 +120,15 @@ const MENDED: &[(&str, &str, &str, &str)] = &[
     (PAYLOADS, "SELECT max(body ->> 'sum') FROM t", "gives numbers as text", "SELECT 500.0"),
     (PAYLOADS, "SELECT count(*) FROM t WHERE json_extract(body, '$.sum') > 100", "is text", "SELECT 1"),
     (PAYLOADS, "SELECT count(*) FROM t WHERE body -> 'os' = 'iOS'", "Use ->>", "SELECT count(*) FROM t WHERE body ->> 'os' = 'ios'"),
+    (PLACES, "SELECT count(*) FROM towns WHERE land = 'South Africa'", "Did you mean 'ZA'?", "SELECT 2"),
+    (PLACES, "SELECT iso FROM lands WHERE borders = 'ZA'", "holds lists", "VALUES ('SA'), ('NA')"),
+    (PLACES, "SELECT iso FROM lands WHERE founded = 1961", "Did you mean '1961.0'?", "SELECT 'ZA'"),
+    (PLACES, "SELECT count(*) FROM lands WHERE founded <= 1961", "numbers as text", "SELECT 2"),
+    (PLACES, "SELECT sum(CAST(founded AS INT)) FROM lands", "has fractions", "SELECT sum(founded) FROM lands"),
+    (PLACES, "SELECT count(*) FROM towns WHERE seen BETWEEN '2016-06-01 06:00:00' AND '2016-06-01 12:00:00'", "same form", "SELECT 2"),
+    (DELAYS, "SELECT CASE WHEN CAST(delay AS INT) < 10 THEN 'early' ELSE 'late' END AS kind, count(*) FROM t GROUP BY kind", "counts as 0",
+     "VALUES (NULL, 2), ('early', 1), ('late', 2)"),
+    (DELAYS, "SELECT count(*) FROM t GROUP BY CASE WHEN delay < 10 THEN 'early' ELSE 'late' END", "numbers as text", "VALUES (2), (1), (2)"),
     (CITIES, "SELECT count(DISTINCT city) FROM t", "counted apart", "SELECT count(DISTINCT lower(trim(city))) FROM t"),
     (CITIES, "SELECT count(*) FROM t WHERE city = 'Oslo'", "also has 'oslo '", "SELECT count(*) FROM t WHERE lower(trim(city)) = 'oslo'"),
 ];
@@ -209,6 +223,17 @@ fn where_the_cure_would_be_a_guess_there_is_a_warning_alone() {
             "equal amounts of different rows",
         ),
         (RENTALS, "SELECT (SELECT count(*) FROM pay WHERE cust = cust) FROM rent", "the same column"),
+        (
+            PLACES,
+            "SELECT count(*) FROM towns WHERE land = 'Africa'",
+            "Several rows have 'Africa' in lands.region",
+        ),
+        (PLACES, "SELECT count(*) FROM towns WHERE land = 'Southern Angola'", "Did you mean 'SA'?"),
+        (
+            "CREATE TABLE t(price); INSERT INTO t VALUES ('USD 12'), ('3 each')",
+            "SELECT avg(CAST(price AS REAL)) FROM t",
+            "such as 'USD 12'",
+        ),
         (compact, "SELECT date(day) FROM t", "NULL for 2 of 2 rows"),
         (RENTALS, months, "2 of the 4 months"),
         (RENTALS, "SELECT date(out, 'next week') FROM rent", "NULL for 2 of 2 rows"),
@@ -343,6 +368,7 @@ fn dates_windows_and_percentiles_are_restated_plainly() {
             "the earliest value of out; and the year and month of out",
         ),
         (DELAYS, "SELECT percentile(CAST(delay AS REAL), 0.95) FROM t", "the 0.95th percentile of delay"),
+        (DELAYS, "SELECT max(delay) FROM t", "the highest value of delay as text"),
         (DELAYS, "SELECT percentile_cont(delay, 0.21) FROM t", "the 21st percentile of delay"),
         (
             DELAYS,

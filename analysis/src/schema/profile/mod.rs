@@ -103,10 +103,9 @@ impl Profile {
         4 * self.examples.iter().filter(has_it).count() >= self.examples.len().max(1)
     }
 
-    /// Its values are two capitals, as the codes of countries are.
-    pub fn has_two_letter_codes(&self) -> bool {
-        let is_code = |value: &Value| matches!(value, Value::Text(text) if text.len() == 2 && text.bytes().all(|letter| letter.is_ascii_uppercase()));
-        self.examples.iter().all(is_code)
+    /// Such as those of countries, airports and currencies.
+    pub fn has_only_short_codes(&self) -> bool {
+        self.examples.iter().all(|value| matches!(value, Value::Text(text) if text.len() <= 3))
     }
 
     /// The space or the `T` between the date and the time in its first value.

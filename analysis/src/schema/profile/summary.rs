@@ -11,7 +11,7 @@ use crate::schema::written_number::DecimalMark;
 use crate::schema::{DateForm, Shape, Stored};
 
 /// Imported files often hold a stray word, so a shape need not cover every value.
-const COMMON_SHARE: f64 = 0.9;
+const COMMON_SHARE: f64 = 0.8;
 
 pub struct Summary {
     /// With each count, the first value of that shape. Numbers as text are counted in the readings.

@@ -123,9 +123,12 @@ fn set_markers_apart(distinct: &[(Value, u64)], summary: &mut Summary) -> Vec<(M
         }
     }
     let (range, others) = (summary.number_range(), distinct.len() - candidates.len());
+    // Among codes of two capitals, NA is Namibia or North America.
+    let has_codes = others > 0
+        && distinct.iter().all(|(value, _)| is_two_capitals(value) || Marker::like(value).is_some());
     let mut markers = Vec::new();
     for (marker, count, value) in candidates {
-        if marker.stands_apart(count, range, others) {
+        if marker.stands_apart(count, range, others) && !(has_codes && is_two_capitals(value)) {
             markers.push((marker, count));
         } else {
             summary.add(value, count);
@@ -133,6 +136,10 @@ fn set_markers_apart(distinct: &[(Value, u64)], summary: &mut Summary) -> Vec<(M
     }
     markers.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     markers
+}
+
+fn is_two_capitals(value: &Value) -> bool {
+    matches!(value, Value::Text(text) if text.len() == 2 && text.bytes().all(|letter| letter.is_ascii_uppercase()))
 }
 
 fn short_texts<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<&'a str> {
