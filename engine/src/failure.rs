@@ -21,8 +21,10 @@ pub enum Kind {
     /// The request is malformed, or breaks a rule.
     Invalid,
     NotFound,
-    /// What the request was based on has changed.
+    /// Something else is in the way, such as a key with the same name.
     Conflict,
+    /// The key is no longer at the revision that the request gave.
+    Stale,
     /// The caller may not do this.
     Refused,
     /// The request, or its answer, is past a limit on size.

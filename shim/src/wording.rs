@@ -1,9 +1,12 @@
 //! Words for people, which the commands and the memory page share.
 
-use engine::Failure;
 use engine::memory::{Change, Time};
+use engine::{Failure, Kind};
 use indicatif::HumanCount;
 use jiff::Timestamp;
+
+pub const ONLY_LAST_WRITES: &str =
+    "This store has not recorded every change, so this is the last write of each entry.";
 
 /// Whether a character would act on a terminal, or reorder the text around it.
 pub fn is_active(character: char) -> bool {
@@ -69,23 +72,19 @@ pub fn verb(change: &Change) -> &'static str {
     }
 }
 
-/// A failure's text, less what is meant for SQL or for a model: the function's name, and advice to call a tool.
+/// A failure's text, less what is meant for SQL or for a model.
 pub fn failure(failure: &Failure) -> String {
-    let message = match failure.message.split_once(": ") {
+    if failure.kind == Kind::Stale {
+        return "nothing was done, because the entry has changed since you opened it; look at it again"
+            .into();
+    }
+    // The extension's errors reach us as SQLite's text alone, which starts with the function's name.
+    match failure.message.split_once(": ") {
         Some((function, rest))
             if function == "kv" || (function.starts_with("kv_") && !function.contains(' ')) =>
         {
-            rest
+            rest.to_owned()
         }
-        _ => &failure.message,
-    };
-    // Advice that quotes something may have a tool's name only as a part of a key.
-    let names_a_tool = |advice: &str| {
-        !advice.contains(['"', '\n'])
-            && ["kv_get", "kv_list", "kv_history"].iter().any(|tool| advice.contains(tool))
-    };
-    match message.rsplit_once("; ") {
-        Some((cause, advice)) if names_a_tool(advice) => cause.to_owned(),
-        _ => message.to_owned(),
+        _ => failure.message.clone(),
     }
 }

@@ -78,7 +78,68 @@ fn commands_that_add_nothing_create_no_store() {
         assert_has(&fails(&folder, 1, arguments), "there is no store");
         assert_has(&refusal(command(&folder, arguments)), "there is no store");
     }
+    fails(&folder, 2, &["import", "nope"]);
+    fails(&folder, 2, &["set", "a", "b", "--ttl", "nan"]);
+    for editor in ["true", "false"] {
+        owner(&folder, &["edit", "a"]).env("EDITOR", editor).output().unwrap();
+    }
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+
+    folder.database("store.db", "CREATE TABLE t(a)");
+    let before = std::fs::read(folder.join("store.db")).unwrap();
+    for arguments in [&["undo", "a", "--dry-run"][..], &["rm", "a"], &["mv", "a", "b"]] {
+        assert_has(&fails(&folder, 1, arguments), "check --db");
+    }
+    assert_eq!(std::fs::read(folder.join("store.db")).unwrap(), before);
+}
+
+#[test]
+fn a_mistyped_option_is_not_stored_as_the_value() {
+    let folder = Folder::new();
+    assert_has(&fails(&folder, 2, &["set", "a", "--jsno"]), "no option `--jsno`");
+    for arguments in [&["--", "--jsno"][..], &["-5"], &["---"], &["--force is dangerous"]] {
+        run(&folder, &[&["set", "a"], arguments].concat());
+        assert_eq!(run(&folder, &["get", "a"]), arguments[arguments.len() - 1]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_printed_undo_command_works_for_any_key() {
+    let folder = Folder::new();
+    for key in ["-x", "a\tb\n'é\\", "it's $HOME", "-f/"] {
+        let entry = if key.ends_with('/') { format!("{key}a") } else { key.into() };
+        run(&folder, &["set", "--", &entry, "kept"]);
+        let said = run(&folder, &["rm", "--", key]);
+        let undo = said.lines().next().unwrap().split_once("To undo that: sqlite-kv-mcp").unwrap().1;
+        let mut shell = std::process::Command::new("bash");
+        shell.args(["-c", &format!("\"$0\"{undo}"), crate::support::SERVER]).current_dir(folder.path());
+        assert!(shell.output().unwrap().status.success(), "{said}");
+        assert_eq!(run(&folder, &["get", "--", &entry]), "kept");
+    }
+}
+
+#[test]
+fn a_failure_has_its_status_and_speaks_of_commands() {
+    let folder = Folder::new();
+    store(&folder).run("SELECT kv_set('b', 1), kv_set('large', printf('%.*c', 2000000, 'x'))");
+    std::fs::write(folder.join("junk.txt"), "some text").unwrap();
+    assert_eq!(json(&folder, &["log"])[1]["key"], "b");
+    assert_eq!(json(&folder, &["log", "large"])[0]["is_too_large"], true);
+    for (arguments, status, advice) in [
+        (&["search", "x"][..], 2, "a server turns it on"),
+        (&["undo", "nope"], 1, "there is no \"nope\""),
+        (&["list"], 2, "did you mean"),
+        (&["--db", "store.db", "ls"], 2, "put `ls` first"),
+        (&["edit", "large"], 2, "`sqlite-kv-mcp get`"),
+        (&["mv", "b", "b"], 2, "give another new name"),
+        (&["ls", "--db", "junk.txt"], 2, "no store; check --db"),
+    ] {
+        assert_has(&fails(&folder, status, arguments), advice);
+    }
+    let revision = store(&folder).run("SELECT kv_revision()");
+    let output = owner(&folder, &["undo", "as_of/", "--as-of", &revision]).output().unwrap();
+    assert_has(&String::from_utf8(output.stderr).unwrap(), "nothing in \"as_of/\" differs");
 }
 
 #[test]
@@ -183,6 +244,20 @@ mod editing {
         assert_eq!(edit(&folder, "absent", "true").stdout, b"Nothing changed.\n");
         assert_eq!(edit(&folder, "b", "true").status.code(), Some(2));
         assert_eq!(host.run("SELECT kv_revision()"), revision);
+    }
+
+    #[test]
+    fn the_editor_has_ctrl_c_to_itself_and_cannot_spoil_the_json() {
+        let folder = Folder::new();
+        std::fs::write(folder.join("editor"), "trap '' INT; kill -INT 0; echo noise; echo mine > $1")
+            .unwrap();
+        let mut command = owner(&folder, &["edit", "k", "--json"]);
+        // As a shell gives each job a group of its own, and a terminal signals all of it.
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let output = command.env("EDITOR", "sh editor").output().unwrap();
+        assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["changed"], true);
+        assert_eq!(run(&folder, &["get", "k"]), "mine");
+        assert_has(&String::from_utf8(edit(&folder, "k", "true").stderr).unwrap(), "--wait");
     }
 
     #[test]

@@ -100,6 +100,42 @@ fn a_key_has_exactly_its_rights_whatever_form_it_sends() {
 }
 
 #[test]
+fn every_screen_shows_a_released_store_without_upgrading_it() {
+    let folder = Folder::with_fixture("store-format-1.db", "store.db");
+    let api_key = keys(&folder, &["add", "laptop"]);
+    let web = Web::start(&folder, &[]);
+    let visitor = Visitor::sign_in(&web, &api_key);
+    for (query, shown) in [
+        ("", "notes/"),
+        ("folder=notes/", "Fridays"),
+        ("q=deploying", "Fridays"),
+        ("changes=", "notes/deploy"),
+        ("changes=notes/&before=3", "notes/deploy"),
+        ("key=notes/deploy", "draft"),
+        ("key=notes/deploy&from=1", "draft"),
+        ("key=gone", "Bring it back"),
+        ("edit=notes/deploy&revision=2", "Fridays"),
+        ("new=", "New entry"),
+    ] {
+        let response = visitor.get(query);
+        assert_eq!(response.status, 200, "{query}");
+        assert_has(&response.body, shown);
+    }
+    assert_eq!(Host::open(folder.join("store.db")).run("SELECT kv_config('format')"), "1");
+}
+
+#[test]
+fn an_editor_that_is_fetched_again_keeps_the_revision_that_it_started_from() {
+    let folder = folder_with_entries();
+    let api_key = keys(&folder, &["add", "laptop"]);
+    let web = Web::start(&folder, &[]);
+    let visitor = Visitor::sign_in(&web, &api_key);
+    let address = between(&visitor.get("edit=home/a").head, "location: memory?", "\r").to_owned();
+    run(&folder, &["set", "home/a", "theirs"]);
+    assert_eq!(between(&visitor.get(&address).body, "name=\"revision\" value=\"", "\""), "2");
+}
+
+#[test]
 fn a_form_needs_its_own_sessions_token_and_origin() {
     let folder = folder_with_entries();
     let api_key = keys(&folder, &["add", "laptop"]);

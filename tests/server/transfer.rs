@@ -188,7 +188,6 @@ fn exporting_again_changes_only_the_files_of_entries_that_changed() {
     assert_eq!(read(&folder, "out/a/changed.md"), "new");
     assert!(!folder.join("out/gone").exists() && !read(&folder, "out/.sqlite-kv-export").contains("secret"));
 
-    assert_has(&fails(&folder, 2, &["export", "out", "--prefix", "a"]), "give another folder");
     run(&folder, &["export", "a.jsonl", "--prefix", "a"]);
     assert_eq!(
         read(&folder, "a.jsonl"),
@@ -335,6 +334,7 @@ fn an_import_replaces_a_value_only_when_told_to_and_can_be_undone() {
 
     let said = run(&folder, &["import", "notes", "--prefix", "in", "--overwrite"]);
     assert_has(&said, "1 new, 1 replaced, 1 unchanged. To undo that: sqlite-kv-mcp undo in/ --as-of 2");
+    assert_has(&said, "also undoes any later change in \"in/\"");
     assert_eq!(run(&folder, &["get", "in/b/c"]), "new");
     run(&folder, &["undo", "in/", "--as-of", "2"]);
     assert_eq!(contents(&folder.join("store.db")), before);
@@ -362,20 +362,26 @@ fn the_reference_servers_graph_becomes_a_note_for_each_entity() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_note_added_to_an_export_is_imported_under_its_path_and_stays_its_authors() {
     let folder = Folder::new();
     run(&folder, &["set", "a/old", "x"]);
     run(&folder, &["export", "out"]);
-    write(&folder, "out/a/new.md", "mine\n");
+    for name in ["new.md", "plain.txt", "what?.md"] {
+        write(&folder, &format!("out/a/{name}"), "mine\n");
+    }
     run(&folder, &["import", "out/a"]);
-    assert_eq!(store(&folder).run("SELECT * FROM kv ORDER BY key"), "a/new|mine; a/old|x");
+    assert_eq!(
+        store(&folder).run("SELECT * FROM kv ORDER BY key"),
+        "a/new|mine; a/old|x; a/plain|mine; a/what?|mine"
+    );
     assert_eq!(json(&folder, &["export", "out"])["written"], 0);
 
     run(&folder, &["set", "a/new", "changed"]);
     assert_has(&fails(&folder, 2, &["export", "out"]), "In the way");
     run(&folder, &["rm", "a/"]);
-    run(&folder, &["export", "out"]);
+    assert_eq!(json(&folder, &["export", "out"])["other_notes"]["count"], 3);
     assert_eq!(read(&folder, "out/a/new.md"), "mine\n");
 }
 
@@ -402,22 +408,187 @@ fn a_released_store_is_read_and_exported_without_being_upgraded() {
     let folder = Folder::with_fixture("store-format-1.db", "store.db");
     let key = json(&folder, &["ls"])[0]["key"].as_str().unwrap().to_owned();
     assert_has(&run(&folder, &["log", &key]), "revision ");
+    assert_has(&run(&folder, &["log", "gone"]), "removed");
+    assert_eq!(run(&folder, &["log"]).lines().count(), 5);
+    assert_eq!(json(&folder, &["log", "-n", "1"])[0]["key"], "01");
+    assert_has(&run(&folder, &["log", "notes/"]), "notes/deploy");
+    assert_has(&run(&folder, &["search", "deploying"]), "notes/deploy");
+    assert_eq!(run(&folder, &["get", "01"]), "007");
+    assert_has(&fails(&folder, 1, &["get", "cuont"]), "count");
+    assert_has(&run(&folder, &["undo", "notes/deploy", "--dry-run"]), "first draft");
+    run(&folder, &["export", "all.jsonl"]);
     run(&folder, &["export", "out"]);
     run(&folder, &["import", "out", "--db", "copy.db"]);
     assert_eq!(contents(&folder.join("copy.db")), contents(&folder.join("store.db")));
     assert_eq!(store(&folder).run("SELECT kv_config('format')"), "1");
 }
 
-#[test]
-fn a_store_that_was_made_anew_does_not_wipe_out_the_old_ones_export() {
-    let folder = Folder::new();
-    store(&folder).run("SELECT kv_set('a', 'x'), kv_set('a', 'y'), kv_set('n', 1), kv_set('n', 2)");
-    for (path, new) in [("out", "first.db"), ("all.jsonl", "second.db")] {
-        run(&folder, &["export", path]);
-        run(&folder, &["set", "b", "new", "--db", new]);
-        assert_has(&fails(&folder, 2, &["export", path, "--db", new]), "from another store");
-        assert_eq!(json(&folder, &["import", path, "--db", new])["created"], 2);
+const FORMS: [&str; 2] = ["out", "all.jsonl"];
+
+#[track_caller]
+fn assert_is_refused(folder: &Folder, path: &str, db: &str) {
+    let files = || {
+        let mut files = tree(folder.path());
+        files.retain(|file, _| !file.to_str().unwrap().contains(".db"));
+        files
+    };
+    let before = files();
+    for overwrite in [&[][..], &["--overwrite"]] {
+        assert_has(
+            &fails(folder, 2, &[&["export", path, "--db", db], overwrite].concat()),
+            "from another store",
+        );
     }
-    assert_eq!(json(&folder, &["export", "out", "--db", "first.db"])["written"], 1);
-    assert_eq!(json(&folder, &["export", "all.jsonl", "--db", "second.db", "--overwrite"])["entries"], 3);
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn no_store_removes_or_replaces_what_another_exported() {
+    for path in FORMS {
+        let folder = Folder::new();
+        run(&folder, &["set", "a", "mine"]);
+        run(&folder, &["set", "b", "mine"]);
+        run(&folder, &["export", path]);
+        // At an earlier revision, the same, and later ones; with other keys, and then with the same.
+        for key in ["c", "d", "a", "b"] {
+            run(&folder, &["set", key, "theirs", "--db", "other.db"]);
+            assert_is_refused(&folder, path, "other.db");
+        }
+        Host::open(folder.join("other.db")).run("UPDATE kv SET value = 'rewritten'");
+        std::fs::copy(folder.join("other.db"), folder.join("store.db")).unwrap();
+        assert_is_refused(&folder, path, "store.db");
+
+        std::fs::remove_file(folder.join("store.db")).unwrap();
+        for value in ["1", "2", "3"] {
+            run(&folder, &["set", "a", value]);
+            assert_is_refused(&folder, path, "store.db");
+        }
+    }
+}
+
+#[test]
+fn stores_take_turns_at_one_export_by_importing_it() {
+    for path in FORMS {
+        let folder = Folder::new();
+        for value in ["1", "2", "3"] {
+            run(&folder, &["set", "a", value]);
+        }
+        run(&folder, &["set", "gone", "x"]);
+        run(&folder, &["export", path]);
+        for arguments in [
+            &["import", path][..],
+            &["set", "a", "4"],
+            &["rm", "gone"],
+            &["set", "b", "B"],
+            &["export", path],
+        ] {
+            run(&folder, &[arguments, &["--db", "other.db"]].concat());
+        }
+        run(&folder, &["set", "c", "C"]);
+        assert_is_refused(&folder, path, "store.db");
+
+        run(&folder, &["import", path, "--overwrite"]);
+        run(&folder, &["export", path]);
+        run(&folder, &["import", path, "--db", "copy.db"]);
+        assert_eq!(run(&folder, &["ls", "--db", "copy.db"]), "a     4\nb     B\nc     C\ngone  x\n");
+    }
+}
+
+#[test]
+fn a_store_updates_its_own_export_though_history_has_no_trace() {
+    for path in FORMS {
+        let folder = Folder::new();
+        for key in ["a", "b", "secret"] {
+            run(&folder, &["set", key, key]);
+        }
+        for change in [
+            "UPDATE kv SET expires_at = 3e9",
+            "SELECT kv_purge('secret')",
+            "SELECT kv_move('a', 'c')",
+            "UPDATE kv SET expires_at = 4e9",
+        ] {
+            run(&folder, &["export", path]);
+            store(&folder).run(change);
+        }
+        run(&folder, &["export", path]);
+        run(&folder, &["import", path, "--db", "copy.db"]);
+        assert_eq!(run(&folder, &["ls", "--db", "copy.db"]), "b  b\nc  a\n");
+    }
+}
+
+#[test]
+fn a_narrower_export_does_not_replace_a_wider_one() {
+    let folder = Folder::new();
+    run(&folder, &["set", "a", "x"]);
+    for path in FORMS {
+        run(&folder, &["export", path]);
+        assert_has(&fails(&folder, 2, &["export", path, "--prefix", "typo"]), "give another path");
+        assert_eq!(json(&folder, &["import", path])["unchanged"], 1);
+    }
+}
+
+#[test]
+fn a_refusal_tells_an_edited_file_from_a_changed_entry() {
+    let folder = Folder::new();
+    store(&folder)
+        .run("INSERT INTO kv VALUES ('edited', 'x'), ('both', 'x'), ('stale', 'x'), ('secret', 'x')");
+    run(&folder, &["export", "out"]);
+    write(&folder, "out/edited.md", "edit");
+    write(&folder, "out/both.md", "edit");
+    store(&folder).run("SELECT kv_set('both', 'new'), kv_set('stale', 'new'), kv_delete('secret')");
+
+    let said = fails(&folder, 2, &["import", "out"]);
+    for part in
+        ["that one file", "file:\n  \"edited", "too:\n  \"both", "back:\n  \"stale", "them:\n  \"secret"]
+    {
+        assert_has(&said, part);
+    }
+    let said = fails(&folder, 2, &["export", "out"]);
+    let (edited, both) = said.split_once("in the store too").unwrap();
+    assert!(edited.contains("edited.md") && both.contains("both.md"), "{said}");
+}
+
+#[test]
+fn line_ends_that_git_has_turned_are_no_edit() {
+    let folder = Folder::new();
+    store(&folder).run("SELECT kv_set('crlf', char(13, 10, 97, 13, 10)), kv_set('n', 1)");
+    for path in FORMS {
+        run(&folder, &["export", path]);
+    }
+    write(&folder, "out/crlf.md", "\na\n");
+    for name in ["all.jsonl", "out/sqlite-kv-values.jsonl"] {
+        write(&folder, name, read(&folder, name).replace('\n', "\r\n"));
+    }
+    run(&folder, &["import", "out", "--db", "copy.db"]);
+    assert_eq!(contents(&folder.join("copy.db")), contents(&folder.join("store.db")));
+    run(&folder, &["set", "n", "2"]);
+    for path in FORMS {
+        assert_eq!(json(&folder, &["export", path])["written"], 1);
+    }
+}
+
+#[test]
+fn an_export_or_a_file_of_lines_inside_a_folder_of_notes_is_passed_over_by_name() {
+    let folder = Folder::new();
+    run(&folder, &["set", "a/q?", "x"]);
+    write(&folder, "vault/memory.jsonl", "");
+    run(&folder, &["export", "vault/mem"]);
+    let output = owner(&folder, &["import", "vault"]).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("memory.jsonl") && said.contains("name it by itself"), "{said}");
+    assert_eq!(json(&folder, &["import", "vault"])["passed_over"]["count"], 2);
+    assert_eq!(run(&folder, &["ls"]), "a/q?  x\n");
+}
+
+#[test]
+fn an_edit_can_be_imported_after_its_entry_has_expired() {
+    let folder = Folder::new();
+    store(&folder).run("SELECT kv_set('a', 'x'); UPDATE kv SET expires_at = 4e9");
+    run(&folder, &["export", "out"]);
+    store(&folder).run("DELETE FROM kv");
+    write(&folder, "out/.sqlite-kv-export", read(&folder, "out/.sqlite-kv-export").replace("2096-", "2001-"));
+    assert_eq!(json(&folder, &["import", "out/a.md"])["expired"], 1);
+    write(&folder, "out/a.md", "edited");
+    run(&folder, &["import", "out/a.md"]);
+    assert_eq!(store(&folder).run("SELECT value, expires_at FROM kv"), "edited|NULL");
 }

@@ -214,7 +214,7 @@ fn revision_of(connection: &Connection, key: &str) -> Result<Option<i64>> {
 fn conflict(expected: Option<i64>, current: Option<i64>) -> Failure {
     let current = current.map_or("0 (the key is absent)".into(), |revision| revision.to_string());
     failure!(
-        Conflict,
+        Stale,
         "nothing was changed: if_revision is {}, but the current revision is {current}; \
          read the key again with kv_get, then retry",
         expected.unwrap_or_default()

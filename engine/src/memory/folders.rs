@@ -85,7 +85,7 @@ fn count_by_folder(connection: &Connection, prefix: &str, bytes: usize) -> Resul
 /// Moves a key or a folder. Returns how many keys that was.
 pub async fn move_keys(call: &Call<'_>, from: String, to: String) -> Result<i64> {
     if from == to {
-        fail!(Invalid, "from and to are the same; give the new name in to");
+        fail!(Invalid, "the old name and the new are the same; give another new name");
     }
     let (databases, restrictions) = (Arc::clone(&call.engine.options.databases), call.restrictions().clone());
     call.write(move |connection| {
@@ -93,7 +93,7 @@ pub async fn move_keys(call: &Call<'_>, from: String, to: String) -> Result<i64>
         match integer(connection, "SELECT kv_move(?1, ?2)", [&from, &to])? {
             Some(moved @ 1..) => Ok(moved),
             _ if keys_under(connection, &from, 1)? == [from.as_str()] => {
-                fail!(Invalid, "{from:?} is in {to:?} already; give the new name in to")
+                fail!(Invalid, "{from:?} is in {to:?} already; give another new name")
             }
             _ => fail!(NotFound, "nothing was moved, because there is no {from:?}; kv_list gives the keys"),
         }

@@ -16,6 +16,8 @@ pub struct Latest {
     pub changes: Vec<Change>,
     /// The `before` of the next page.
     pub older: Option<i64>,
+    /// The store does not record every change, so these are only the last writes of the entries that it has.
+    pub is_partial: bool,
 }
 
 /// The revision of the store's last write.
@@ -31,26 +33,53 @@ pub async fn latest_changes(
     limit: usize,
 ) -> Result<Latest> {
     call.read(Work::Read, move |connection| {
-        let mut until = last_revision(connection)?.min(before.unwrap_or(i64::MAX).saturating_sub(1));
-        let mut length = i64::try_from(limit).unwrap_or(i64::MAX).saturating_add(1);
-        let mut changes = Vec::new();
-        while until > 0 && changes.len() <= limit {
-            let wanted = (limit - changes.len()).saturating_add(1);
-            let stretch = Stretch { connection, prefix: &prefix, until, wanted };
-            let since = (until - length).max(0);
-            let (found, rest) = match stretch.read(Some(since)) {
-                // History starts later than that.
-                Err(failure) if failure.kind == Kind::Refused => (stretch.read(None)?, 0),
-                found => (found?, since),
-            };
-            changes.extend(found.into_iter().rev());
-            (until, length) = (rest, length.saturating_mul(8));
-        }
+        let until = last_revision(connection)?.min(before.unwrap_or(i64::MAX).saturating_sub(1));
+        let is_partial = connection.query_one(
+            "SELECT kv_config('format') < 2 OR kv_config('history_days') = 0",
+            [],
+            |row| row.get(0),
+        )?;
+        let read = if is_partial { last_writes } else { recorded_changes };
+        let mut changes = read(connection, &prefix, until, limit.saturating_add(1))?;
         let older = changes.get(limit).map(|next| next.revision + 1);
         changes.truncate(limit);
-        Ok(Latest { changes, older })
+        Ok(Latest { changes, older, is_partial })
     })
     .await
+}
+
+fn last_writes(connection: &Connection, prefix: &str, until: i64, count: usize) -> Result<Vec<Change>> {
+    let mut select = connection.prepare_cached(concat!(
+        "SELECT revision, key, 'set', updated_at, updated_by, NULL, NULL FROM kv WHERE ",
+        in_key_range!(),
+        " AND revision <= ?3 ORDER BY revision DESC LIMIT ?4"
+    ))?;
+    let count = i64::try_from(count).unwrap_or(i64::MAX);
+    Ok(select
+        .query_map(params![prefix, prefix, until, count], Change::read)?
+        .collect::<rusqlite::Result<_>>()?)
+}
+
+fn recorded_changes(
+    connection: &Connection,
+    prefix: &str,
+    mut until: i64,
+    count: usize,
+) -> Result<Vec<Change>> {
+    let mut length = i64::try_from(count).unwrap_or(i64::MAX);
+    let mut changes = Vec::new();
+    while until > 0 && changes.len() < count {
+        let stretch = Stretch { connection, prefix, until, wanted: count - changes.len() };
+        let since = (until - length).max(0);
+        let (found, rest) = match stretch.read(Some(since)) {
+            // History starts later than that.
+            Err(failure) if failure.kind == Kind::Refused => (stretch.read(None)?, 0),
+            found => (found?, since),
+        };
+        changes.extend(found.into_iter().rev());
+        (until, length) = (rest, length.saturating_mul(8));
+    }
+    Ok(changes)
 }
 
 struct Stretch<'a> {

@@ -37,7 +37,7 @@ pub use latest::{Latest, latest_changes, revision};
 pub(crate) use listing::for_each_under;
 pub use listing::{List, Listed, first_keys, list};
 pub use moment::Moment;
-pub use restore::{Restore, Restored, restore};
+pub use restore::{Hint, Restore, Restored, restore};
 pub use search::{Found, search};
 pub use similar::similar_keys;
 pub use time::Time;

@@ -4,7 +4,7 @@ use analysis::budget::Budget;
 use analysis::text::{plain, shortened};
 use rusqlite::{Connection, OptionalExtension, params};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::entries::check_revision;
 use super::{Moment, integer, last_revision, migrate, texts};
@@ -37,7 +37,40 @@ pub struct Restored {
     pub count: usize,
     pub restored: Vec<RestoredKey>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub hint: Option<Hint>,
+}
+
+/// Why a rewind may not have done what the caller had in mind. In JSON it is a sentence.
+pub enum Hint {
+    NothingDiffers { name: String, revision: i64 },
+    MovedIn { source: String, revision: i64 },
+}
+
+impl Hint {
+    /// `as_of` is what the door calls that argument.
+    pub fn sentence(&self, as_of: &str) -> String {
+        let shown = |name| shortened(name, limits::PREVIEW_CHARS);
+        match self {
+            Self::NothingDiffers { name, revision } => {
+                format!(
+                    "nothing in {:?} differs from revision {revision}; check the name and {as_of}",
+                    shown(name)
+                )
+            }
+            Self::MovedIn { source, revision } => format!(
+                "keys that were moved here since are removed, and not moved back. One came from {:?}; \
+                 to have it there again, rewind its folder too, with {as_of} {revision}",
+                shown(source)
+            ),
+        }
+    }
+}
+
+impl Serialize for Hint {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.sentence("as_of"))
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -85,13 +118,10 @@ fn apply(connection: &Connection, request: &Restore, budget: Budget) -> Result<R
 }
 
 /// Returns a hint, if the outcome may not be what the caller had in mind.
-fn rewind(connection: &Connection, name: &str, as_of: Moment) -> Result<Option<String>> {
+fn rewind(connection: &Connection, name: &str, as_of: Moment) -> Result<Option<Hint>> {
     let revision = as_of.revision(connection)?;
-    let shown = shortened(name, limits::PREVIEW_CHARS);
     if integer(connection, "SELECT kv_rewind(?1, ?2)", params![name, revision])? == Some(0) {
-        return Ok(Some(format!(
-            "nothing in {shown:?} differs from revision {revision}; check the name and as_of"
-        )));
+        return Ok(Some(Hint::NothingDiffers { name: name.to_owned(), revision }));
     }
     if name.is_empty() {
         return Ok(None);
@@ -100,19 +130,13 @@ fn rewind(connection: &Connection, name: &str, as_of: Moment) -> Result<Option<S
                     WHERE (key = ?2 OR ?2 GLOB '*/') AND substr(moved_from, 1, length(?2)) <> ?2";
     // A purge can stop the list, which is no reason to fail the rewind.
     let sources = texts(connection, moved_in, params![revision, name], 1).unwrap_or_default();
-    Ok(sources.first().map(|source| {
-        format!(
-            "keys that were moved here since are removed, and not moved back. One came from {:?}; \
-             to have it there again, rewind its folder too, with as_of {revision}",
-            shortened(source, limits::PREVIEW_CHARS)
-        )
-    }))
+    Ok(sources.into_iter().next().map(|source| Hint::MovedIn { source, revision }))
 }
 
 fn changed_since(
     connection: &Connection,
     before: i64,
-    hint: Option<String>,
+    hint: Option<Hint>,
     mut budget: Budget,
 ) -> Result<Restored> {
     let keys = texts(connection, "SELECT key FROM kv_changes(?1)", [before], usize::MAX)?;

@@ -7,10 +7,37 @@ use std::collections::{HashMap, VecDeque};
 use analysis::text::shortened;
 
 use super::Value;
-use crate::failure;
-use crate::failure::Result;
+use crate::call::Call;
+use crate::failure::{Kind, Result};
+use crate::{fail, failure};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// An entry as an edit starts from it.
+#[derive(Default)]
+pub struct Original {
+    /// 0 if the key is absent.
+    pub revision: i64,
+    pub value: Option<Value>,
+    pub text: String,
+}
+
+/// Fails for a value that cannot be edited.
+pub async fn original(call: &Call<'_>, key: &str) -> Result<Original> {
+    const INSTEAD: &str = "`sqlite-kv-mcp get` writes it to a file, and `set` replaces it";
+    let entry = match super::get(call, key.to_owned()).await {
+        Ok(Some(entry)) => entry,
+        Ok(None) => return Ok(Original::default()),
+        Err(failure) if failure.kind == Kind::TooLarge => {
+            fail!(TooLarge, "this entry is over 1 MiB, so it cannot be edited; {INSTEAD}")
+        }
+        Err(failure) => return Err(failure),
+    };
+    let Some(text) = editable(&entry.value).map(Cow::into_owned) else {
+        fail!(Invalid, "this entry is not plain text, so it cannot be edited; {INSTEAD}");
+    };
+    Ok(Original { revision: entry.revision, value: Some(entry.value), text })
+}
 
 /// The text to edit. `None` for a value that would not come through an editor whole.
 pub fn editable(value: &Value) -> Option<Cow<'_, str>> {
@@ -62,6 +89,11 @@ pub(crate) fn in_style_of(original: &str, typed: &str) -> String {
         }
     }
     styled
+}
+
+/// With LF line ends, and no byte order mark.
+pub(crate) fn with_lf(text: &str) -> String {
+    text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Each line with its end, which is CRLF, LF, CR or nothing. A byte order mark is no part of the first.

@@ -1,30 +1,22 @@
 //! Brings entries in, in one transaction.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::Path;
 
-use analysis::text::shortened;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 
-use super::notes::{self, PassedOver};
+use super::differences::Differences;
 use super::staged::{Form, Incoming, Staged};
-use super::{Report, Step, has_extension, text_file};
+use super::{Files, Report, Step, has_extension, notes, text_file};
 use crate::call::Call;
+use crate::fail;
 use crate::failure::{Context, Result};
 use crate::memory::{Value, last_revision, migrate};
-use crate::{fail, limits};
 
-/// Of the keys that have another value in the store, this many are named.
-const NAMED_KEYS: usize = 5;
-
+/// Entries that have been read and checked, which needs no store.
 pub struct Import {
-    /// A folder of notes, one note, or a file of JSON Lines.
-    pub path: PathBuf,
-    /// The folder of the store to put the keys in, or empty.
-    pub prefix: String,
-    /// Replace values that differ. Otherwise any such value fails the whole import.
-    pub overwrite: bool,
+    staged: Staged,
+    passed_over: Files,
 }
 
 #[derive(Serialize, Default)]
@@ -34,35 +26,45 @@ pub struct Imported {
     pub unchanged: u64,
     /// Left out, as their time has passed.
     pub expired: u64,
-    pub passed_over: PassedOver,
-    /// Rewinding this folder to `revision_before` undoes the import.
+    pub passed_over: Files,
+    /// Rewinding this folder to `revision_before` undoes the import, and any later write there.
     pub folder: String,
     pub revision_before: i64,
 }
 
-/// It blocks its thread while it reads the files.
-pub async fn import(call: &Call<'_>, request: Import, report: Report) -> Result<Imported> {
-    let Import { path, prefix, overwrite } = request;
-    let mut staged = Staged::new(prefix, Arc::clone(&report))?;
-    let mut passed_over = PassedOver::default();
-    if path.metadata().context(format_args!("cannot read {}", path.display()))?.is_dir() {
-        passed_over = notes::add_folder(&mut staged, &path)?;
-    } else if has_extension(&path, notes::EXTENSIONS) {
-        notes::add_file(&mut staged, &path)?;
-    } else if has_extension(&path, &["jsonl", "ndjson", "json"]) {
-        staged.add_json_lines(&path)?;
-    } else {
-        fail!(
-            Invalid,
-            "{} is of no known kind; give a folder, or a .md, .txt or .jsonl file",
-            path.display()
-        );
+impl Import {
+    /// `path` is a folder of notes, one note, or a file of JSON Lines. `prefix` is put before each key.
+    pub fn read(path: &Path, prefix: String, report: Report) -> Result<Self> {
+        let mut staged = Staged::new(prefix, report)?;
+        let mut passed_over = Files::default();
+        if path.metadata().context(format_args!("cannot read {}", path.display()))?.is_dir() {
+            passed_over = notes::add_folder(&mut staged, path)?;
+        } else if has_extension(path, notes::EXTENSIONS) {
+            notes::add_file(&mut staged, path)?;
+        } else if has_extension(path, &["jsonl", "ndjson", "json"]) {
+            staged.add_json_lines(path)?;
+        } else {
+            fail!(
+                Invalid,
+                "{} is of no known kind; give a folder, or a .md, .txt or .jsonl file",
+                path.display()
+            );
+        }
+        Ok(Self { staged, passed_over })
     }
-    let imported = call.write(move |store| write_all(store, &staged, overwrite, &report)).await?;
+}
+
+/// Without `overwrite`, a key that has a different value in the store fails the whole import.
+pub async fn import(
+    call: &Call<'_>,
+    Import { staged, passed_over }: Import,
+    overwrite: bool,
+) -> Result<Imported> {
+    let imported = call.write(move |store| write_all(store, &staged, overwrite)).await?;
     Ok(Imported { passed_over, ..imported })
 }
 
-fn write_all(store: &Connection, staged: &Staged, overwrite: bool, report: &Report) -> Result<Imported> {
+fn write_all(store: &Connection, staged: &Staged, overwrite: bool) -> Result<Imported> {
     migrate(store)?;
     let mut imported = Imported {
         folder: staged.common_folder()?,
@@ -70,16 +72,17 @@ fn write_all(store: &Connection, staged: &Staged, overwrite: bool, report: &Repo
         ..Imported::default()
     };
     let now = jiff::Timestamp::now().as_millisecond() as f64 / 1e3;
-    let (mut done, mut differing) = (0, Vec::new());
+    let (mut done, mut differences) = (0, Differences::default());
     staged.for_each(|mut incoming| {
         done += 1;
-        report(Step::Writing { done, total: staged.count });
+        (staged.report)(Step::Writing { done, total: staged.count });
         if incoming.expires_at.is_some_and(|instant| instant <= now) {
             imported.expired += 1;
             return Ok(());
         }
         let Some((value, expires_at)) = stored(store, &incoming.key)? else {
             imported.created += 1;
+            differences.add_absent(&incoming);
             return write(store, &incoming);
         };
         if incoming.form == Form::Note {
@@ -94,23 +97,11 @@ fn write_all(store: &Connection, staged: &Staged, overwrite: bool, report: &Repo
         if overwrite {
             return write(store, &incoming);
         }
-        if differing.len() < NAMED_KEYS {
-            differing.push(format!(
-                "\n  {:?}, from {}",
-                shortened(&incoming.key, limits::PREVIEW_CHARS),
-                incoming.origin
-            ));
-        }
+        differences.add(&incoming, &value);
         Ok(())
     })?;
-    if !differing.is_empty() {
-        fail!(
-            Conflict,
-            "the store has a different value for {} of the keys; \
-             pass --overwrite to replace them, or --prefix to keep both{}",
-            imported.replaced,
-            differing.concat()
-        );
+    if !overwrite && imported.replaced > 0 {
+        return Err(differences.refusal(imported.replaced));
     }
     Ok(imported)
 }

@@ -43,12 +43,7 @@ struct Read<'a> {
     _updated_by: IgnoredAny,
 }
 
-pub fn write(record: &Record, file: &mut impl Write) -> Result<()> {
-    Ok(file.write_all(&line(record)?)?)
-}
-
-/// With its line end.
-pub fn line(Record { key, value, expires_at }: &Record) -> Result<Vec<u8>> {
+pub fn write(Record { key, value, expires_at }: &Record, file: &mut impl Write) -> Result<()> {
     let text_hex = match value {
         Value::Text(bytes) if value.as_text().is_none() => Some(hex::encode(bytes)),
         _ => None,
@@ -56,7 +51,7 @@ pub fn line(Record { key, value, expires_at }: &Record) -> Result<Vec<u8>> {
     let mut line =
         serde_json::to_vec(&Written { key, value: value.to_cell(), text_hex, expires_at: *expires_at })?;
     line.push(b'\n');
-    Ok(line)
+    Ok(file.write_all(&line)?)
 }
 
 pub fn read(line: &str) -> Result<Record> {

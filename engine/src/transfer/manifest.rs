@@ -2,23 +2,25 @@
 //! and has what a file's name and text cannot hold.
 //!
 //! ```text
-//! {"format":1,"prefix":"","revision":120}
+//! {"format":1,"prefix":"","newest":{"revision":120,"at_ms":1798718663570},"signature":"…"}
 //! {"file":"a/what%3F.md","key":"a/what?","sha256":"…"}
 //! ```
 
 use std::borrow::Cow;
-use std::io::Write;
-use std::path::Path;
+use std::cell::RefCell;
+use std::io::Write as _;
+use std::path::PathBuf;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::json_lines::malformed;
+use super::json_lines::{self, malformed};
 use super::own_files::{Draft, OnDisk};
 use super::{scratch_database, text_file};
 use crate::fail;
 use crate::failure::Result;
+use crate::memory::Time;
 
 /// In an exported folder.
 pub const MANIFEST_FILE: &str = ".sqlite-kv-export";
@@ -31,9 +33,12 @@ const FORMAT: u32 = 1;
 const COLUMNS: &str = "file, key, sha256, replaces, expires_at";
 
 pub struct Manifest {
-    /// `None` if there has been no export.
+    path: PathBuf,
+    /// As it was read. `None` if there has been no export.
     pub header: Option<Header>,
     files: Connection,
+    /// The digest of what the file has.
+    saved: RefCell<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,20 +46,28 @@ pub struct Header {
     format: u32,
     /// The folder of the store that was exported.
     pub prefix: String,
-    /// Of the newest entry.
+    pub newest: Write,
+    /// A hash of the store's name with the listings, so a manifest that was merged with another's is no store's own.
+    signature: String,
+}
+
+/// The store that is exporting.
+pub struct Author {
+    pub store_name: String,
+    pub newest: Write,
+}
+
+/// The write of a store's newest entry.
+#[derive(Serialize, Deserialize, Clone, Copy, Default)]
+pub struct Write {
     pub revision: i64,
+    pub at_ms: i64,
 }
 
-impl Header {
-    pub fn new(prefix: &str, revision: i64) -> Self {
-        Self { format: FORMAT, prefix: prefix.to_owned(), revision }
-    }
-}
-
-#[derive(Serialize, Deserialize, Clone)]
+#[derive(Serialize, Deserialize, Default)]
 pub struct Listing {
     pub file: String,
-    /// `None` for a file of many entries.
+    /// `None` for the file of lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     pub sha256: String,
@@ -69,20 +82,29 @@ pub fn hash(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+fn signature(store_name: &str, digest: &str) -> String {
+    hash(format!("{store_name} {digest}").as_bytes())
+}
+
 impl Listing {
     /// Whether a file with this hash is as an export left it.
     pub fn has(&self, sha256: &str) -> bool {
         self.sha256 == sha256 || self.replaces.as_deref() == Some(sha256)
     }
 
-    /// The text that an export wrote, if the file still has it. On Windows, git checks files out with CRLF.
+    /// The text that an export wrote, if the file still has it. git may have turned its line ends either way.
     pub fn as_exported<'a>(&self, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
         let text = str::from_utf8(bytes).ok()?;
         if self.has(&hash(bytes)) {
             return Some(text.into());
         }
         let with_lf = text.replace("\r\n", "\n");
-        self.has(&hash(with_lf.as_bytes())).then_some(with_lf.into())
+        let with_crlf = with_lf.replace('\n', "\r\n");
+        [with_lf, with_crlf].into_iter().find(|text| self.has(&hash(text.as_bytes()))).map(Cow::from)
+    }
+
+    pub fn expiry(&self) -> Result<Option<Time>> {
+        self.expires_at.as_deref().map(|time| json_lines::time(&time.into())).transpose()
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
@@ -98,12 +120,14 @@ impl Listing {
 
 impl Manifest {
     /// With no file there, it is empty. It may have come from anyone, so each path in it must pass `is_allowed`.
-    pub fn read(path: &Path, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
+    pub fn read(path: PathBuf, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
         const ADVICE: &str = "restore this file, or export to another place";
-        let schema = "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at)
-                      WITHOUT ROWID";
-        let mut manifest = Self { header: None, files: scratch_database(schema)? };
-        match OnDisk::at(path)? {
+        let files = scratch_database(
+            "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at) WITHOUT ROWID;
+             CREATE TABLE unwritten(file TEXT PRIMARY KEY) WITHOUT ROWID",
+        )?;
+        let mut manifest = Self { path: path.clone(), header: None, files, saved: RefCell::default() };
+        match OnDisk::at(&path)? {
             OnDisk::Nothing => return Ok(manifest),
             OnDisk::Other => fail!(
                 Refused,
@@ -112,7 +136,7 @@ impl Manifest {
             ),
             OnDisk::File => {}
         }
-        text_file::for_each_line(path, |line, _| {
+        text_file::for_each_line(&path, |line, _| {
             if manifest.header.is_none() {
                 let header: Header = serde_json::from_str(line).map_err(|error| malformed(&error, ADVICE))?;
                 if header.format != FORMAT {
@@ -131,19 +155,42 @@ impl Manifest {
             }
             manifest.put(&listing)
         })?;
+        if let Some(header) = &manifest.header {
+            manifest.saved.replace(manifest.digest(&header.prefix)?);
+        }
         Ok(manifest)
     }
 
-    /// Leaves the file untouched if it would be the same.
-    pub fn write(&self, path: &Path, header: &Header) -> Result<()> {
-        let mut draft = Draft::beside(path)?;
-        writeln!(draft, "{}", serde_json::to_string(header)?)?;
+    pub fn is_signed_by(&self, store_name: &str) -> bool {
+        self.header
+            .as_ref()
+            .is_some_and(|header| header.signature == signature(store_name, &self.saved.borrow()))
+    }
+
+    /// Leaves the file untouched if it lists the same.
+    pub fn save(&self, prefix: &str, author: &Author) -> Result<()> {
+        let digest = self.digest(prefix)?;
+        if digest == *self.saved.borrow() {
+            return Ok(());
+        }
+        let signature = signature(&author.store_name, &digest);
+        let header = Header { format: FORMAT, prefix: prefix.to_owned(), newest: author.newest, signature };
+        let mut draft = Draft::beside(&self.path)?;
+        writeln!(draft, "{}", serde_json::to_string(&header)?)?;
         self.for_each(|listing| Ok(writeln!(draft, "{}", serde_json::to_string(&listing)?)?))?;
         draft.sync()?;
-        if !draft.is_same_as(path)? {
-            draft.put_at(path)?;
-        }
+        draft.put_at(&self.path)?;
+        self.saved.replace(digest);
         Ok(())
+    }
+
+    fn digest(&self, prefix: &str) -> Result<String> {
+        let mut hasher = Sha256::new_with_prefix(prefix);
+        self.for_each(|listing| {
+            hasher.update(serde_json::to_vec(&listing)?);
+            Ok(())
+        })?;
+        Ok(hex::encode(hasher.finalize()))
     }
 
     pub fn of_file(&self, file: &str) -> Result<Option<Listing>> {
@@ -154,7 +201,20 @@ impl Manifest {
         self.find("key", key)
     }
 
-    pub fn put(&self, Listing { file, key, sha256, replaces, expires_at }: &Listing) -> Result<()> {
+    /// Lists a file whose place has the hash `found`, or nothing. Unless that is its own hash, it has to be written.
+    pub fn plan(&self, wanted: Listing, found: Option<String>) -> Result<()> {
+        if found.as_ref() == Some(&wanted.sha256) {
+            return self.put(&wanted);
+        }
+        self.files.prepare_cached("INSERT INTO unwritten VALUES (?1)")?.execute([&wanted.file])?;
+        self.put(&Listing { replaces: found, ..wanted })
+    }
+
+    pub fn count_unwritten(&self) -> Result<u64> {
+        Ok(self.files.query_one("SELECT count(*) FROM unwritten", [], |row| row.get::<_, i64>(0))? as u64)
+    }
+
+    fn put(&self, Listing { file, key, sha256, replaces, expires_at }: &Listing) -> Result<()> {
         let mut insert = self.files.prepare_cached("REPLACE INTO file VALUES (?1, ?2, ?3, ?4, ?5)")?;
         insert.execute(params![file, key, sha256, replaces, expires_at])?;
         Ok(())
@@ -171,8 +231,16 @@ impl Manifest {
     }
 
     /// In order of file. `visit` may remove the one that it is given.
-    pub fn for_each(&self, mut visit: impl FnMut(Listing) -> Result<()>) -> Result<()> {
-        let mut select = self.files.prepare(&format!("SELECT {COLUMNS} FROM file ORDER BY file"))?;
+    pub fn for_each(&self, visit: impl FnMut(Listing) -> Result<()>) -> Result<()> {
+        self.scan("file", visit)
+    }
+
+    pub fn for_each_unwritten(&self, visit: impl FnMut(Listing) -> Result<()>) -> Result<()> {
+        self.scan("unwritten JOIN file USING (file)", visit)
+    }
+
+    fn scan(&self, source: &str, mut visit: impl FnMut(Listing) -> Result<()>) -> Result<()> {
+        let mut select = self.files.prepare(&format!("SELECT {COLUMNS} FROM {source} ORDER BY file"))?;
         select.query_map([], Listing::read)?.try_for_each(|listing| visit(listing?))
     }
 

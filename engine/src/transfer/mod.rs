@@ -3,25 +3,31 @@
 //! Both go through a scratch database. So memory does not grow with the store, and the store is locked only while
 //! entries are copied, and not while files are read or written.
 
+mod destination;
+mod differences;
 mod export;
-mod folder;
 mod graph;
 mod import;
 mod json_lines;
 mod manifest;
+mod mirror;
 mod names;
 mod notes;
 mod own_files;
+mod ownership;
+mod snapshot;
 mod staged;
 mod text_file;
 
 pub use export::{Export, Exported, LeftAlone, Reason, export};
 pub use import::{Import, Imported, import};
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
+use serde::Serialize;
 
 use crate::failure::Result;
 use crate::memory::{Time, Value};
@@ -50,6 +56,43 @@ struct Record {
     key: String,
     value: Value,
     expires_at: Option<Time>,
+}
+
+impl Record {
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self { key: row.get(0)?, value: row.get(1)?, expires_at: row.get(2)? })
+    }
+}
+
+/// A count of files, with the names of the first few.
+#[derive(Serialize, Default)]
+pub struct Files {
+    pub count: u64,
+    pub first: Vec<String>,
+}
+
+impl Files {
+    fn add(&mut self, path: &Path) {
+        const NAMED: usize = 5;
+        self.count += 1;
+        if self.first.len() < NAMED {
+            self.first.push(path.display().to_string());
+        }
+    }
+}
+
+impl fmt::Display for Files {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.first.join(", "))?;
+        match self.count - self.first.len() as u64 {
+            0 => Ok(()),
+            more => write!(formatter, " and {more} more"),
+        }
+    }
+}
+
+fn has_passed(time: Time) -> bool {
+    time.0 <= jiff::Timestamp::now()
 }
 
 /// A database in a temporary file that has no name, and so goes when it is closed or the process ends.

@@ -21,6 +21,7 @@ impl Names {
     pub fn new() -> Result<Self> {
         let names =
             Self(scratch_database("CREATE TABLE name(folded TEXT PRIMARY KEY, owner TEXT) WITHOUT ROWID")?);
+        // No key or folder is empty, so none gets this name.
         names.take(VALUES_FILE, "")?;
         Ok(names)
     }

@@ -2,48 +2,71 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::manifest::{Listing, MANIFEST_FILE, Manifest, VALUES_FILE};
 use super::names::is_choosable;
 use super::staged::{Form, Staged};
-use super::{Record, has_extension, json_lines, text_file};
+use super::{Files, Record, has_extension, has_passed, text_file};
 use crate::failure::{Context, Result};
 use crate::{fail, failure};
 
 pub const EXTENSIONS: &[&str] = &["md", "markdown", "txt"];
 
-const NAMED_FILES: usize = 5;
-
-/// The links and the files of other kinds in a folder. Hidden ones, such as `.git`, are not even counted.
-#[derive(Serialize, Default)]
-pub struct PassedOver {
-    pub count: u64,
-    pub first: Vec<String>,
-}
-
-pub fn add_folder(staged: &mut Staged, root: &Path) -> Result<PassedOver> {
+/// Returns what it passed over: links, files of other kinds, and exports inside the folder.
+pub fn add_folder(staged: &mut Staged, root: &Path) -> Result<Files> {
     let exported = Exported::around(root)?;
-    let mut passed_over = PassedOver::default();
-    let is_hidden = |found: &walkdir::DirEntry| found.file_name().as_encoded_bytes().starts_with(b".");
-    for found in WalkDir::new(root).min_depth(1).into_iter().filter_entry(|found| !is_hidden(found)) {
+    let mut passed_over = Files::default();
+    for found in walk(root) {
         let found = found.map_err(|error| failure!(Unavailable, "{error}"))?;
-        let (path, kind) = (found.path(), found.file_type());
+        let path = found.path();
         let relative = path.strip_prefix(root).unwrap_or(path);
-        if kind.is_file() && has_extension(path, EXTENSIONS) {
+        if is_note(&found) {
             add_note(staged, path, relative, &exported).context(path.display())?;
-        } else if kind.is_file() && found.file_name() == VALUES_FILE {
+        } else if found.file_type().is_file() && found.file_name() == VALUES_FILE {
             staged.add_json_lines(path)?;
-        } else if !kind.is_dir() {
-            passed_over.count += 1;
-            if passed_over.first.len() < NAMED_FILES {
-                passed_over.first.push(relative.display().to_string());
-            }
+        } else {
+            passed_over.add(relative);
         }
     }
     Ok(passed_over)
+}
+
+/// The path and the name of each note that an import of the folder could read.
+pub fn in_folder(root: &Path) -> impl Iterator<Item = (PathBuf, String)> {
+    walk(root).flatten().filter(is_note).filter_map(move |found| {
+        let name = name_of(found.path().strip_prefix(root).ok()?).ok()?;
+        Some((found.into_path(), name))
+    })
+}
+
+/// Of a note that no export wrote.
+pub fn key_of(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// Every file that is not hidden. An export inside the folder has keys of its own, so it is given as one item.
+fn walk(root: &Path) -> impl Iterator<Item = std::result::Result<DirEntry, walkdir::Error>> {
+    let is_visible = |found: &DirEntry| !found.file_name().as_encoded_bytes().starts_with(b".");
+    let mut inside = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_visible);
+    std::iter::from_fn(move || {
+        loop {
+            match inside.next()? {
+                Ok(folder) if folder.file_type().is_dir() => {
+                    if folder.path().join(MANIFEST_FILE).exists() {
+                        inside.skip_current_dir();
+                        return Some(Ok(folder));
+                    }
+                }
+                other => return Some(other),
+            }
+        }
+    })
+}
+
+fn is_note(found: &DirEntry) -> bool {
+    found.file_type().is_file() && has_extension(found.path(), EXTENSIONS)
 }
 
 pub fn add_file(staged: &mut Staged, path: &Path) -> Result<()> {
@@ -53,21 +76,22 @@ pub fn add_file(staged: &mut Staged, path: &Path) -> Result<()> {
 
 fn add_note(staged: &mut Staged, path: &Path, relative: &Path, exported: &Exported) -> Result<()> {
     let (name, bytes) = (name_of(&exported.inner.join(relative))?, std::fs::read(path)?);
-    let listing = exported.listing(&name)?;
-    let (text, form) = match listing.as_ref().and_then(|listing| listing.as_exported(&bytes)) {
-        Some(text) => (text.into_owned(), Form::Exact),
-        None => (text_file::note(&bytes)?, Form::Note),
+    let origin = path.display().to_string();
+    let Some(listing) = exported.listing(&name)? else {
+        let text = text_file::note(&bytes)?;
+        if text.contains('\0') {
+            fail!(Invalid, "it has NUL bytes, so it is not UTF-8 text; save it as UTF-8, or move it away");
+        }
+        let record = Record { key: key_of(&name).to_owned(), value: text.into(), expires_at: None };
+        return staged.add(record, Form::Note, &origin, None);
     };
-    if listing.is_none() && text.contains('\0') {
-        fail!(Invalid, "it has NUL bytes, so it is not UTF-8 text; save it as UTF-8, or move it away");
-    }
-    let (key, expires_at) = listing.map_or((None, None), |listing| (listing.key, listing.expires_at));
-    let record = Record {
-        key: key.unwrap_or_else(|| name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem).to_owned()),
-        value: text.into(),
-        expires_at: expires_at.map(|time| json_lines::time(&time.into())).transpose()?,
+    let (text, form, expires_at) = match listing.as_exported(&bytes) {
+        Some(text) => (text.into_owned(), Form::Exact, listing.expiry()?),
+        // An edit outlives the entry that it was made to.
+        None => (text_file::note(&bytes)?, Form::Note, listing.expiry()?.filter(|&time| !has_passed(time))),
     };
-    staged.add(record, form, &path.display().to_string())
+    let key = listing.key.unwrap_or_else(|| key_of(&name).to_owned());
+    staged.add(Record { key, value: text.into(), expires_at }, form, &origin, Some(&listing.sha256))
 }
 
 /// With `/` between its parts, and accents composed as a keyboard types them, and not as macOS may store them.
@@ -92,7 +116,7 @@ impl Exported {
             return Ok(Self { manifest: None, inner: PathBuf::new() });
         };
         let inner = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
-        Ok(Self { manifest: Some(Manifest::read(&root.join(MANIFEST_FILE), is_choosable)?), inner })
+        Ok(Self { manifest: Some(Manifest::read(root.join(MANIFEST_FILE), is_choosable)?), inner })
     }
 
     fn listing(&self, name: &str) -> Result<Option<Listing>> {

@@ -46,13 +46,14 @@ fn file_type(path: &Path) -> Result<Option<std::fs::FileType>> {
     }
 }
 
-pub fn hash_of_file(path: &Path) -> Result<String> {
-    let mut file = BufReader::new(File::open(path).context(path.display())?);
+/// Of a file of JSON Lines, which git may have checked out with CRLF.
+pub fn hash_with_lf(path: &Path) -> Result<String> {
+    let file = BufReader::new(File::open(path).context(format_args!("cannot read {}", path.display()))?);
     let mut hasher = Sha256::new();
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hasher.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
+    for line in file.split(b'\n') {
+        let line = line?;
+        hasher.update(line.strip_suffix(b"\r").unwrap_or(&line));
+        hasher.update(b"\n");
     }
     Ok(hex::encode(hasher.finalize()))
 }
@@ -73,10 +74,6 @@ impl Draft {
 
     pub fn hash(&self) -> String {
         hex::encode(self.hasher.clone().finalize())
-    }
-
-    pub fn is_same_as(&self, path: &Path) -> Result<bool> {
-        Ok(OnDisk::at(path)? == OnDisk::File && hash_of_file(path)? == self.hash())
     }
 
     pub fn sync(&mut self) -> Result<()> {

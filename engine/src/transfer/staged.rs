@@ -15,7 +15,7 @@ pub struct Staged {
     entries: Connection,
     /// Put before every key.
     prefix: String,
-    report: Report,
+    pub report: Report,
     pub count: u64,
 }
 
@@ -27,6 +27,8 @@ pub struct Incoming {
     pub form: Form,
     /// The file, with the line if it has many entries.
     pub origin: String,
+    /// The hash of the text that an export wrote to its file.
+    pub exported: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,11 +40,17 @@ pub enum Form {
 
 impl Staged {
     pub fn new(prefix: String, report: Report) -> Result<Self> {
-        let schema = "CREATE TABLE entry(key TEXT PRIMARY KEY, expires_at, is_note, origin, value)";
+        let schema = "CREATE TABLE entry(key TEXT PRIMARY KEY, expires_at, is_note, origin, exported, value)";
         Ok(Self { entries: scratch_database(schema)?, prefix, report, count: 0 })
     }
 
-    pub fn add(&mut self, Record { key, value, expires_at }: Record, form: Form, origin: &str) -> Result<()> {
+    pub fn add(
+        &mut self,
+        Record { key, value, expires_at }: Record,
+        form: Form,
+        origin: &str,
+        exported: Option<&str>,
+    ) -> Result<()> {
         if key.is_empty() {
             fail!(Invalid, "the key is empty; give it a name");
         }
@@ -64,8 +72,8 @@ impl Staged {
             ),
             None => {}
         }
-        let mut insert = self.entries.prepare_cached("INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5)")?;
-        insert.execute(params![key, expires_at, form == Form::Note, origin, value])?;
+        let mut insert = self.entries.prepare_cached("INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?;
+        insert.execute(params![key, expires_at, form == Form::Note, origin, exported, value])?;
         self.count += 1;
         (self.report)(Step::Reading { done: self.count });
         Ok(())
@@ -79,26 +87,28 @@ impl Staged {
             if *is_graph.get_or_insert_with(|| Graph::has_form_of(line)) {
                 return graph.add(line, number);
             }
-            self.add(json_lines::read(line)?, Form::Exact, &origin(number))
+            self.add(json_lines::read(line)?, Form::Exact, &origin(number), None)
         })?;
         graph.for_each_note(|note, number| {
-            self.add(note, Form::Exact, &origin(number)).context(origin(number))
+            self.add(note, Form::Exact, &origin(number), None).context(origin(number))
         })
     }
 
     /// In order of key.
     pub fn for_each(&self, mut visit: impl FnMut(Incoming) -> Result<()>) -> Result<()> {
-        let mut select =
-            self.entries.prepare("SELECT key, value, expires_at, is_note, origin FROM entry ORDER BY key")?;
+        let mut select = self
+            .entries
+            .prepare("SELECT key, value, expires_at, is_note, origin, exported FROM entry ORDER BY key")?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
-            let (key, value, expires_at, is_note, origin) = row.try_into()?;
+            let (key, value, expires_at, is_note, origin, exported) = row.try_into()?;
             visit(Incoming {
                 key,
                 value,
                 expires_at,
                 form: if is_note { Form::Note } else { Form::Exact },
                 origin,
+                exported,
             })?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::failure;
 use crate::failure::{Context, Failure, Result};
-use crate::memory::typed::in_style_of;
+use crate::memory::typed::{in_style_of, with_lf};
 
 /// Follows a byte order mark, and drops it. Without one, the bytes pass as they are.
 fn decoded(bytes: impl Read) -> impl Read {
@@ -37,15 +37,20 @@ pub fn note(bytes: &[u8]) -> Result<String> {
     Ok(tidied(&text))
 }
 
+/// Whether a file has this text, however it was saved.
+pub fn is_note_of(bytes: &[u8], text: &str) -> bool {
+    note(bytes).is_ok_and(|note| note == tidied(text))
+}
+
 /// With LF line ends, no byte order mark, and no blank line or line end around it.
-pub fn tidied(text: &str) -> String {
-    let text = in_style_of("", text);
+fn tidied(text: &str) -> String {
+    let text = with_lf(text);
     split_margins(&text).1.to_owned()
 }
 
 /// `note` as a new version of `stored`: with what [`tidied`] would take from that put back.
 pub fn untidied(note: &str, stored: &str) -> String {
-    let plain = in_style_of("", stored);
+    let plain = with_lf(stored);
     let (before, _, after) = split_margins(&plain);
     in_style_of(stored, &[before, note, after].concat())
 }

@@ -191,7 +191,17 @@ impl Cli {
         {
             mistakes::check_is_no_command(first)?;
         }
-        Ok(Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit()))
+        let has_separator = arguments.iter().any(|argument| argument == "--");
+        let cli =
+            Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
+        match &cli.command {
+            None => cli.options.databases.iter().try_for_each(|name| mistakes::check_is_no_command(name))?,
+            Some(Command::Memory(MemoryCommand::Set { value: Some(value), .. })) if !has_separator => {
+                mistakes::check_is_no_option(value)?;
+            }
+            Some(_) => {}
+        }
+        Ok(cli)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A mistyped or misplaced command, which would otherwise be taken for a DATABASE.
+//! A mistyped command or option, which would otherwise be taken for a DATABASE or a VALUE.
 
 use std::path::Path;
 
@@ -51,4 +51,13 @@ pub fn check_is_no_command(argument: &str) -> Result<()> {
         Invalid,
         "`{argument}` is neither a command nor a database file; did you mean `sqlite-kv-mcp {meant}`?"
     )
+}
+
+/// A VALUE may start with a hyphen, as a list or a negative number does, but not look like a long option.
+pub fn check_is_no_option(value: &str) -> Result<()> {
+    let name = value.strip_prefix("--").unwrap_or_default();
+    if name.starts_with(char::is_alphabetic) && !name.contains(char::is_whitespace) {
+        fail!(Invalid, "`set` has no option `{value}`; to store that as the value, put `--` before it");
+    }
+    Ok(())
 }

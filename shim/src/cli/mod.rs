@@ -23,7 +23,8 @@ use crate::wording;
 pub fn run() -> ExitCode {
     let cli = match Cli::read() {
         Ok(cli) => cli,
-        Err(failure) => return failed(&failure, 1),
+        // As for the mistakes that clap finds.
+        Err(failure) => return failed(&failure, 2),
     };
     let is_on_memory = matches!(cli.command, Some(Command::Memory(_)));
     match dispatch(cli) {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use engine::{Database, Extensions, Location, ModelOptions, Restrictions, Result, StoreOptions, fail, paths};
 
 use super::arguments::{DEFAULT_MAX_BYTES, DEFAULT_TIMEOUT, Options};
-use super::mistakes;
 use crate::address::Address;
 use crate::settings::{Settings, Transport};
 
@@ -109,7 +108,6 @@ fn databases(arguments: &[String]) -> Result<Vec<Database>> {
 
 /// `[NAME=]DATABASE`
 fn database(argument: &str) -> Result<Database> {
-    mistakes::check_is_no_command(argument)?;
     let is_a_file = Path::new(argument).exists();
     let (name, path) = match argument.split_once('=') {
         Some((name, path)) if !is_a_file && !name.is_empty() && !name.contains(['/', '\\', ':']) => {

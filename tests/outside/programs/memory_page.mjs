@@ -113,6 +113,38 @@ assert.equal(await stored("shop/deploy"), theirs);
 await look(owner, "conflict");
 await press(owner, "Save");
 assert.equal(await stored("shop/deploy"), mine);
+
+// Ctrl+Enter in the search box saves nothing.
+await open(owner, "Edit");
+const submits = (field) => {
+  let hasSubmitted = false;
+  const stop = (event) => ((hasSubmitted = true), event.preventDefault());
+  field.ownerDocument.querySelector("#text").form.addEventListener("submit", stop, { once: true });
+  field.dispatchEvent(new field.ownerDocument.defaultView.KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
+  return hasSubmitted;
+};
+assert.deepEqual([await owner.locator("#search").evaluate(submits), await owner.locator("#text").evaluate(submits)], [false, true]);
+
+// Back restores the typed text, which still starts from the older revision.
+await owner.reload();
+await owner.getByLabel("Text").fill("typed before leaving");
+await open(owner, "Recent changes");
+await tool("kv_set", { key: "shop/deploy", value: "meanwhile" });
+await owner.goBack();
+await owner.getByLabel("Text").fill(mine);
+await press(owner, "Save");
+assert.equal(await stored("shop/deploy"), "meanwhile");
+
+// Signing in again leaves the unsaved text where it is.
+await owner.context().clearCookies();
+await press(owner, "Save");
+await owner.getByLabel("API key").fill(ownerKey);
+const [tab] = await Promise.all([owner.context().waitForEvent("page"), owner.getByRole("button", { name: "Sign in" }).click()]);
+await tab.getByLabel("Text").waitFor();
+await tab.close();
+assert.equal(await owner.locator("#unsaved").inputValue(), mine);
+await tool("kv_set", { key: "shop/deploy", value: mine });
+await goTo(owner, {});
 await tool("kv_move", { from: "shop/database", to: "shop/orders" });
 await open(owner, "Recent changes");
 assert.match(await owner.locator(".rows li").first().innerText(), /moved\s+shop\/orders from shop\/database\s+shop-agent/);

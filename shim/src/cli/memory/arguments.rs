@@ -30,7 +30,7 @@ pub enum MemoryCommand {
         #[arg(allow_hyphen_values = true)]
         value: Option<String>,
         /// Forget it after this long
-        #[arg(long, value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
         ttl: Option<f64>,
         #[command(flatten)]
         common: Common,
@@ -101,7 +101,7 @@ pub enum MemoryCommand {
         /// Export only this folder
         #[arg(long, value_name = "FOLDER")]
         prefix: Option<String>,
-        /// Also replace or remove exported files that have been edited since, or are from another store
+        /// Also replace or remove exported files that have been edited since
         #[arg(long)]
         overwrite: bool,
         #[command(flatten)]
@@ -131,29 +131,9 @@ pub struct Common {
     pub json: bool,
 }
 
-/// What a command needs of the store.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    Read,
-    Change,
-    /// It also makes the store, if there is none.
-    Create,
-}
-
-impl MemoryCommand {
-    pub fn needs(&self) -> (&Common, Need) {
-        match self {
-            Self::Ls { common, .. }
-            | Self::Get { common, .. }
-            | Self::Search { common, .. }
-            | Self::Log { common, .. }
-            | Self::Export { common, .. } => (common, Need::Read),
-            Self::Rm { common, .. } | Self::Mv { common, .. } | Self::Undo { common, .. } => {
-                (common, Need::Change)
-            }
-            Self::Set { common, .. } | Self::Edit { common, .. } | Self::Import { common, .. } => {
-                (common, Need::Create)
-            }
-        }
-    }
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0)
+        .ok_or("give a number above 0")
 }

@@ -1,47 +1,62 @@
 //! `edit`. Whatever goes wrong once the editor has saved, the user's file is kept.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use engine::memory::{self, Value, typed};
+use engine::memory::typed::{self, Original};
+use engine::memory::{self, Value};
 use engine::{Context, Failure, Kind, Result, fail, failure};
 use serde_json::json;
 
-use super::{Session, output};
+use super::Common;
+use super::output::{Output, for_shell};
+use super::session::Need;
 
-pub async fn edit(session: &Session<'_>, key: String) -> Result<()> {
-    let entry = memory::get(&session.call, key.clone()).await?;
-    let (revision, original) = entry.map_or((0, None), |entry| (entry.revision, Some(entry.value)));
-    let Some(text) = original.as_ref().map_or(Some("".into()), typed::editable) else {
-        fail!(
-            Invalid,
-            "{key:?} is not plain text; write it to a file with `get`, and store it again with `set`"
-        );
-    };
+/// The store is open only before and after the editor runs, and is created only to store something.
+pub fn edit(common: &Common, key: &str) -> Result<()> {
+    let original =
+        match common.on_store(Need::Read, async |session| typed::original(&session.call, key).await) {
+            Err(failure) if failure.kind == Kind::NotFound => Original::default(),
+            original => original?,
+        };
 
     // Editors leave swap files and backups beside a file, so it gets a private folder.
     let folder = private_folder()?;
     let path = folder.path().join("entry.md");
-    std::fs::write(&path, text.as_bytes())?;
-    let editing = run_editor(&path);
+    std::fs::write(&path, &original.text)?;
+    let _interrupts = catch_ctrl_c()?;
+    let editing = run_editor(&path, common.json);
     let saved = std::fs::read(&path).context("nothing was changed, as the editor's file cannot be read")?;
-    let outcome = match editing {
-        Ok(()) => store(session, &key, revision, original.as_ref(), &saved).await,
-        Err(failure) => Err(failure),
-    };
-    match outcome {
-        Ok(Some(revision)) => session
-            .output
+    let output = Output::new(common.json);
+    match editing.and_then(|()| store(common, key, &original, &saved)) {
+        Ok(Some(revision)) => output
             .report(&json!({"key": key, "revision": revision, "changed": true}), &format!("Saved {key:?}.")),
-        Ok(None) => session
-            .output
-            .report(&json!({"key": key, "revision": revision, "changed": false}), "Nothing changed."),
-        Err(failure) if saved == text.as_bytes() => Err(failure),
+        Ok(None) => {
+            output.report(
+                &json!({"key": key, "revision": original.revision, "changed": false}),
+                "Nothing changed.",
+            )?;
+            output.remark(
+                "If your editor is still open, copy your text, and make it wait: EDITOR='code --wait'",
+            );
+            Ok(())
+        }
+        Err(failure) if saved == original.text.as_bytes() => Err(failure),
         Err(failure) => {
             let _kept = folder.keep();
-            Err(with_way_back(session, failure, &key, &path))
+            Err(with_way_back(common, failure, key, &path))
         }
     }
+}
+
+/// Ctrl-C reaches this process as well as the editor, and is the editor's to act on.
+fn catch_ctrl_c() -> std::io::Result<impl Sized> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _context = runtime.enter();
+    #[cfg(unix)]
+    return tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
+    #[cfg(windows)]
+    return tokio::signal::windows::ctrl_c();
 }
 
 fn private_folder() -> std::io::Result<tempfile::TempDir> {
@@ -52,17 +67,22 @@ fn private_folder() -> std::io::Result<tempfile::TempDir> {
 }
 
 /// The variable is a command line, such as `code --wait`, so the shell reads it.
-fn run_editor(path: &Path) -> Result<()> {
+fn run_editor(path: &Path, keep_stdout_clean: bool) -> Result<()> {
     let named = ["VISUAL", "EDITOR"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
     let editor = named.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
+    let stdout = if keep_stdout_clean { std::io::stderr().into() } else { Stdio::inherit() };
     #[cfg(unix)]
-    let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(path).status();
+    let status = Command::new("sh")
+        .args(["-c", &format!("trap : INT; {editor} \"$1\""), "sh"])
+        .arg(path)
+        .stdout(stdout)
+        .status();
     #[cfg(windows)]
     let status = {
         let line = format!("/S /C \"{editor} \"{}\"\"", path.display());
-        std::os::windows::process::CommandExt::raw_arg(&mut Command::new("cmd"), line).status()
+        std::os::windows::process::CommandExt::raw_arg(&mut Command::new("cmd"), line).stdout(stdout).status()
     };
     match status.context("cannot start the editor")? {
         status if status.success() => Ok(()),
@@ -74,13 +94,8 @@ fn run_editor(path: &Path) -> Result<()> {
 }
 
 /// The new revision, or `None` if the value is as it was.
-async fn store(
-    session: &Session<'_>,
-    key: &str,
-    revision: i64,
-    original: Option<&Value>,
-    saved: &[u8],
-) -> Result<Option<i64>> {
+fn store(common: &Common, key: &str, original: &Original, saved: &[u8]) -> Result<Option<i64>> {
+    let (revision, original) = (original.revision, original.value.as_ref());
     let Ok(mut text) = str::from_utf8(saved) else {
         fail!(Invalid, "nothing was stored, as the file is not UTF-8");
     };
@@ -92,20 +107,24 @@ async fn store(
     if original.map_or(text.is_empty(), |original| *original == value) {
         return Ok(None);
     }
-    memory::revise(&session.call, key.to_owned(), revision, value).await.map(Some)
+    common
+        .on_store(Need::Create, async |session| {
+            memory::revise(&session.call, key.to_owned(), revision, value).await
+        })
+        .map(Some)
 }
 
-fn with_way_back(session: &Session, failure: Failure, key: &str, path: &Path) -> Failure {
+fn with_way_back(common: &Common, failure: Failure, key: &str, path: &Path) -> Failure {
     let path = path.display().to_string();
-    if failure.kind != Kind::Conflict {
+    if failure.kind != Kind::Stale {
         return Failure { message: format!("{failure}\nYour text is in {path}"), ..failure };
     }
     failure!(
-        Conflict,
+        Stale,
         "{key:?} changed while you were editing it, and keeps that change.\nYour text is in {path}\n  \
          To see the other change: {}\n  To store your text:      {} < {}",
-        session.command(&["log", key]),
-        session.command(&["set", key]),
-        output::for_shell(&path)
+        common.command("log", key, &[]),
+        common.command("set", key, &[]),
+        for_shell(&path)
     )
 }

@@ -1,11 +1,12 @@
 //! `log` and `undo`.
 
 use engine::memory::{self, Change, Moment, Restore, Restored, State, Value};
-use engine::{Result, fail};
+use engine::{Kind, Result, fail};
 use serde_json::json;
 use similar::ChangeTag;
 
-use super::{Session, as_folder, is_folder, output};
+use super::session::Session;
+use super::{as_folder, is_folder, output};
 use crate::difference::{self, Line};
 use crate::wording;
 
@@ -18,6 +19,9 @@ pub async fn log(session: &Session<'_>, name: String, limit: usize) -> Result<()
         return Err(session.missing(&name).await?);
     }
     let output = &session.output;
+    if latest.is_partial {
+        output.remark(wording::ONLY_LAST_WRITES);
+    }
     if output.is_json {
         return output.json(&latest.changes);
     }
@@ -56,6 +60,7 @@ async fn log_key(session: &Session<'_>, key: &str, limit: usize) -> Result<bool>
                 as_json.push(json!({
                     "revision": state.revision,
                     "value": state.value.as_ref().map(Value::to_cell),
+                    "is_too_large": state.value.is_none(),
                     "updated_at": state.updated_at,
                     "updated_by": state.updated_by,
                     "removed_at": state.ended_at.filter(|_| state.was_removed),
@@ -96,20 +101,25 @@ fn step(state: &State, replaced: Option<&State>) -> String {
 
 pub async fn undo(session: &Session<'_>, name: String, as_of: Option<String>, dry_run: bool) -> Result<()> {
     let as_of = as_of.map(|text| text.parse::<Moment>()).transpose()?;
-    let means_folder = is_folder(&name) || {
-        let is_known_key = memory::timeline(&session.call, name.clone(), None, 1).await?.newest().is_some();
-        !is_known_key && session.has_folder(&name).await?
-    };
+    let is_key =
+        !is_folder(&name) && memory::timeline(&session.call, name.clone(), None, 1).await?.newest().is_some();
+    let means_folder = is_folder(&name) || (!is_key && session.has_folder(&name).await?);
     let request = match as_of {
-        Some(as_of) if means_folder => Restore::Folder { name, as_of },
-        Some(as_of) => Restore::Key { key: name, as_of, if_revision: None },
+        Some(as_of) if means_folder => Restore::Folder { name: name.clone(), as_of },
+        Some(as_of) => Restore::Key { key: name.clone(), as_of, if_revision: None },
         None if means_folder => fail!(
             Invalid,
             "a folder needs --as-of, with the revision or the time to go back to; `log` shows them"
         ),
-        None => Restore::Version { key: name, revision: None, if_revision: None },
+        None => Restore::Version { key: name.clone(), revision: None, if_revision: None },
     };
-    let restored = memory::restore(&session.call, request, dry_run).await?;
+    let restored = match memory::restore(&session.call, request, dry_run).await {
+        // It is tried first, since the old name of a move has no history of its own.
+        Err(failure) if !is_key && !means_folder && matches!(failure.kind, Kind::Invalid | Kind::Refused) => {
+            return Err(session.missing(&name).await?);
+        }
+        restored => restored?,
+    };
     if session.output.is_json {
         return session.output.json(&restored);
     }
@@ -137,7 +147,7 @@ fn print_restored(
             .line(&format!("and {}", wording::counted((count - restored.len()) as u64, "other", "others")))?;
     }
     if let Some(hint) = hint {
-        output.remark(&hint.replace("as_of", "--as-of"));
+        output.remark(&hint.sentence("--as-of"));
     }
     Ok(())
 }

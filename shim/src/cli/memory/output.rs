@@ -91,5 +91,9 @@ pub fn for_shell(word: &str) -> String {
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.to_owned();
     }
-    format!("'{}'", wording::name(word).replace('\'', r"'\''"))
+    if !word.contains(wording::is_active) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+    // bash and zsh read these escapes.
+    format!("$'{}'", word.as_bytes().escape_ascii())
 }

@@ -2,10 +2,11 @@
 
 use engine::memory::{self, Browse, Child, Value};
 use engine::text::shortened;
-use engine::{Result, meaning};
+use engine::{Result, fail, meaning};
 use serde_json::json;
 
-use super::{Session, output};
+use super::output;
+use super::session::Session;
 use crate::wording;
 
 /// On a terminal, a list of more keys than this has one line for each folder.
@@ -50,7 +51,10 @@ pub async fn list(session: &Session<'_>, folder: String, all: bool) -> Result<()
 async fn why_empty(session: &Session<'_>, folder: &str) -> Result<String> {
     let Some(key) = folder.strip_suffix('/') else { return Ok("Nothing is remembered yet.".into()) };
     if memory::first_keys(&session.call, key.to_owned(), 1).await? == [key] {
-        return Ok(format!("{key:?} is a key, not a folder. To read it: {}", session.command(&["get", key])));
+        return Ok(format!(
+            "{key:?} is a key, not a folder. To read it: {}",
+            session.common.command("get", key, &[])
+        ));
     }
     Ok(format!("There is nothing in {folder:?}."))
 }
@@ -93,6 +97,13 @@ pub async fn get(session: &Session<'_>, key: String) -> Result<()> {
 
 pub async fn search(session: &Session<'_>, words: String, folder: String, limit: usize) -> Result<()> {
     let output = &session.output;
+    if !session.features.search {
+        fail!(
+            Refused,
+            "search is off in this store; a server turns it on when it starts there, unless it was turned off. \
+             `ls` lists the keys"
+        );
+    }
     let found = memory::search(&session.call, words, folder, Some(limit)).await?;
     match &found.hint {
         _ if found.matches.is_empty() && !meaning::is_on() => output.remark(&format!(

@@ -7,7 +7,8 @@ use engine::transfer::{self, Export, Exported, Import, Imported, Reason, Report,
 use engine::{Context, Result, fail, paths};
 use indicatif::{HumanCount, ProgressBar};
 
-use super::Session;
+use super::Common;
+use super::session::{Need, Session};
 use crate::cli::progress;
 use crate::wording::{counted, entries, name};
 
@@ -17,8 +18,16 @@ pub async fn export(session: &Session<'_>, given: &Path, prefix: String, overwri
     }
     let path = paths::resolve(given)?;
     let request = Export { path: path.clone(), prefix, overwrite };
-    let exported =
-        with_progress(async |report| transfer::export(&session.call, request, report).await).await?;
+    let (bar, report) = progress_bar();
+    let exported = transfer::export(&session.call, request, report).await;
+    bar.finish_and_clear();
+    let exported = exported?;
+    if exported.other_notes.count > 0 {
+        let notes = name(&exported.other_notes.to_string());
+        session.output.remark(&format!(
+            "These notes are no part of the export, but an import would read them: {notes}"
+        ));
+    }
     let Exported { entries: count, written, removed, left_alone, .. } = exported;
     let files = format!("{} written, {} removed", counted(written, "file", "files"), HumanCount(removed));
     if left_alone == 0 {
@@ -48,8 +57,13 @@ fn obstacles(exported: &Exported) -> String {
              or drop them all with `export --overwrite`:",
         ),
         (
+            Reason::BothChanged,
+            "Edited since the last export, and changed or deleted in the store too. Compare them first: \
+             `import --overwrite FILE` replaces what the store has, and `export --overwrite` drops every edit:",
+        ),
+        (
             Reason::InTheWay,
-            "In the way, and not written by an export. Move them, or export to another place:",
+            "In the way, and not written by an export, so never replaced. Move or delete them, or export to another place:",
         ),
     ] {
         let files = exported.first_left_alone.iter().filter(|left| left.reason == reason);
@@ -61,17 +75,28 @@ fn obstacles(exported: &Exported) -> String {
     text
 }
 
-pub async fn import(session: &Session<'_>, given: &Path, prefix: String, overwrite: bool) -> Result<()> {
-    let request = Import { path: paths::resolve(given)?, prefix, overwrite };
-    let importing = with_progress(async |report| transfer::import(&session.call, request, report).await);
-    let imported = importing.await.context("nothing was imported")?;
-    let Imported { created, replaced, unchanged, expired, passed_over, folder, revision_before } = &imported;
+pub fn import(common: &Common, given: &Path, prefix: String, overwrite: bool) -> Result<()> {
+    const OUTCOME: &str = "nothing was imported";
+    let (bar, report) = progress_bar();
+    // The files are read first, so that a bad one makes no store.
+    let outcome = Import::read(&paths::resolve(given)?, prefix, report).context(OUTCOME).and_then(|import| {
+        common.on_store(Need::Create, async |session| {
+            let imported = transfer::import(&session.call, import, overwrite).await.context(OUTCOME)?;
+            bar.finish_and_clear();
+            print_imported(session, &imported, given)
+        })
+    });
+    bar.finish_and_clear();
+    outcome
+}
+
+fn print_imported(session: &Session, imported: &Imported, given: &Path) -> Result<()> {
+    let Imported { created, replaced, unchanged, expired, passed_over, folder, revision_before } = imported;
     if passed_over.count > 0 {
-        let more = if passed_over.count > passed_over.first.len() as u64 { ", …" } else { "" };
         session.output.remark(&format!(
-            "Passed over {}, as only .md, .markdown and .txt files are read, and no links: {}{more}",
-            counted(passed_over.count, "file", "files"),
-            name(&passed_over.first.join(", "))
+            "Passed over {}. Only .md, .markdown and .txt files are read, and no links. \
+             To import a .jsonl file or an exported folder, name it by itself.",
+            name(&passed_over.to_string())
         ));
     }
     let counts = [
@@ -86,19 +111,16 @@ pub async fn import(session: &Session<'_>, given: &Path, prefix: String, overwri
         _ if counts.is_empty() => format!("There are no entries in {}.", given.display()),
         0 => format!("Nothing to import: {}.", counts.join(", ")),
         count => {
-            let undo = session.how_to_undo(&[folder, "--as-of", &revision_before.to_string()]);
+            let undo = session.how_to_rewind(folder, *revision_before);
             format!("Imported {}: {}.{undo}", entries(count), counts.join(", "))
         }
     };
     session.output.report(&imported, &sentence)
 }
 
-async fn with_progress<T>(work: impl AsyncFnOnce(Report) -> T) -> T {
+fn progress_bar() -> (ProgressBar, Report) {
     let bar = progress::bar("Entries read: {human_pos}");
-    let shown = bar.clone();
-    let outcome = work(Arc::new(move |step| show(&shown, step))).await;
-    bar.finish_and_clear();
-    outcome
+    (bar.clone(), Arc::new(move |step| show(&bar, step)))
 }
 
 fn show(bar: &ProgressBar, step: Step) {
@@ -108,7 +130,7 @@ fn show(bar: &ProgressBar, step: Step) {
         Step::Writing { done, total } => ("Writing", done, total),
     };
     if bar.message() != doing {
-        bar.set_style(progress::style("{msg} {wide_bar} {human_pos} of {human_len} entries, {eta} left"));
+        bar.set_style(progress::style("{msg} {wide_bar} {human_pos} of {human_len}, {eta} left"));
         bar.set_length(total);
         bar.reset();
         bar.set_message(doing);

@@ -7,36 +7,35 @@ use engine::memory::{self, Delete, Set, Value};
 use engine::{Kind, Result, fail};
 use serde_json::json;
 
-use super::Session;
+use super::Common;
+use super::output::Output;
+use super::session::{Need, Session};
 use crate::wording;
 
-pub async fn set(
-    session: &Session<'_>,
-    key: String,
-    text: Option<String>,
-    ttl_seconds: Option<f64>,
-) -> Result<()> {
+pub fn set(common: &Common, key: String, text: Option<String>, ttl_seconds: Option<f64>) -> Result<()> {
     let value = match text {
         Some(text) => text.into(),
-        None => read_stdin(session)?,
+        None => read_stdin(&Output::new(common.json))?,
     };
     let request = Set { key: key.clone(), value, ttl_seconds, if_revision: None, append: false };
-    let stored = memory::set(&session.call, request).await?;
-    let sentence = if stored.created {
-        format!("Stored {key:?}.")
-    } else {
-        format!("Replaced {key:?}.{}", session.how_to_undo(&[&key]))
-    };
-    session
-        .output
-        .report(&json!({"key": key, "revision": stored.revision, "created": stored.created}), &sentence)
+    common.on_store(Need::Create, async |session| {
+        let stored = memory::set(&session.call, request).await?;
+        let sentence = if stored.created {
+            format!("Stored {key:?}.")
+        } else {
+            format!("Replaced {key:?}.{}", session.how_to_undo(&key))
+        };
+        session
+            .output
+            .report(&json!({"key": key, "revision": stored.revision, "created": stored.created}), &sentence)
+    })
 }
 
 /// Its exact bytes: as text if they are UTF-8, and otherwise as a blob.
-fn read_stdin(session: &Session) -> Result<Value> {
+fn read_stdin(output: &Output) -> Result<Value> {
     if std::io::stdin().is_terminal() {
         let end = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
-        session.output.remark(&format!("Type the value, then {end} on a line of its own."));
+        output.remark(&format!("Type the value, then {end} on a line of its own."));
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(VALUE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -49,7 +48,7 @@ fn read_stdin(session: &Session) -> Result<Value> {
 pub async fn remove(session: &Session<'_>, name: String, purge: bool) -> Result<()> {
     let call = &session.call;
     let (count, before) = if name.ends_with('/') {
-        let before = memory::revision(call).await?.to_string();
+        let before = memory::revision(call).await?;
         (memory::delete_all(call, name.clone(), purge).await?, Some(before))
     } else {
         (memory::delete(call, Delete { key: name.clone(), if_revision: None, purge }).await?.into(), None)
@@ -57,12 +56,12 @@ pub async fn remove(session: &Session<'_>, name: String, purge: bool) -> Result<
     if count == 0 {
         return Err(session.missing(&name).await?);
     }
-    let (what, undo) = match &before {
+    let (what, undo) = match before {
         Some(revision) => (
             format!("{} in {name:?}", wording::entries(count as u64)),
-            session.how_to_undo(&[&name, "--as-of", revision]),
+            session.how_to_rewind(&name, revision),
         ),
-        None => (format!("{name:?}"), session.how_to_undo(&[&name])),
+        None => (format!("{name:?}"), session.how_to_undo(&name)),
     };
     let sentence =
         if purge { format!("Erased {what}, history included.") } else { format!("Deleted {what}.{undo}") };

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::http::header::SET_COOKIE;
 use axum::response::{IntoResponse, Redirect, Response};
 use engine::memory::{self, Delete, Restore, typed};
-use engine::{Failure, Kind, Result, fail, failure};
+use engine::{Kind, Result, fail, failure};
 
 use super::fields::Fields;
 use super::gate::{Identity, is_from_elsewhere};
@@ -89,30 +89,17 @@ async fn write(visit: &Visit<'_>, action: &str, form: &Fields) -> Result<Respons
     let draft =
         |key: &str| Draft { key: key.to_owned(), revision, text: form.owned("value").unwrap_or_default() };
     match (&visit.place, action) {
-        (Place::Edit { key }, "save") => save(visit, draft(key)).await,
+        (Place::Edit { key, .. }, "save") => save(visit, draft(key)).await,
         (Place::New { .. }, "save") => save(visit, draft(form.get("key").unwrap_or_default().trim())).await,
-        (Place::Entry { key, .. }, _) => {
-            change(visit, action, key, revision, form.number("version")).await.map_err(without_revisions)
-        }
+        (Place::Entry { key, .. }, _) => change(visit, action, key, revision, form.number("version")).await,
         _ => fail!(Invalid, "the form asks for nothing that this screen does"),
     }
-}
-
-/// The engine words a stale revision for a model. Other conflicts, such as a name that is in use, are clear already.
-fn without_revisions(failure: Failure) -> Failure {
-    if failure.kind != Kind::Conflict || !failure.message.contains("if_revision") {
-        return failure;
-    }
-    failure!(
-        Conflict,
-        "nothing was done, because the entry has changed since you opened it; look at it again"
-    )
 }
 
 async fn save(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
     match store(visit, &draft).await {
         Ok(done) => Ok(Redirect::to(&done.link(&Place::entry(&draft.key))).into_response()),
-        Err(failure) if failure.kind == Kind::Conflict => editor::conflict(visit, draft).await,
+        Err(failure) if failure.kind == Kind::Stale => editor::conflict(visit, draft).await,
         Err(failure) => Ok(editor::refused(visit, status_of(&failure), &failure, &draft)),
     }
 }
@@ -122,16 +109,12 @@ async fn store(visit: &Visit<'_>, Draft { key, revision, text }: &Draft) -> Resu
         fail!(Invalid, "give the entry a name, such as {key}topic");
     }
     let call = visit.call();
-    let entry = memory::get(&call, key.clone()).await?;
-    if entry.as_ref().map_or(0, |entry| entry.revision) != *revision {
-        fail!(Conflict, "the entry has changed");
+    let original = typed::original(&call, key).await?;
+    if original.revision != *revision {
+        fail!(Stale, "the entry has changed");
     }
-    let original = entry.map(|entry| entry.value);
-    if original.as_ref().is_some_and(|value| typed::editable(value).is_none()) {
-        fail!(Invalid, "this entry is not plain text, so it cannot be edited here");
-    }
-    let value = typed::edited(original.as_ref(), text)?;
-    if original.as_ref() == Some(&value) {
+    let value = typed::edited(original.value.as_ref(), text)?;
+    if original.value.as_ref() == Some(&value) {
         return Ok(Done::Unchanged);
     }
     memory::revise(&call, key.clone(), *revision, value).await.map(|_| Done::Saved)

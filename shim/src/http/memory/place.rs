@@ -24,6 +24,8 @@ pub enum Place {
     },
     Edit {
         key: String,
+        /// That the edit started from. On Back, a browser puts the typed text into a form that it has fetched anew.
+        revision: Option<i64>,
     },
     New {
         folder: String,
@@ -52,7 +54,7 @@ impl Place {
         if let Some(key) = filled("key") {
             Self::Entry { key, from: query.number("from") }
         } else if let Some(key) = filled("edit") {
-            Self::Edit { key }
+            Self::Edit { key, revision: query.number("revision") }
         } else if let Some(words) = filled("q") {
             Self::Search { words }
         } else if let Some(folder) = folder("new") {
@@ -72,7 +74,7 @@ impl Place {
             Self::Changes { folder, before } => ("changes", folder, ("before", text(before))),
             Self::Entry { key, from } => ("key", key, ("from", text(from))),
             Self::Search { words } => ("q", words, ("", None)),
-            Self::Edit { key } => ("edit", key, ("", None)),
+            Self::Edit { key, revision } => ("edit", key, ("revision", text(revision))),
             Self::New { folder } => ("new", folder, ("", None)),
         };
         let mut query = form_urlencoded::Serializer::new(String::new());

@@ -1,7 +1,7 @@
 //! Writing an entry, and settling a conflict.
 
 use axum::http::StatusCode;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use engine::memory::{self, typed};
 use engine::{Failure, Result, fail, failure};
 use maud::{Markup, html};
@@ -20,14 +20,14 @@ pub struct Draft {
     pub text: String,
 }
 
-pub async fn edit(visit: &Visit<'_>, key: &str) -> Result<Response> {
+pub async fn edit(visit: &Visit<'_>, key: &str, revision: Option<i64>) -> Result<Response> {
     check_may_write(visit, key)?;
-    let entry = memory::get(&visit.call(), key.to_owned()).await?;
-    let Some(text) = entry.as_ref().map_or(Some("".into()), |entry| typed::editable(&entry.value)) else {
-        fail!(Invalid, "this entry is not plain text, so it cannot be edited here");
+    let original = typed::original(&visit.call(), key).await?;
+    let Some(revision) = revision else {
+        let place = Place::Edit { key: key.to_owned(), revision: Some(original.revision) };
+        return Ok(Redirect::to(&place.link()).into_response());
     };
-    let revision = entry.as_ref().map_or(0, |entry| entry.revision);
-    let draft = Draft { key: key.to_owned(), revision, text: text.into_owned() };
+    let draft = Draft { key: key.to_owned(), revision, text: original.text };
     Ok(frame::respond(visit, StatusCode::OK, key, screen(visit, &draft, None)))
 }
 

@@ -63,7 +63,7 @@ fn buttons(visit: &Visit, key: &str, newest: &State) -> Markup {
     let buttons = html! {
         .actions {
             @if newest.value.as_ref().and_then(typed::editable).is_some() {
-                a .button .primary href=(Place::Edit { key: key.to_owned() }.link()) { "Edit" }
+                a .button .primary href=(Place::Edit { key: key.to_owned(), revision: Some(newest.revision) }.link()) { "Edit" }
             }
             // With no history a delete is for good, and is offered as that.
             @if visit.features.history {

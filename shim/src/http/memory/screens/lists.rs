@@ -131,6 +131,7 @@ pub async fn changes(visit: &Visit<'_>, folder: &str, before: Option<i64>) -> Re
             "Recent changes"
             @if !folder.is_empty() { " in " a href=(Place::folder(folder).link()) { (stored_name(folder)) } }
         } }
+        @if latest.is_partial { p .quiet { (wording::ONLY_LAST_WRITES) } }
         @if latest.changes.is_empty() {
             .empty { p { "History has no changes here." } }
         } @else {

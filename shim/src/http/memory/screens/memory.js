@@ -16,7 +16,7 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     search.select();
     search.focus();
-  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && text?.form) {
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && text?.form && event.target !== search) {
     text.form.requestSubmit(text.form.querySelector("button"));
   }
 });

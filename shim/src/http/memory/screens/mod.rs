@@ -21,7 +21,7 @@ pub async fn show(visit: &Visit<'_>) -> Response {
         Place::Search { words } => lists::search(visit, words).await,
         Place::Changes { folder, before } => lists::changes(visit, folder, *before).await,
         Place::Entry { key, from } => entry::show(visit, key, *from).await,
-        Place::Edit { key } => editor::edit(visit, key).await,
+        Place::Edit { key, revision } => editor::edit(visit, key, *revision).await,
         Place::New { folder } => editor::new(visit, folder),
     };
     screen.unwrap_or_else(|failure| notices::failure(visit, &failure, None))
@@ -31,7 +31,7 @@ pub fn status_of(failure: &Failure) -> StatusCode {
     match failure.kind {
         Kind::Invalid => StatusCode::BAD_REQUEST,
         Kind::NotFound => StatusCode::NOT_FOUND,
-        Kind::Conflict => StatusCode::CONFLICT,
+        Kind::Conflict | Kind::Stale => StatusCode::CONFLICT,
         Kind::Refused => StatusCode::FORBIDDEN,
         Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Kind::Busy | Kind::Stopped => StatusCode::SERVICE_UNAVAILABLE,

@@ -17,7 +17,7 @@ pub fn failure(visit: &Visit, failure: &Failure, draft: Option<&str>) -> Respons
 
 pub fn problem(visit: &Visit, status: StatusCode, cause: &str, draft: Option<&str>) -> Response {
     let (back, label) = match &visit.place {
-        Place::Entry { key, .. } | Place::Edit { key } => (Place::entry(key), "Back to the entry"),
+        Place::Entry { key, .. } | Place::Edit { key, .. } => (Place::entry(key), "Back to the entry"),
         _ => (Place::folder(""), "Back to the memory"),
     };
     let content = html! {

@@ -11,9 +11,10 @@ use crate::http::memory::visit::Visit;
 pub fn show(visit: &Visit, complaint: Option<&str>, draft: Option<&str>) -> Response {
     let content = html! {
         (notices::unsaved(draft))
-        form .sign-in method="post" action=(visit.place.link()) {
+        form .sign-in method="post" action=(visit.place.link()) target=[draft.map(|_| "_blank")] {
             h1 { "Sign in" }
             p .quiet { "Use the key that your assistant uses." }
+            @if draft.is_some() { p .quiet { "This opens a new tab, so your text stays here." } }
             @if let Some(complaint) = complaint { p .notice .warning role="alert" { (complaint) } }
             // A password manager files the key under this.
             input hidden autocomplete="username" value="sqlite-kv";

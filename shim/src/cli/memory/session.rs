@@ -1,0 +1,153 @@
+//! Opens the store for a command, and has what the commands share.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use engine::text::did_you_mean;
+use engine::{Call, Engine, Failure, Location, Order, Result, Sender, StoreOptions, fail, failure, memory};
+
+use super::output::{Output, for_shell};
+use super::{Common, as_folder};
+use crate::cli::resolve;
+use crate::wording;
+
+/// Signs the writes of these commands.
+const AUTHOR: &str = "command line";
+
+/// The owner can press Ctrl-C, so a command has no deadline to speak of.
+const TIMEOUT: Duration = Duration::from_secs(86_400);
+
+/// A person can page through far more than a model has room for.
+const RESULT_BYTES: usize = 8_000_000;
+
+/// What a command needs of the store.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Read,
+    Change,
+    /// It also makes the store, if there is none.
+    Create,
+}
+
+pub struct Session<'a> {
+    pub call: Call<'a>,
+    pub output: Output,
+    pub features: engine::Features,
+    pub common: &'a Common,
+}
+
+impl Common {
+    pub fn on_store<T>(&self, need: Need, work: impl AsyncFnOnce(&Session) -> Result<T>) -> Result<T> {
+        // Opening another program's database for writing would make a store in it.
+        if need == Need::Change {
+            self.in_session(Need::Read, async |session| session.check_is_a_store().await)?;
+        }
+        self.in_session(need, work)
+    }
+
+    fn in_session<T>(&self, need: Need, work: impl AsyncFnOnce(&Session) -> Result<T>) -> Result<T> {
+        let engine = Engine::start(engine::Options {
+            timeout: TIMEOUT,
+            max_bytes: RESULT_BYTES,
+            ..resolve::store_alone(self.store(need)?)
+        })?;
+        let order = Order::default();
+        let session = Session {
+            call: Call::new(&engine, Sender::Alone(&order)).signed_by(Some(AUTHOR)),
+            output: Output::new(self.json),
+            features: engine.features(),
+            common: self,
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(work(&session));
+        engine.finish();
+        outcome.map_err(|failure| Failure { message: wording::failure(&failure), ..failure })
+    }
+
+    fn store(&self, need: Need) -> Result<StoreOptions> {
+        let mut store = resolve::store_named(self.db.as_deref())?;
+        if let Location::Default(path) | Location::Given(path) = &store.location {
+            if need != Need::Create && !path.exists() {
+                let advice = match self.db {
+                    Some(_) => "check --db",
+                    None => {
+                        "nothing has been remembered yet, or your client starts the server with a --db, which this needs too"
+                    }
+                };
+                fail!(NotFound, "there is no store at {}; {advice}", path.display());
+            }
+            if is_another_kind_of_file(path) {
+                fail!(Invalid, "{} is not an SQLite file, so it is no store; check --db", path.display());
+            }
+        }
+        store.read_only |= need == Need::Read;
+        Ok(store)
+    }
+
+    /// A command for a key or a folder of the same store, to paste into a shell.
+    pub fn command(&self, command: &str, name: &str, options: &[&str]) -> String {
+        let options: Vec<&str> =
+            options.iter().copied().chain(self.db.iter().flat_map(|db| ["--db", db])).collect();
+        let words = if name.starts_with('-') {
+            [&options[..], &["--", name]].concat()
+        } else {
+            [&[name], &options[..]].concat()
+        };
+        format!("sqlite-kv-mcp {command} {}", words.into_iter().map(for_shell).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// The engine would say how to make a database of it, which is no help here.
+fn is_another_kind_of_file(path: &Path) -> bool {
+    let mut start = [0; 6];
+    path.is_file()
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start != *b"SQLite"
+}
+
+impl Session<'_> {
+    async fn check_is_a_store(&self) -> Result<()> {
+        if memory::revision(&self.call).await? == 0 {
+            fail!(NotFound, "nothing has ever been stored in that file; check --db");
+        }
+        Ok(())
+    }
+
+    pub async fn has_folder(&self, name: &str) -> Result<bool> {
+        Ok(!memory::first_keys(&self.call, as_folder(Some(name.to_owned())), 1).await?.is_empty())
+    }
+
+    /// The failure for a key or a folder that is not there, with what may have been meant.
+    pub async fn missing(&self, name: &str) -> Result<Failure> {
+        if self.has_folder(name).await? {
+            let folder = as_folder(Some(name.to_owned()));
+            return Ok(failure!(NotFound, "there is no key {name:?}, but there is the folder {folder:?}"));
+        }
+        let similar = memory::similar_keys(&self.call, name.to_owned()).await?;
+        let similar: Vec<String> = similar.iter().map(|key| format!("{key:?}")).collect();
+        let advice = if similar.is_empty() { " `ls` lists the keys.".into() } else { did_you_mean(&similar) };
+        Ok(failure!(NotFound, "there is no {name:?}.{advice}"))
+    }
+
+    /// A sentence to add to a report, or nothing if history is off.
+    pub fn how_to_undo(&self, key: &str) -> String {
+        if !self.features.history {
+            return String::new();
+        }
+        format!(" To undo that: {}", self.common.command("undo", key, &[]))
+    }
+
+    /// As [`Self::how_to_undo`], for writes to a folder that came after `revision`.
+    pub fn how_to_rewind(&self, folder: &str, revision: i64) -> String {
+        // No argument of a command can have a NUL.
+        if !self.features.history || folder.contains('\0') {
+            return String::new();
+        }
+        let place = if folder.is_empty() { "the whole store".into() } else { format!("{folder:?}") };
+        format!(
+            " To undo that: {}\nThat also undoes any later change in {place}, so try it with --dry-run first.",
+            self.common.command("undo", folder, &["--as-of", &revision.to_string()])
+        )
+    }
+}
