@@ -2,10 +2,9 @@
 
 use analysis::explain::{explain, plan};
 use analysis::parse::parse;
-use fastrand::Rng;
 
 use crate::mistakes::MISTAKES;
-use crate::support::{Database, assert_has};
+use crate::support::{Database, Mangler, assert_has};
 
 /// A statement and its explanation, each on one line, and then a blank line.
 const SNAPSHOTS: &str = include_str!("explanations.txt");
@@ -111,20 +110,13 @@ fn what_cannot_be_explained_is_refused_with_the_next_step() {
     }
 }
 
-/// Swaps, drops and splices the words of valid statements.
 #[test]
 fn mangled_sql_never_panics() {
     let shop = Database::shop();
-    let valid = statements().chain(MISTAKES.iter().flat_map(|&(wrong, _, right)| [wrong, right]));
-    let seeds: Vec<Vec<&str>> = valid.map(|sql| sql.split_inclusive([' ', '(', ')']).collect()).collect();
-    let (words, mut random, mut explained) = (seeds.concat(), Rng::with_seed(5), 0);
-    for _ in 0..5000 {
-        let mut sql = random.choice(&seeds).unwrap().clone();
-        let start = random.usize(..sql.len());
-        let end = sql.len().min(start + random.usize(..3));
-        let donated = words.iter().skip(random.usize(..words.len())).take(random.usize(..4));
-        sql.splice(start..end, donated.copied());
-        let sql = sql.concat();
+    let valid: Vec<&str> =
+        statements().chain(MISTAKES.iter().flat_map(|&(wrong, _, right)| [wrong, right])).collect();
+    let (mut mangler, mut explained) = (Mangler::new(&valid), 0);
+    for sql in valid.iter().cycle().take(5000).map(|sql| mangler.mangle(sql)) {
         if let Ok(statement) = parse(shop.subject(), &sql) {
             assert!(explain(shop.subject(), &statement).ends_with('.'), "{sql}");
             assert!(shop.warnings_without_running(&sql).len() <= 6, "{sql}");

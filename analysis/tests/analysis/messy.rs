@@ -4,7 +4,7 @@ use analysis::explain::explain;
 use analysis::parse::parse;
 use rusqlite::types::Value;
 
-use crate::support::{Database, assert_has};
+use crate::support::{Database, Mangler, assert_has};
 
 const DELAYS: &str = "CREATE TABLE t(team TEXT, delay TEXT);
     INSERT INTO t VALUES ('a', '5'), ('a', '20'), ('b', '35'), ('b', 'NA'), ('c', 'NA')";
@@ -151,6 +151,30 @@ fn wrong_sql_is_flagged_and_mended_and_right_sql_is_left_alone() {
         }
         assert_eq!(database.report(wrong), report, "a second call, which finds the profiles made");
     }
+}
+
+#[test]
+fn whatever_is_suggested_for_mangled_sql_runs_and_draws_no_warning() {
+    let mut mangler = Mangler::new(&Vec::from_iter(MENDED.iter().map(|(_, wrong, ..)| *wrong)));
+    let mut suggestions = 0;
+    for (data, wrong, ..) in MENDED {
+        let database = Database::new(data);
+        let runs = |sql: &str| {
+            database
+                .connection
+                .prepare(sql)
+                .is_ok_and(|mut query| query.raw_query().mapped(|_| Ok(())).all(|row| row.is_ok()))
+        };
+        for sql in (0..60).map(|_| mangler.mangle(wrong)).filter(|sql| runs(sql)) {
+            let Ok(statement) = parse(database.subject(), &sql) else { continue };
+            assert!(explain(database.subject(), &statement).ends_with('.'), "{sql}");
+            if let Some(suggested) = database.report(&sql).suggested_sql {
+                assert_eq!(database.warnings(&suggested), [""; 0], "{sql}\n{suggested}");
+                suggestions += 1;
+            }
+        }
+    }
+    assert!(suggestions > 200, "{suggestions}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use analysis::context::{Context, for_prompt, gather};
 use analysis::parse::parse;
 use analysis::schema::{Catalog, Notes};
 use analysis::{Clock, Overview, Subject, allow_probes, overview};
+use fastrand::Rng;
 use rusqlite::types::Value;
 use rusqlite::{Connection, ffi};
 
@@ -124,4 +125,29 @@ pub fn only_page(rows: &[Vec<Value>]) -> PageOfRows {
         is_last: true,
         beyond_limit: None,
     }
+}
+
+/// Swaps, drops and splices the words of valid statements, with a fixed seed.
+pub struct Mangler<'a> {
+    words: Vec<&'a str>,
+    random: Rng,
+}
+
+impl<'a> Mangler<'a> {
+    pub fn new(statements: &[&'a str]) -> Self {
+        Self { words: statements.iter().flat_map(|sql| words(sql)).collect(), random: Rng::with_seed(5) }
+    }
+
+    pub fn mangle(&mut self, sql: &'a str) -> String {
+        let (mut sql, random) = (words(sql), &mut self.random);
+        let start = random.usize(..sql.len());
+        let end = sql.len().min(start + random.usize(..3));
+        let donated = self.words.iter().skip(random.usize(..self.words.len())).take(random.usize(..4));
+        sql.splice(start..end, donated.copied());
+        sql.concat()
+    }
+}
+
+fn words(sql: &str) -> Vec<&str> {
+    sql.split_inclusive([' ', '(', ')']).collect()
 }
