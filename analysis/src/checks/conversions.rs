@@ -1,5 +1,8 @@
 //! A column that is used as a number, and loses something on the way: a marker counts, or text is read in part.
 
+use std::collections::HashMap;
+use std::iter::successors;
+
 use super::cleaning::{Cleaned, markers_in_words};
 use super::comparison::Comparison;
 use super::site::Site;
@@ -73,7 +76,7 @@ fn loses_values(site: &Site, value: &Expr) -> Option<Warning> {
 fn may_count_as_zero(site: &Site, value: &Expr, marker: Marker, profile: &Profile) -> bool {
     let is_sum = |node: &Expr| matches!(node.function(), Some("sum" | "total"));
     let is_addition = |node: &Expr| matches!(node.op, Op::Binary(Operator::Add | Operator::Subtract));
-    let around: Vec<&Expr> = site.nodes().filter(|node| is_an_amount_in(value, node)).collect();
+    let around = calculations_around(site, value);
     let (is_summed, is_added) = (around.iter().copied().any(is_sum), around.iter().copied().any(is_addition));
     match marker {
         Marker::Word("" | "-") => {
@@ -88,10 +91,12 @@ fn may_count_as_zero(site: &Site, value: &Expr, marker: Marker, profile: &Profil
     }
 }
 
-/// Whether the value is a part of the calculation, and not only of a condition in it.
-fn is_an_amount_in(value: &Expr, calculation: &Expr) -> bool {
-    !calculation.is_condition()
-        && calculation.operands.iter().any(|part| part.id == value.id || is_an_amount_in(value, part))
+/// Those that the value is an amount in, from the inside out. A condition ends them, as it only picks rows.
+fn calculations_around<'a>(site: &Site<'a>, value: &Expr) -> Vec<&'a Expr> {
+    let parents: HashMap<usize, &Expr> =
+        site.nodes().flat_map(|node| node.operands.iter().map(move |part| (part.id, node))).collect();
+    let parent = |node: &Expr| parents.get(&node.id).copied().filter(|parent| !parent.is_condition());
+    successors(parent(value), |node| parent(node)).collect()
 }
 
 /// What a word among numbers stands for cannot be known, so this has no cure.

@@ -141,10 +141,10 @@ impl<'a> Examination<'a> {
         if tests.len() > 1 && self.changes_the_result(&tests.concat()) == Some(false) {
             warnings.retain(|warning| warning.test.is_empty());
         }
-        warnings.retain(|warning| {
+        let stands = |warning: &Warning| {
             warning.test.is_empty() || self.changes_the_result(&warning.test) != Some(false)
-        });
-        warnings
+        };
+        warnings.into_iter().filter(stands).take(MOST_WARNINGS).collect()
     }
 
     fn changes_the_result(&self, edits: &[Edit]) -> Option<bool> {

@@ -8,6 +8,7 @@ use super::disclosure::Verdict;
 use super::links::Link;
 use super::profile::{Json, Profile};
 use super::row_count::RowCount;
+use super::time_unit::TimeUnit;
 use crate::probe::Prober;
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct OfColumn {
     /// Holds `None` if the table proved too large to be read whole.
     pub of_whole_table: OnceCell<Option<Profile>>,
     pub json: OnceCell<Option<Json>>,
+    pub time_unit: OnceCell<Option<TimeUnit>>,
     pub verdict: OnceCell<Verdict>,
 }
 

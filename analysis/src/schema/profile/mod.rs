@@ -216,7 +216,8 @@ impl Table {
         }
         let sample = self.sample(column, prober).filter(|sample| sample.shape.is_numeric())?;
         let [lowest, highest] = sample.positive_range?;
-        TimeUnit::likely(&self.columns[column].name, lowest, highest)
+        let column = &self.columns[column];
+        *column.learnt.time_unit.get_or_init(|| TimeUnit::likely(&column.name, lowest, highest))
     }
 
     /// The first and the last of those moments, in Unix seconds.
