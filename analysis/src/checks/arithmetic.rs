@@ -46,7 +46,8 @@ fn cast_loses_digits(site: &Site, text: &Expr) -> Option<Warning> {
     let example =
         site.quote(&origin, &example).map(|example| format!(", such as {example}")).unwrap_or_default();
     let warning = format!(
-        "Some values of {} have other text before their number{example}, and a CAST gives 0 for those. Take that off with replace() or substr() first.",
+        "Some values of {} have other text before their number{example}, and a CAST gives 0 for those. \
+         Take that off with replace() or substr() first.",
         origin.qualified()
     );
     let written = text.written();

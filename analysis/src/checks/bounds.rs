@@ -64,7 +64,8 @@ pub fn last_day_cut_off(
 fn calculated_time_cut_off(site: &Site, time: &Expr, bound: &Expr) -> Option<Warning> {
     let Value::Text(day) = site.constant(bound)? else { return None };
     let text = format!(
-        "datetime() gives a time of day too, so the bound '{day}' leaves out the rows of that day. Compare date() instead."
+        "datetime() gives a time of day too, so the bound '{day}' leaves out the rows of that day. \
+         Compare date() instead."
     );
     is_iso_date(&day)
         .then(|| Warning::suspicion(text, [Edit::replace(time, format!("date({})", time.written()))]))

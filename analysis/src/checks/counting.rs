@@ -13,7 +13,7 @@ const TOTAL_LABELS: &str = "('total', 'totals', 'grand total', 'sum')";
 /// count() counts a 0 as it does a 1.
 pub fn zeros_counted(site: &Site, node: &Expr) -> Option<Warning> {
     let (Op::Call(call), [counted]) = node.parts() else { return None };
-    let is_flag = |values: Vec<&Expr>| matches!(values[..], [yes, no] if yes.number() == Some(1.0) && no.number() == Some(0.0));
+    let is_flag = |values: Vec<&Expr>| values.iter().map(|value| value.number()).eq([Some(1.0), Some(0.0)]);
     if call.name != "count"
         || call.distinct
         || !(counted.is_condition() || counted.branches().is_some_and(is_flag))
@@ -34,7 +34,11 @@ pub fn distinct_amounts(site: &Site, node: &Expr) -> Option<Warning> {
         return None;
     }
     let name = site.name(node);
-    Some(format!("{name} takes equal amounts of different rows only once. Aggregate {} in a subquery before the join.", site.name(amount)).into())
+    let text = format!(
+        "{name} takes equal amounts of different rows only once. Aggregate {} in a subquery before the join.",
+        site.name(amount)
+    );
+    Some(text.into())
 }
 
 /// `100.0 * count(customer) / customers` is a share only if no customer is counted twice.

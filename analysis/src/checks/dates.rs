@@ -152,7 +152,8 @@ pub fn cast_to_date(_: &Site, cast: &Expr) -> Option<Warning> {
         name if name.starts_with("DATE") || name.starts_with("TIME") => "datetime",
         _ => return None,
     };
-    let text = "SQLite has no date type, so that CAST gives only the year, as a number. Use date(...) or datetime(...).";
+    let text = "SQLite has no date type, so that CAST gives only the year, as a number. \
+                Use date(...) or datetime(...).";
     Some(Warning::new(text.into(), [Edit::replace(cast, format!("{function}({})", value.written()))]))
 }
 
@@ -196,8 +197,8 @@ pub fn mostly_null(site: &Site, node: &Expr) -> Option<Warning> {
             [Edit::replace(call.moment, padded)],
         ),
         None => format!(
-            "{problem}. A date function reads only YYYY-MM-DD, or Unix seconds with 'unixepoch', and modifiers such as '+7 days'; \
-             it is given {}{}.",
+            "{problem}. A date function reads only YYYY-MM-DD, or Unix seconds with 'unixepoch', \
+             and modifiers such as '+7 days'; it is given {}{}.",
             site.name(call.moment),
             site.example_aside(call.moment)
         )

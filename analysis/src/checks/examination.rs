@@ -141,10 +141,18 @@ impl<'a> Examination<'a> {
         if tests.len() > 1 && self.changes_the_result(&tests.concat()) == Some(false) {
             warnings.retain(|warning| warning.test.is_empty());
         }
-        let stands = |warning: &Warning| {
-            warning.test.is_empty() || self.changes_the_result(&warning.test) != Some(false)
-        };
-        warnings.into_iter().filter(stands).take(MOST_WARNINGS).collect()
+        warnings.into_iter().filter_map(|warning| self.tried(warning)).take(MOST_WARNINGS).collect()
+    }
+
+    fn tried(&self, mut warning: Warning) -> Option<Warning> {
+        if !warning.test.is_empty() {
+            match self.changes_the_result(&warning.test) {
+                Some(true) => {}
+                Some(false) => return None,
+                None => warning.text += " Whether that changes this result is not known.",
+            }
+        }
+        Some(warning)
     }
 
     fn changes_the_result(&self, edits: &[Edit]) -> Option<bool> {

@@ -135,7 +135,8 @@ fn against_the_keys(pair: &Pair) -> Option<String> {
             && let Some((table, name)) = references(column).first()
         {
             return Some(format!(
-                "The join {join} goes against a declared foreign key: {} refers to {table}.{name}. Join through that.",
+                "The join {join} goes against a declared foreign key: {} refers to {table}.{name}. Join \
+                 through that.",
                 column.qualified()
             ));
         }

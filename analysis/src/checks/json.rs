@@ -52,7 +52,8 @@ impl<'a> Extraction<'a> {
             "SELECT value FROM ({} LIMIT {ROWS_FOR_A_TYPE}) WHERE value IS NOT NULL",
             self.select("->>")
         );
-        let kinds = "count(*), sum(typeof(value) = 'integer'), sum(typeof(value) <> 'text'), sum(CAST(value AS REAL) = CAST(value AS TEXT))";
+        let kinds = "count(*), sum(typeof(value) = 'integer'), sum(typeof(value) <> 'text'), \
+                     sum(CAST(value AS REAL) = CAST(value AS TEXT))";
         let counts: Option<Vec<u64>> = site
             .rows(&format!("SELECT {kinds} FROM ({values})"))?
             .pop()?

@@ -88,7 +88,11 @@ pub fn compared_with_itself(
         return None;
     }
     let name = site.name(left);
-    Some(format!("Both sides of {name} = {name} are the same column, so it tests nothing. Put each table's alias before its column.").into())
+    let text = format!(
+        "Both sides of {name} = {name} are the same column, so it tests nothing. \
+         Put each table's alias before its column."
+    );
+    Some(text.into())
 }
 
 pub fn null_in_not_in(site: &Site, node: &Expr) -> Option<Warning> {

@@ -160,7 +160,8 @@ pub fn not_by_its_key(site: &Site, join: &Join) -> Option<Warning> {
     let names: Vec<String> = matching.columns.iter().map(|(own, _)| identifier(&own.name)).collect();
     let (child, parent) = (&key.child.name, &key.parent.name);
     let text = format!(
-        "Joined on {} alone, each row of {child} is paired with several rows of {parent}, and is taken in once for each. Join on {}.",
+        "Joined on {} alone, each row of {child} is paired with several rows of {parent}, and is taken in \
+         once for each. Join on {}.",
         listed(&names, "and"),
         key.in_words()
     );
@@ -224,7 +225,8 @@ pub fn drops_rows(site: &Site, join: &Join) -> Option<Warning> {
     if unmatched as f64 > MOSTLY * profile.present() as f64 {
         let (rows, key) = (profile.rows, theirs.qualified());
         let text = format!(
-            "{unmatched} of the {rows} rows of {table} have no match for {column} in {key}. Check that these are the columns to join on."
+            "{unmatched} of the {rows} rows of {table} have no match for {column} in {key}. Check that \
+             these are the columns to join on."
         );
         return Some(Warning {
             test: vec![Edit::ChangeJoinKind { source: join.source.id, kind }],

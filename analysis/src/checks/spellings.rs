@@ -32,7 +32,8 @@ pub fn others_missed(site: &Site, comparison: Comparison) -> Option<Warning> {
     let (origin, wanted) = sought(comparison).filter(|(origin, _)| has_twins(site, origin))?;
     let ((table, column), literal) = (origin.sql_names(), string_literal(wanted));
     let twin = format!(
-        "SELECT {column} FROM {table} WHERE trim({column}) = {literal} COLLATE NOCASE AND {column} <> {literal} LIMIT 1"
+        "SELECT {column} FROM {table} WHERE trim({column}) = {literal} COLLATE NOCASE AND {column} <> \
+         {literal} LIMIT 1"
     );
     let twin = site.quote(&origin, &site.rows(&twin)?.pop()?.pop()?)?;
     let mended = in_any_spelling(comparison.left);

@@ -133,7 +133,8 @@ pub fn used_as_another_unit(site: &Site, node: &Expr) -> Option<Warning> {
             };
             let right_form = moment.unit.value_of(&arguments);
             format!(
-                "{}, and the other side of the - does not. Use {right_form} there, and mind that the difference is then in that unit too.",
+                "{}, and the other side of the - does not. Use {right_form} there, and mind that the \
+                 difference is then in that unit too.",
                 moment.holds()
             )
         }

@@ -110,7 +110,8 @@ impl Trial {
     }
 }
 
-/// A reader takes `'7%'`, `7` and `7.0` for one value, and so does this. Sums in another order differ in their last digits.
+/// A reader takes `'7%'`, `7` and `7.0` for one value, and so does this.
+/// Sums in another order differ in their last digits.
 fn digest<'a>(cells: impl IntoIterator<Item = ValueRef<'a>>) -> u64 {
     let mut hasher = DefaultHasher::new();
     for cell in cells {

@@ -55,6 +55,10 @@ fn a_statement_that_is_not_run_is_checked_against_whole_tables_only() {
     let shop = Database::shop();
     for (sql, expected) in [
         ("DELETE FROM orders", "every row of orders"),
+        (
+            "DELETE FROM customers WHERE points > 20",
+            "as text, so '250' sorts before '9'. Use CAST(points AS INTEGER). Whether that",
+        ),
         ("UPDATE customers SET name = 'x' WHERE country = 'usa'", "Did you mean 'USA'?"),
         ("SELECT 1 FROM customers WHERE id NOT IN (SELECT referred_by FROM customers)", "holds a NULL"),
     ] {

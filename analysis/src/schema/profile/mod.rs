@@ -1,8 +1,9 @@
 //! What a column holds. The schema, the context, the checks and the restatement all go by this one profile.
 //!
 //! A column is first profiled from a sample that is spread over its table, which is quick at any size. If the
-//! table has more rows than that, and not too many, a second pass reads them all. `rows` reads, `tally` counts, `summary` examines,
-//! `texts` keeps the values for a question to search, and `json` finds the keys of JSON.
+//! table has more rows than that, and not too many, a second pass reads them all. `rows` reads, `tally` counts and
+//! sets the `markers` apart, and `summary` examines the rest. `texts` keeps the values for a question to search,
+//! and `json` finds the keys of JSON.
 
 mod ends;
 mod json;
@@ -200,7 +201,8 @@ impl Table {
         Some(tallies.into_iter().map(|tally| tally.into_profile(is_whole)).collect())
     }
 
-    /// Cutting a value in SQL takes longer than reading a short one, so it is left out where the sample had no long one.
+    /// Cutting a value in SQL takes longer than reading a short one, so it is left out where
+    /// the sample had no long one.
     fn value_to_read(&self, column: usize) -> String {
         let (_, name) = self.sql_names(column);
         match self.columns[column].learnt.of_sample.get() {
