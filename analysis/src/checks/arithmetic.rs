@@ -1,6 +1,6 @@
 //! Calculations that do not mean what they seem to.
 
-use super::conversions::used_as_numbers;
+use super::conversions::{UNREAD_NUMBER, used_as_numbers};
 use super::site::Site;
 use super::warning::Warning;
 use crate::moments::DateCall;
@@ -51,8 +51,8 @@ fn cast_loses_digits(site: &Site, text: &Expr) -> Option<Warning> {
         origin.qualified()
     );
     let written = text.written();
-    let test = Edit::replace(text, format!("CASE WHEN NOT {} THEN {written} END", starts_late(&written)));
-    Some(Warning { test: vec![test], ..warning.into() })
+    let tried = format!("CASE WHEN {} THEN {UNREAD_NUMBER} ELSE {written} END", starts_late(&written));
+    Some(Warning { test: vec![Edit::replace(text, tried)], ..warning.into() })
 }
 
 /// The same calculation in days, unless the question counts in something else.

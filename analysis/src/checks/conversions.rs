@@ -16,6 +16,10 @@ use crate::text::listed;
 const TAKE_A_NUMBER: [&str; 9] =
     ["sum", "total", "avg", "median", "percentile", "percentile_cont", "percentile_disc", "round", "abs"];
 
+/// Stands in a trial for a number that SQLite does not read, as in `'>500'`. A NULL would leave a sum or a
+/// maximum as it is, and so hide the loss.
+pub const UNREAD_NUMBER: f64 = 1e9;
+
 pub fn lossy(site: &Site) -> Vec<Warning> {
     site.nodes().flat_map(used_as_numbers).filter_map(|value| loses_values(site, value)).collect()
 }
@@ -57,7 +61,7 @@ fn loses_values(site: &Site, value: &Expr) -> Option<Warning> {
             quoted(&symbols, "or")
         )
     } else if dirt.markers.is_empty() {
-        return strays(site, &cleaned, profile, "count as 0, or as their leading digits");
+        return strays(site, &cleaned, profile, "count as 0, or as their leading digits", UNREAD_NUMBER);
     } else if dirt.markers.iter().any(|(marker, _)| marker.number().is_some()) {
         let markers = markers_in_words(&cleaned.origin, &dirt.markers, profile);
         format!("{markers}, which seems to stand for a missing value, but counts as a number here")
@@ -99,8 +103,15 @@ fn calculations_around<'a>(site: &Site<'a>, value: &Expr) -> Vec<&'a Expr> {
     successors(parent(value), |node| parent(node)).collect()
 }
 
-/// What a word among numbers stands for cannot be known, so this has no cure.
-pub fn strays(site: &Site, cleaned: &Cleaned, profile: &Profile, effect: &str) -> Option<Warning> {
+/// What a word among numbers stands for cannot be known, so this has no cure. In the trial, a value with
+/// digits in it is `stand_in`, which should lie far from where it counts now.
+pub fn strays(
+    site: &Site,
+    cleaned: &Cleaned,
+    profile: &Profile,
+    effect: &str,
+    stand_in: f64,
+) -> Option<Warning> {
     let (count, example) = profile.strays.as_ref().filter(|_| profile.shape.is_numeric())?;
     // The test for a number is itself a conversion.
     if site
@@ -119,8 +130,10 @@ pub fn strays(site: &Site, cleaned: &Cleaned, profile: &Profile, effect: &str) -
         profile.rows,
         cleaned.origin.qualified(),
     );
-    let test = Edit::replace(cleaned.value, format!("CASE WHEN {is_number} THEN CAST({value} AS REAL) END"));
-    Some(Warning { test: vec![test], ..text.into() })
+    let tried = format!(
+        "CASE WHEN {is_number} THEN CAST({value} AS REAL) WHEN {value} GLOB '*[0-9]*' THEN {stand_in} END"
+    );
+    Some(Warning { test: vec![Edit::replace(cleaned.value, tried)], ..text.into() })
 }
 
 fn is_cast_of(left: &Expr, right: &Expr, value: &Expr) -> bool {

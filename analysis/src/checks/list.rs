@@ -21,7 +21,8 @@ pub enum Check {
 
 use Check::*;
 
-/// Each topic follows "Whether" in `unchecked`. Causes come before their symptoms, and cheap checks before costly ones.
+/// Each topic follows "Whether" in `unchecked`. Causes come before their symptoms,
+/// and cheap checks before costly ones.
 pub const CHECKS: &[(&str, &[Check])] = &[
     (
         "dates and times are read in the form that they have",
@@ -106,8 +107,12 @@ pub const CHECKS: &[(&str, &[Check])] = &[
         &[EachJoin(lookups::drops_rows), EachJoin(aggregates::unmatched_rows_counted)],
     ),
     (
-        "calculated dates are valid and have no gaps",
-        &[EachExpression(dates::mostly_null), EachExpression(windows::skipped_months)],
+        "calculated dates are valid, and periods have no gaps",
+        &[
+            EachExpression(dates::mostly_null),
+            EachExpression(windows::neighbours_filtered_out),
+            EachExpression(windows::skipped_months),
+        ],
     ),
     (
         "each group is one thing, with one value in each column",

@@ -1,7 +1,7 @@
 //! A column whose order matters, and whose text or markers sort out of place.
 
 use super::cleaning::{Cleaned, markers_in_words};
-use super::conversions::strays;
+use super::conversions::{UNREAD_NUMBER, strays};
 use super::inference::affinity;
 use super::json::Extraction;
 use super::site::Site;
@@ -96,7 +96,7 @@ fn out_of_order(site: &Site, ordered: &Ordered) -> Option<Warning> {
     dirt.markers
         .retain(|&(marker, _)| !ordered.bound.is_some_and(|bound| screens_out(bound, marker, profile)));
     if dirt.markers.is_empty() {
-        return strays(site, &cleaned, profile, "sort above every number");
+        return strays(site, &cleaned, profile, "sort above every number", -UNREAD_NUMBER);
     }
     let text = format!(
         "{}, which seems to stand for a missing value, but is compared like a real one here. Use {}.",

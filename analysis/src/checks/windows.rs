@@ -19,6 +19,26 @@ pub fn percentile_as_a_fraction(_: &Site, node: &Expr) -> Option<Warning> {
     Some(Warning::new(text, [Edit::replace(place, percent.to_string())]))
 }
 
+/// "The change from 2009 to 2010" with `WHERE year = 2010` leaves lag() no earlier row.
+pub fn neighbours_filtered_out(site: &Site, node: &Expr) -> Option<Warning> {
+    let function = node.function().filter(|name| matches!(*name, "lag" | "lead"))?;
+    // With a default, there is no NULL to tell by.
+    if site.core.filter.is_none() || node.operands.len() > 2 {
+        return None;
+    }
+    let is_null = Expr::binary(node.clone(), Operator::Is, Expr::leaf(Op::Null));
+    let order = vec![Order { expr: is_null.clone(), output: Some(0), descending: false, nulls_first: None }];
+    let rows = Core { outputs: vec![Output::of(is_null)], ..site.core.clone() };
+    let is_always_null = site.first_row(Select { order, ..rows.into() })?.pop()?.as_count()? == 1;
+    is_always_null.then(|| {
+        format!(
+            "{function}() is NULL for every row, as it sees only the rows that WHERE keeps. \
+             Calculate it in a subquery, and pick the period outside that."
+        )
+        .into()
+    })
+}
+
 /// lag() and lead() go by rows, and a month in which nothing happened has none.
 pub fn skipped_months(site: &Site, node: &Expr) -> Option<Warning> {
     let function = node.function().filter(|name| matches!(*name, "lag" | "lead"))?;

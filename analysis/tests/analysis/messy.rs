@@ -199,6 +199,7 @@ fn what_makes_no_difference_draws_no_warning() {
             TRIPS,
             "SELECT p.name FROM trips t JOIN ports p ON p.faa = t.dest GROUP BY p.faa ORDER BY sum(km) DESC LIMIT 1",
         ),
+        (TRIPS, "SELECT day, lag(day) OVER (ORDER BY day) AS before FROM trips WHERE dest = 'SJU'"),
         (PRICES, "SELECT max(price) FROM t WHERE price LIKE '%99%'"),
         (PARTS, "SELECT count(*) FROM t WHERE y BETWEEN '2010' AND '2016'"),
         (
@@ -230,6 +231,18 @@ fn where_the_cure_would_be_a_guess_there_is_a_warning_alone() {
                   SELECT mo, n - lag(n) OVER (ORDER BY mo) FROM m";
     for (data, sql, expected) in [
         (trace, "SELECT avg(mm) FROM t", "such as 'trace'"),
+        (&trace.replace("trace", ">500"), "SELECT sum(mm) FROM t", "such as '>500'"),
+        (
+            "CREATE TABLE t(mass TEXT); INSERT INTO t VALUES ('4.0'), ('238.0'), ('[294]')",
+            "SELECT max(CAST(mass AS REAL)) FROM t",
+            "such as '[294]'",
+        ),
+        (
+            TRIPS,
+            "SELECT dest, sum(km) - lag(sum(km)) OVER (PARTITION BY dest ORDER BY day) FROM trips
+             WHERE day = 'tue' GROUP BY dest, day",
+            "NULL for every row",
+        ),
         (unclear, "SELECT max(day) FROM t", "does not sort by time"),
         (
             "CREATE TABLE t(price); INSERT INTO t VALUES ('$10'), ('¥3000')",
