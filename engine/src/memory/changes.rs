@@ -109,9 +109,7 @@ async fn watch(call: &Call<'_>, page: &Page, latest: &mut Changes) -> Result<()>
 
 impl Page {
     fn read(&self, connection: &Connection, since: Option<i64>) -> Result<Changes> {
-        let mut select = connection.prepare_cached(
-            "SELECT revision, key, change, at, author, moved_from, moved_to FROM kv_changes(?1, ?2)",
-        )?;
+        let mut select = connection.prepare_cached(Change::SELECT)?;
         let mut rows = select.query_map(params![since, self.prefix], Change::read)?;
         let mut found = Changes { changes: Vec::new(), revision: last_revision(connection)?, more: true };
         let mut budget = self.budget;
@@ -137,6 +135,10 @@ impl Page {
 }
 
 impl Change {
+    /// Those after a revision, under a prefix.
+    pub(super) const SELECT: &str =
+        "SELECT revision, key, change, at, author, moved_from, moved_to FROM kv_changes(?1, ?2)";
+
     pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             revision: row.get(0)?,

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use rusqlite::{Connection, params};
 
-use super::{Change, last_revision};
+use super::{Change, integer, keeps_history, last_revision};
 use crate::call::Call;
 use crate::failure::{Failure, Kind, Result};
 use crate::turns::Work;
@@ -34,11 +34,8 @@ pub async fn latest_changes(
 ) -> Result<Latest> {
     call.read(Work::Read, move |connection| {
         let until = last_revision(connection)?.min(before.unwrap_or(i64::MAX).saturating_sub(1));
-        let is_partial = connection.query_one(
-            "SELECT kv_config('format') < 2 OR kv_config('history_days') = 0",
-            [],
-            |row| row.get(0),
-        )?;
+        let is_partial = integer(connection, "SELECT kv_config('format') < 2", [])? == Some(1)
+            || !keeps_history(connection)?;
         let read = if is_partial { last_writes } else { recorded_changes };
         let mut changes = read(connection, &prefix, until, limit.saturating_add(1))?;
         let older = changes.get(limit).map(|next| next.revision + 1);
@@ -104,9 +101,7 @@ impl Stretch<'_> {
     }
 
     fn scan(&self, since: Option<i64>, found: &mut VecDeque<Change>) -> Result<()> {
-        let mut select = self.connection.prepare_cached(
-            "SELECT revision, key, change, at, author, moved_from, moved_to FROM kv_changes(?1, ?2)",
-        )?;
+        let mut select = self.connection.prepare_cached(Change::SELECT)?;
         for change in select.query_map(params![since, self.prefix], Change::read)? {
             let change = change?;
             if change.revision > self.until {

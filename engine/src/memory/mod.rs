@@ -66,6 +66,10 @@ pub(crate) fn last_revision(connection: &Connection) -> Result<i64> {
     Ok(integer(connection, "SELECT kv_revision()", [])?.unwrap_or_default())
 }
 
+pub(crate) fn keeps_history(connection: &Connection) -> Result<bool> {
+    Ok(integer(connection, "SELECT kv_config('history_days') > 0", [])? == Some(1))
+}
+
 /// Any write would do this, but what follows needs to know the revision that it starts from.
 pub(crate) fn migrate(connection: &Connection) -> Result<()> {
     integer(connection, "SELECT kv_config('format', 2)", []).map(drop)

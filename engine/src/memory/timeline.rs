@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Row, params};
 
-use super::{Time, Value};
+use super::{Time, Value, keeps_history};
 use crate::call::Call;
 use crate::failure::Result;
 use crate::limits;
@@ -60,7 +60,7 @@ fn read(connection: &Connection, key: &str, from: Option<i64>, limit: usize) -> 
         )?;
         states.extend(select.query_map([key], State::read)?.next().transpose()?);
     }
-    if !connection.query_one("SELECT kv_config('history_days') > 0", [], |row| row.get(0))? {
+    if !keeps_history(connection)? {
         return Ok(Timeline { states, older: None });
     }
     let mut select = connection.prepare_cached(

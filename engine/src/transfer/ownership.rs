@@ -13,7 +13,7 @@ use super::own_files::OnDisk;
 use super::{Files, has_passed, json_lines, text_file};
 use crate::fail;
 use crate::failure::{Context, Kind, Result};
-use crate::memory::Value;
+use crate::memory::{Value, keeps_history};
 
 /// A store that is made anew at the same path is a new file. Not every system can tell, so see also [`Past::may_include`].
 pub fn name_of_store(path: &Path) -> Result<String> {
@@ -31,7 +31,7 @@ pub fn author(store: &Connection, store_name: String) -> Result<Author> {
 pub fn check(store: &Connection, store_name: &str, destination: &Destination) -> Result<()> {
     let Destination { root, manifest, .. } = destination;
     let Some(header) = &manifest.header else { return Ok(()) };
-    let has_history = store.query_one("SELECT kv_config('history_days') > 0", [], |row| row.get(0))?;
+    let has_history = keeps_history(store)?;
     let past = Past { store, has_history };
     if manifest.is_signed_by(store_name) && past.may_include(header.newest)? {
         return Ok(());
