@@ -13,6 +13,7 @@ mod outside {
     mod manual;
     mod meaning;
     mod replication;
+    mod spreadsheets;
     mod terminal;
     mod tools;
 }

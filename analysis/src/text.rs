@@ -37,6 +37,11 @@ pub fn folded(text: &str) -> String {
     text.nfkd().filter(|&character| !is_combining_mark(character)).flat_map(char::to_lowercase).collect()
 }
 
+/// In NFC, which is how names are typed.
+pub fn composed(text: &str) -> String {
+    text.nfc().collect()
+}
+
 /// For each character of `text`, its variants in upper and lower case, composed (NFC) and decomposed (NFD).
 pub fn spellings(text: &str) -> impl Iterator<Item = BTreeSet<String>> {
     text.nfc().map(|character| {

@@ -11,15 +11,18 @@ use std::time::Duration;
 use analysis::budget::Budget;
 use analysis::text::shortened;
 use rusqlite::Connection;
-use tokio::sync::{RwLock, RwLockReadGuard};
+use tokio::sync::{OnceCell, RwLock, RwLockReadGuard};
 use tokio::time::{Instant, sleep, timeout_at};
+use worker::data_files::DataFile;
 use worker::protocol::Target;
 use worker::restrictions::Restrictions;
 use worker::task::Task;
-use worker::{QueryResult, Result, Source, fail};
+use worker::{QueryFailure, QueryResult, Result, Source, UnknownName, fail};
 
+use crate::copies::{Needs, Prepared};
 use crate::limits;
 use crate::runtime::{Engine, Turn, Turns, Work};
+use crate::served::{self, Contents, Database};
 use crate::store::{Keys, Snapshot, within};
 use crate::workers::Checked;
 
@@ -37,6 +40,8 @@ pub struct Call<'a> {
     restrictions: Restrictions,
     author: Option<String>,
     progress: Mutex<Progress>,
+    /// A folder is listed once for each call.
+    databases: OnceCell<Arc<[Database]>>,
 }
 
 #[derive(Clone)]
@@ -57,11 +62,16 @@ pub struct Order(RwLock<()>);
 #[derive(Default)]
 pub struct ReplyRoom(Mutex<Turn>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Progress {
     Started,
     /// A query has gone through this many rows.
     Rows(u64),
+    /// This many rows of a data file have been read.
+    Reading {
+        file: String,
+        rows: u64,
+    },
     AskingModel {
         attempt: usize,
     },
@@ -71,7 +81,8 @@ impl<'a> Call<'a> {
     pub fn new(engine: &'a Engine, sender: Sender<'a>) -> Self {
         let deadline = Instant::now() + engine.options.timeout;
         let restrictions = engine.options.restrictions.clone();
-        Self { engine, deadline, sender, restrictions, author: None, progress: Mutex::new(Progress::Started) }
+        let (progress, databases) = (Mutex::new(Progress::Started), OnceCell::new());
+        Self { engine, deadline, sender, restrictions, author: None, progress, databases }
     }
 
     /// Adds the caller's own restrictions to the server's.
@@ -106,7 +117,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn progress(&self) -> Progress {
-        *self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) fn report(&self, progress: Progress) {
@@ -242,6 +253,49 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// All of the server's databases, whatever the caller may use.
+    pub(crate) async fn databases(&self) -> &Arc<[Database]> {
+        let list = async || {
+            let (given, excluded) = (self.engine.given_databases(), Arc::clone(&self.engine.excluded));
+            if !served::has_folder(&given) {
+                return served::list(&given, &excluded);
+            }
+            tokio::task::spawn_blocking(move || served::list(&given, &excluded))
+                .await
+                .expect("listing does not panic")
+        };
+        self.databases.get_or_init(list).await
+    }
+
+    /// Has the data files read that are needed. Returns `None` for an SQLite file.
+    pub(crate) async fn prepare(&self, source: &Source, needs: &Needs) -> Result<Option<Prepared>> {
+        if source.is_copy || self.engine.is_store(&source.path) {
+            return Ok(None);
+        }
+        let contents = match self.databases().await.iter().find(|database| database.path == source.path) {
+            Some(database) => database.contents.clone(),
+            None => served::contents_of_file(&source.path, &self.engine.excluded),
+        };
+        let files = match contents {
+            Contents::Sqlite => return Ok(None),
+            Contents::Unlisted(failure) => return Err(failure),
+            Contents::Files(files) => files,
+        };
+        let report = |file: &str, rows| self.report(Progress::Reading { file: file.into(), rows });
+        let preparing = self.engine.copies.prepare(source, &files, needs, &report);
+        let Ok(prepared) = self.unless_stopping(timeout_at(self.deadline, preparing)).await? else {
+            let what = match self.progress() {
+                Progress::Reading { file, rows } => {
+                    format!("{file} is still being read ({rows} rows so far)")
+                }
+                _ => "the files are still being read".into(),
+            };
+            fail!(Busy, "{what}; that goes on, and is done only once, so send this call again");
+        };
+        self.report(Progress::Started);
+        prepared.map(Some)
+    }
+
     /// Runs a task on one database. The task must hold no SQL from the caller. The answer fits the budget.
     pub(crate) async fn inspect<T: Task>(
         &self,
@@ -255,6 +309,42 @@ impl<'a> Call<'a> {
 
     /// If the caller's restrictions withhold lessons, the worker shows only the `released` ones.
     pub(crate) async fn run_in_worker<T: Task>(
+        &self,
+        sources: Vec<Source>,
+        released: BTreeSet<String>,
+        task: &T,
+        budget: Budget,
+    ) -> QueryResult<Checked<T::Answer>> {
+        let mut needs = task.clone().into().sql().map_or_else(Needs::outlines, Needs::of_sql);
+        let mut may_look_further = true;
+        loop {
+            let (mut ready, mut unreadable) = (Vec::new(), Vec::new());
+            for source in &sources {
+                let prepared = self.prepare(source, &needs).await?;
+                ready.push(prepared.as_ref().map_or(source, |prepared| &prepared.source).clone());
+                unreadable.extend(prepared.into_iter().flat_map(|prepared| prepared.unreadable));
+            }
+            may_look_further &= ready.iter().any(|source| source.is_copy);
+            let outcome = self.run_when_ready(ready, released.clone(), task, budget).await;
+            let Err(QueryFailure { unknown_name: Some(UnknownName::Table { name, .. }), .. }) = &outcome
+            else {
+                return outcome;
+            };
+            let is_meant = |file: &DataFile| {
+                file.could_have(name) || name.split_once('.').is_some_and(|(_, name)| file.could_have(name))
+            };
+            if let Some((_, failure)) = unreadable.into_iter().find(|(file, _)| is_meant(file)) {
+                return Err(failure.into());
+            }
+            // The advice on an unknown table needs the names of all the others.
+            if !std::mem::take(&mut may_look_further) {
+                return outcome;
+            }
+            needs = needs.with_outlines();
+        }
+    }
+
+    async fn run_when_ready<T: Task>(
         &self,
         sources: Vec<Source>,
         released: BTreeSet<String>,

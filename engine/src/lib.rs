@@ -15,6 +15,7 @@
 //! | `lessons`, `sources`                | What the store teaches about databases; which databases a caller may use  |
 //! | `call`                              | The one way to the store and the workers: order, deadline and scope       |
 //! | `runtime`                           | The [`Engine`], and the limits on how much runs at once                   |
+//! | `copies`, `served`                  | The copies of data files; which databases and files a server has now      |
 //! | `project`, `owners`                 | The project's folder; which project or file each name belongs to          |
 //! | `model`, `embedding`                | The chat model that writes SQL; the local model that makes vectors        |
 //! | `store`, `workers`                  | Our own SQL on the store; callers' SQL in other processes                 |
@@ -22,6 +23,7 @@
 
 mod base;
 mod call;
+mod copies;
 pub mod databases;
 pub mod embedding;
 pub mod lessons;
@@ -33,22 +35,24 @@ mod owners;
 mod project;
 pub mod recall;
 mod runtime;
+mod served;
 mod sources;
 mod store;
 pub mod transfer;
 mod workers;
 
-pub use analysis::{budget, text};
+pub use analysis::{Report, budget, text};
 pub use base::web::is_loopback;
 pub use base::{LOG_TARGET, limits, paths};
 pub use call::{Call, Order, Progress, ReplyRoom, Sender};
+pub use copies::remove_outdated_copies;
 pub use model::ModelOptions;
 pub use project::{Project, USER_FOLDER};
-pub use runtime::{Database, Engine, Options, Turns};
+pub use runtime::{Engine, Options, Turns};
+pub use served::Database;
 pub use store::{Features, Location, StoreOptions};
 pub use worker::cell::Cell;
 pub use worker::cursor::PageRequest;
-pub use worker::database_file::check_database_file;
 pub use worker::extensions::Extensions;
 pub use worker::restrictions::Restrictions;
 pub use worker::scope::Scope;

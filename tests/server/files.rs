@@ -8,12 +8,10 @@ use crate::support::{Folder, assert_has, library, pause};
 #[test]
 fn config_refuses_a_path_that_is_no_database_and_nothing_is_created() {
     let folder = Folder::new();
-    std::fs::write(folder.join("data.csv"), "a,b\n1,2\n").unwrap();
+    std::fs::write(folder.join("data.txt"), "a,b\n1,2\n").unwrap();
     std::fs::create_dir(folder.join("sub")).unwrap();
     folder.database("sub/a.db", "CREATE TABLE t(a)");
-    for (path, cause) in
-        [("typo.db", "no such file"), ("data.csv", "not an SQLite database"), ("sub", "it is a folder")]
-    {
+    for (path, cause) in [("typo.db", "no such file"), ("data.txt", "not an SQLite database")] {
         let message = refusal(command(&folder, &["config", "cursor", path]));
         assert!(message.contains(path) && message.contains(cause), "{message}");
     }
@@ -44,7 +42,7 @@ fn a_file_of_another_kind_is_named_with_the_next_step() {
         (b"PAR1\x15\x04", "Parquet"),
         (b"\0\x01\0\0Standard ACE DB\0", "Access"),
         (b"PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n", "SQL dump"),
-        (b"name,town\r\nZo\xeb,Malm\xf6\r\n", ".import"),
+        (b"name,town\r\nZo\xeb,Malm\xf6\r\n", "ends in .csv"),
         (b"[{}]", "JSON"),
         (&[0; 4096], "damaged"),
     ];

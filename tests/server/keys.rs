@@ -106,13 +106,16 @@ fn no_tool_can_read_the_keys_file() {
     let folder = Folder::new();
     // While it is empty, it passes for a database.
     std::fs::write(folder.join("keys.json"), "").unwrap();
-    let mut client = Client::start(&folder, &["keys.json"]);
+    let mut client = Client::start(&folder, &["keys.json", "--keys", "keys.json"]);
     keys(&folder, &["add", "laptop"]);
     assert_has(&client.error("get_schema", json!({})), "not an SQLite database");
     for sql in ["ATTACH 'keys.json' AS k", "SELECT readfile('keys.json')"] {
         client.error("kv_query", json!({"sql": sql}));
     }
-    assert_has(&Client::start(&folder, &["keys.json"]).query_error("SELECT 1"), "not an SQLite database");
+    assert_has(
+        &Client::start(&folder, &["keys.json", "--keys", "keys.json"]).query_error("SELECT 1"),
+        "not an SQLite database",
+    );
     assert_has(&refusal(command(&folder, &["--db", "keys.json"])), "not a database");
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::assert_has;
-use crate::support::client::items;
+use crate::support::client::{Client, items};
 use crate::support::shop::shop;
+use crate::support::{Folder, assert_has};
 
 #[test]
 fn the_functions_that_models_expect_exist() {
@@ -62,4 +62,24 @@ fn a_window_gives_what_the_aggregate_gives_for_each_frame() {
             assert!(rows.len() == 150 && rows.iter().all(|row| row[0] == row[1]), "{page}");
         }
     }
+}
+
+#[test]
+fn statistics_regular_expressions_and_series() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &[]);
+    let values = "(SELECT key, value AS x FROM json_each('[2, 4, 4, null, 4, 5, 5, 7, 9]'))";
+    for (sql, rows) in [
+        (format!("SELECT stddev_pop(x), variance_pop(x), round(variance(x) * 7, 9), round(corr(x, -2 * x), 9) FROM {values}"), json!([[2.0, 4.0, 32.0, -1.0]])),
+        (format!("SELECT round(stddev_pop(x + 1e9), 5), stddev(x) = stddev_samp(x), corr(x, 1) FROM {values}"), json!([[2.0, 1, null]])),
+        ("SELECT stddev(1), stddev_pop(1), variance(NULL)".into(), json!([[null, 0.0, null]])),
+        // A huge value leaves no trace once it has left the window.
+        ("SELECT iif(key > 1, variance(value) OVER (ORDER BY key ROWS 1 PRECEDING), 0) FROM json_each('[1e15, 1, 3, 7]')".into(), json!([[0], [0], [2.0], [8.0]])),
+        ("SELECT 'Zoë 12' REGEXP '^\\w+ \\d+$', 'a' REGEXP '(?i)A', 5 REGEXP '6', NULL REGEXP 'a'".into(), json!([[1, 1, 0, null]])),
+        ("SELECT sum(value) FROM generate_series(1, 10, 3)".into(), json!([[22]])),
+    ] {
+        assert_eq!(client.query(&sql)["rows"], rows, "{sql}");
+    }
+    assert_has(&client.query_error("SELECT stddev('NA')"), "need numbers");
+    assert_has(&client.query_error("SELECT 'a' REGEXP '('"), "unclosed group");
 }

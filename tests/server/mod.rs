@@ -11,6 +11,7 @@ mod configs;
 #[cfg(unix)]
 mod connect;
 mod context;
+mod data_files;
 mod editing;
 mod erasing;
 mod explain;

@@ -20,11 +20,12 @@ const FOREIGN_FUNCTIONS: [(&[&str], &str); 7] = [
     (&["now", "getdate", "curdate"], "Use datetime('now') or date('now')."),
     (&["datediff", "timestampdiff", "age"], "Use julianday(a) - julianday(b), which gives days."),
     (&["dateadd", "date_add", "date_sub"], "Use date(d, '+1 day')."),
-    (&["regexp", "regexp_like"], "Use LIKE or GLOB."),
+    (&["regexp_like", "regexp_matches"], "Use x REGEXP pattern."),
     (&["greatest", "least"], "Use max(a, b) or min(a, b)."),
 ];
 
 const MOST_COLUMNS_SHOWN: usize = 30;
+const MOST_TABLES_SHOWN: usize = 12;
 
 /// Prepares a caller's SQL. The advice in an error comes from `declarations`, which lacks what is hidden.
 pub fn prepare<'c>(
@@ -165,7 +166,7 @@ fn advice(
         Cause::NoSuchTable(name) => {
             let suggested = similar_tables(connection, &unqualified(name));
             let advice = match &suggested[..] {
-                [] => " get_schema lists the tables.".into(),
+                [] => list_of_tables(connection),
                 tables => did_you_mean(tables),
             };
             (advice, Some(UnknownName::Table { name: name.into(), suggested }))
@@ -195,6 +196,17 @@ fn advice(
 fn is_double_quoted(sql: &str, name: &str, offset: Option<usize>) -> bool {
     let at_error = offset.and_then(|offset| sql.get(offset..)).unwrap_or_default();
     at_error.starts_with('"') && sql.contains(&format!("\"{}\"", name.replace('"', "\"\"")))
+}
+
+fn list_of_tables(connection: &Connection) -> String {
+    let names: Vec<String> = known_tables(connection).into_iter().map(|table| table.written).collect();
+    match &names[..] {
+        [only] => format!(" The only table is {only}."),
+        _ if (1..=MOST_TABLES_SHOWN).contains(&names.len()) && !names.iter().any(|name| is_kv_name(name)) => {
+            format!(" The tables are {}.", listed(&names, "and"))
+        }
+        _ => " get_schema lists the tables.".into(),
+    }
 }
 
 fn similar_tables(connection: &Connection, wrong: &str) -> Vec<String> {
@@ -276,7 +288,7 @@ fn known_tables(connection: &Connection) -> Vec<KnownTable> {
                 .extend(texts(connection, "SELECT 'kv' WHERE kv_config('format')", []).unwrap_or_default());
             qualifier.clear();
         }
-        for name in in_schema {
+        for name in in_schema.into_iter().filter(|name| !name.starts_with("sqlite_")) {
             let written = format!("{qualifier}{}", identifier(&name));
             tables.push(KnownTable { schema: schema.clone(), name, written });
         }

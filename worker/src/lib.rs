@@ -6,9 +6,10 @@
 //! | Module          | Job                                                                              |
 //! |-----------------|----------------------------------------------------------------------------------|
 //! | `process`       | The request loop, the watchdog, and the limits on memory and temporary files     |
-//! | `running`       | What each task does: pages of rows, explanations, checks                         |
+//! | `running`       | What each task does: pages of rows, saved results, explanations, checks          |
 //! | `opening`       | A guarded connection to a consistent state of each database; copies and retries  |
 //! | `protocol`      | Requests, tasks and replies                                                      |
+//! | `data_files`    | Reads CSV, workbooks, JSON and Parquet into an SQLite copy                       |
 //! | `hiding`        | Hidden tables and columns                                                        |
 //! | `diagnosis`     | Turns SQLite's errors into advice                                                |
 //! | `database_file` | What can be told about a file without SQLite: its header, its locks, its changes |
@@ -17,6 +18,7 @@
 //! | `ffi`           | All the unsafe code                                                              |
 
 mod base;
+pub mod data_files;
 pub mod database_file;
 mod diagnosis;
 mod ffi;
@@ -37,4 +39,4 @@ pub use hiding::Names;
 pub use process::{Worker, run_worker};
 pub use protocol::task::{self, Explained, Page, Query};
 pub use sqlite::extensions;
-pub use sqlite::schema::qualifiers;
+pub use sqlite::schema::{qualifiers, words};

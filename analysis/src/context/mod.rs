@@ -103,6 +103,19 @@ pub(crate) fn relevant_tables<'a>(
     Ok(relevant.iter().filter_map(|table| names.iter().copied().find(|name| *name == table.name)).collect())
 }
 
+/// Like [`relevant_tables`], but reads no rows.
+pub fn tables_by_names(subject: Subject, question: &str, notes: &Notes) -> Result<Vec<String>> {
+    let ranking = relevance::rank(relevance::by_names(subject, question, notes)?, &[]);
+    Ok(ranking.relevant.iter().map(|table| table.name.clone()).collect())
+}
+
+/// How well the database fits a question, on a scale that all databases share. Searching its values takes longer.
+pub fn fit(subject: Subject, question: &str, notes: &Notes, with_values: bool) -> Result<f64> {
+    let matches =
+        if with_values { tables_and_values(subject, question, notes)?.1.matches } else { Vec::new() };
+    relevance::fit(subject, question, notes, &matches)
+}
+
 fn tables_and_values(subject: Subject, question: &str, notes: &Notes) -> Result<(TableRanking, ValueSearch)> {
     let scored = relevance::by_names(subject, question, notes)?;
     let tables: Vec<&Rc<Table>> = scored.iter().map(|scored| &scored.table).collect();

@@ -28,9 +28,7 @@ pub struct ScoredTable {
 /// Scores each readable table by the words that its name, columns and notes share with the question. Best first.
 pub fn by_names(subject: Subject, question: &str, notes: &Notes) -> Result<Vec<ScoredTable>> {
     let asked = stems(question);
-    let tables = subject.table_names()?.into_iter().filter_map(|name| subject.table(name));
-    let readable = tables.filter(|table| table.problem.is_none());
-    let overlaps: Vec<SharedWords> = readable.map(|table| SharedWords::of(table, &asked, notes)).collect();
+    let overlaps = shared_words(subject, &asked, notes)?;
     let mut tables_with_word = HashMap::new();
     for overlap in &overlaps {
         for &word in overlap.in_name.union(&overlap.inside) {
@@ -41,6 +39,35 @@ pub fn by_names(subject: Subject, question: &str, notes: &Notes) -> Result<Vec<S
         overlaps.iter().map(|overlap| overlap.scored(&tables_with_word)).collect();
     sort_best_first(&mut scored);
     Ok(scored)
+}
+
+/// Adds up, for each word of the question, the best place in which the database has it. So a database gains nothing
+/// by having many tables.
+pub fn fit(subject: Subject, question: &str, notes: &Notes, matches: &[ValueMatch]) -> Result<f64> {
+    let asked = stems(question);
+    let overlaps = shared_words(subject, &asked, notes)?;
+    let in_values: BTreeSet<String> = matches.iter().flat_map(|found| stems(&found.value)).collect();
+    let weight = |word: &String| {
+        let in_table = |shared: &SharedWords| match shared.in_name.contains(word.as_str()) {
+            true => 1.0 + shared.share_of_name(),
+            false => f64::from(shared.inside.contains(word.as_str())),
+        };
+        let is_a_value = in_values.contains(word) && word.contains(char::is_alphabetic);
+        overlaps.iter().map(in_table).fold(f64::from(is_a_value), f64::max)
+    };
+    Ok(asked.iter().map(weight).sum())
+}
+
+fn shared_words<'a>(
+    subject: Subject,
+    asked: &'a BTreeSet<String>,
+    notes: &Notes,
+) -> Result<Vec<SharedWords<'a>>> {
+    let tables = subject.table_names()?.into_iter().filter_map(|name| subject.table(name));
+    Ok(tables
+        .filter(|table| table.problem.is_none())
+        .map(|table| SharedWords::of(table, asked, notes))
+        .collect())
 }
 
 /// The words of the question that appear in one table.
@@ -64,13 +91,16 @@ impl<'a> SharedWords<'a> {
         Self { table, in_name: matching_words(asked, &name), words_in_name: name.len().max(1), inside }
     }
 
+    fn share_of_name(&self) -> f64 {
+        (self.in_name.len() as f64 / self.words_in_name as f64).min(1.0)
+    }
+
     fn scored(&self, tables_with_word: &HashMap<&str, f64>) -> ScoredTable {
         // A word counts for less the more tables have it.
         let weight = |words: &BTreeSet<&str>| -> f64 {
             words.iter().map(|word| 1.0 / tables_with_word[word].sqrt()).sum()
         };
-        let share_of_name = (self.in_name.len() as f64 / self.words_in_name as f64).min(1.0);
-        let mut score = NAME_WEIGHT * share_of_name * weight(&self.in_name) + weight(&self.inside);
+        let mut score = NAME_WEIGHT * self.share_of_name() * weight(&self.in_name) + weight(&self.inside);
         if self.table.kind == Kind::View {
             score *= VIEW_WEIGHT;
         }

@@ -513,9 +513,10 @@ pub enum Bound {
 }
 
 #[rustfmt::skip]
-const AGGREGATES: [&str; 14] = [
+const AGGREGATES: [&str; 23] = [
     "avg", "count", "sum", "total", "group_concat", "string_agg", "median", "percentile", "percentile_cont",
     "percentile_disc", "json_group_array", "json_group_object", "jsonb_group_array", "jsonb_group_object",
+    "stddev", "stddev_pop", "stddev_samp", "variance", "variance_pop", "variance_samp", "var_pop", "var_samp", "corr",
 ];
 
 impl Expr {

@@ -143,7 +143,9 @@ impl<'a> Describer<'a> {
             ..Description::named(&table.name)
         };
         let mut outline = Outline { table: description, columns };
-        if detail == Detail::WithValues {
+        if table.is_unread() {
+            outline.table.kind = Some("not read yet; name it in tables, or query it".into());
+        } else if detail == Detail::WithValues {
             self.add_values(table, &mut outline);
         }
         outline
@@ -205,7 +207,7 @@ fn note(remarks: &Remarks, stored_note: Option<&str>) -> Option<String> {
 fn definition(table: &Table, number: usize, remarks: &Remarks) -> String {
     let column = &table.columns[number];
     let mut parts = vec![identifier(&column.name)];
-    if !column.declared_type.is_empty() {
+    if !column.declared_type.is_empty() && !table.is_unread() {
         parts.push(column.declared_type.clone());
     }
     if table.primary_key == [number] {

@@ -23,8 +23,9 @@ pub(crate) use describe::{Describer, Detail, Outline, note_on_column, note_on_ta
 pub use describe::{Description, Notes};
 pub(crate) use disclosure::{Disclosure, Quotable};
 pub(crate) use links::Link;
+pub use profile::typing;
 pub(crate) use profile::{
     DateForm, LONGEST_TEXT, Marker, Profile, Shape, Stored, WrittenNumber, time_separator,
 };
 pub(crate) use table::{Affinity, ROWID_NAMES};
-pub use table::{Kind, Table};
+pub use table::{Kind, Table, UNREAD};

@@ -8,6 +8,8 @@ use crate::text::plain;
 
 /// The names that select a table's rowid, unless the table has a column of that name.
 pub const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+/// The declared type of every column of a placeholder: a table whose rows are in a file that has not been read yet.
+pub const UNREAD: &str = "UNREAD";
 const STORE_TABLES: [&str; 10] = [
     "kv",
     "kv_changes",
@@ -85,6 +87,10 @@ impl DeclaredColumn {
 }
 
 impl Table {
+    pub fn is_unread(&self) -> bool {
+        self.columns.first().is_some_and(|column| column.declared_type == UNREAD)
+    }
+
     pub fn column_number(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
     }

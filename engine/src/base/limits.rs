@@ -58,6 +58,20 @@ pub const IDLE_WORKERS: usize = 8;
 /// SQLite's limit on attached databases.
 pub const ATTACHED_DATABASES: usize = 10;
 
+/// The most data files and SQLite files in a folder, and the most files of any kind. Each call lists them all.
+pub const FOLDER_FILES: usize = 10_000;
+pub const FOLDER_ENTRIES: usize = 100_000;
+
+/// A folder that is no larger than this is read whole for a description, so that its values can match a question.
+pub const FEW_FILES: usize = 20;
+pub const FEW_FILES_BYTES: u64 = 10 << 20;
+
+/// The copy of a data file is removed this long after it was last written, and made again if it is needed.
+pub const COPY_LIFE: Duration = Duration::from_secs(30 * 86_400);
+
+/// How often a server removes the copies of files that have changed or gone.
+pub const COPY_CLEANUP_EVERY: Duration = Duration::from_secs(3600);
+
 /// The timeout for reading a database only to give a hint, or a warning on a lesson.
 pub const HINT_WAIT: Duration = Duration::from_secs(3);
 

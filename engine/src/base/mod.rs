@@ -1,5 +1,6 @@
 //! What every part of the engine may use: limits, paths, the HTTP client and the log's name.
 
+pub mod git_ignore;
 pub mod limits;
 pub mod paths;
 pub mod web;

@@ -5,13 +5,15 @@
 use analysis::Overview;
 use analysis::budget::Budget;
 use analysis::context::Context;
-use analysis::sql_text::identifier;
+use analysis::schema::{Description, Notes};
+use analysis::sql_text::{identifier, unquoted};
 use schemars::JsonSchema;
 use serde::Serialize;
-use worker::task::{Describe, GatherContext, WritePrompt};
+use worker::task::{Describe, GatherContext, RankTables, WritePrompt};
 use worker::{Result, fail};
 
 use crate::call::Call;
+use crate::copies::Needs;
 use crate::lessons::reading::{self, Confirmed};
 use crate::lessons::terms::{self, Term};
 use crate::model::Conversation;
@@ -25,6 +27,7 @@ const LEAST_PROMPT_BYTES: usize = 1000;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Briefing {
+    pub database: String,
     /// On the whole database.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -49,7 +52,11 @@ pub async fn for_caller(
     let mut lessons = reading::notes_and_terms(call, database, Some(question)).await?;
     lessons.fit(budget.left());
     let question = terms::with_definitions(question, &lessons.terms);
+    let mut unreadable = read_files(call, database, &[], Some(&question), &lessons.on_tables).await?;
+    let mut room = Budget::new(budget.left().min(10_000) / 8);
+    unreadable.retain(|table| room.take(table) && budget.take(table));
     let mut briefing = Briefing {
+        database: database.name.clone(),
         note: lessons.on_database,
         terms: lessons.terms,
         context: Context::default(),
@@ -59,6 +66,7 @@ pub async fn for_caller(
     budget.spend(&briefing);
     let task = GatherContext { question, notes: lessons.on_tables };
     briefing.context = call.inspect(database.source(), &task, budget).await?;
+    briefing.context.tables.extend(unreadable);
     Ok(briefing)
 }
 
@@ -69,7 +77,7 @@ fn other_databases(databases: Vec<AllowedDatabase>, asked: &AllowedDatabase, byt
         others.map(|other| identifier(&other.name)).take_while(|name| budget.take(name)).collect();
     let first = names.first()?;
     Some(format!(
-        "{}. get_schema describes each, and SQL can join them, as in {first}.TABLE.",
+        "{}. get_schema describes each, and SQL can join them, as in {first}.TABLE. Send this context's database with the SQL.",
         names.join(", ")
     ))
 }
@@ -81,6 +89,14 @@ pub async fn for_model(
     confirmed: &[Confirmed],
 ) -> Result<Conversation> {
     let mut lessons = reading::notes_and_terms(call, database, Some(question)).await?;
+    read_files(
+        call,
+        database,
+        &[],
+        Some(&terms::with_definitions(question, &lessons.terms)),
+        &lessons.on_tables,
+    )
+    .await?;
     let mut bytes = PROMPT_BYTES.min(call.budget().left());
     loop {
         lessons.fit(bytes);
@@ -154,6 +170,10 @@ pub async fn schema(
     let mut lessons = reading::notes_and_terms(call, &database, question.as_deref()).await?;
     lessons.fit(budget.left());
     let question = question.map(|question| terms::with_definitions(&question, &lessons.terms));
+    let mut unreadable =
+        read_files(call, &database, &tables, question.as_deref(), &lessons.on_tables).await?;
+    let mut room = Budget::new(budget.left() / 4);
+    unreadable.retain(|table| room.take(table) && budget.take(table));
     let heading = Heading {
         databases: databases.into_iter().map(|database| database.name).collect(),
         database: database.name.clone(),
@@ -162,7 +182,37 @@ pub async fn schema(
     };
     budget.spend(&heading);
     let task = Describe { tables, question, notes: lessons.on_tables };
-    Ok(Schema { heading, overview: call.inspect(database.source(), &task, budget).await? })
+    let mut overview = call.inspect(database.source(), &task, budget).await?;
+    overview.tables.extend(unreadable);
+    Ok(Schema { heading, overview })
+}
+
+/// Has the data files read that hold these tables, or that the question needs. Returns the files that cannot be read,
+/// or fails if one of those was asked for.
+async fn read_files(
+    call: &Call<'_>,
+    database: &AllowedDatabase,
+    tables: &[String],
+    question: Option<&str>,
+    notes: &Notes,
+) -> Result<Vec<Description>> {
+    let listed = tables.iter().flat_map(|names| names.split(',').chain([names.as_str()]));
+    let asked: Vec<String> = listed.map(|name| unquoted(name.trim())).collect();
+    let prepare = async |names: &[String]| call.prepare(&database.source(), &Needs::to_describe(names)).await;
+    let Some(mut prepared) = prepare(&asked).await? else { return Ok(Vec::new()) };
+    if let Some(question) = question {
+        let task = RankTables { question: question.into(), notes: notes.clone() };
+        let relevant = call.inspect(prepared.source.clone(), &task, call.budget()).await?;
+        prepared = prepare(&relevant).await?.unwrap_or(prepared);
+    }
+    let mut unreadable = Vec::new();
+    for (file, failure) in prepared.unreadable {
+        if asked.iter().any(|name| name.eq_ignore_ascii_case(&file.name)) {
+            return Err(failure);
+        }
+        unreadable.push(Description { error: Some(failure.message), ..Description::named(&file.name) });
+    }
+    Ok(unreadable)
 }
 
 /// Refuses a question that is too long, and treats a blank one as none.

@@ -12,6 +12,7 @@ use worker::task::{Restated, RestatedRows};
 use worker::{Page, Params, Query, Result, fail, failure};
 
 use super::briefing::{self, Briefing, validated_question};
+use super::choice;
 use super::sql::{self, Author, find_database};
 use crate::call::{Call, Progress};
 use crate::lessons::reading::{self, Confirmed};
@@ -65,9 +66,17 @@ pub struct NeedsSql {
 
 pub async fn ask(call: &Call<'_>, request: Question) -> Result<Answer> {
     let question = validated_question(request.question)?;
+    let sql = request.sql.filter(|sql| !sql.trim().is_empty());
+    // The server's model gets only the database that was asked, since its context leaves the machine.
+    let is_chosen = sql.is_none()
+        && call.engine.model.is_none()
+        && request.database.as_ref().is_none_or(|name| name.trim().is_empty());
     let (database, confirmed) = match &question {
         Some(question) => {
-            let database = sources::pick(&reading::databases(call).await?, request.database.as_deref())?;
+            let database = match is_chosen {
+                true => choice::best_for(call, question).await?,
+                false => sources::pick(&reading::databases(call).await?, request.database.as_deref())?,
+            };
             let confirmed = reading::confirmed(call, &database, question).await?;
             (database, confirmed)
         }
@@ -76,7 +85,7 @@ pub async fn ask(call: &Call<'_>, request: Question) -> Result<Answer> {
     let (page, earlier_sql) = split_cursor(request.page);
     let inquiry = Inquiry { call, database, question, confirmed, params: request.params, page };
 
-    if let Some(sql) = request.sql.filter(|sql| !sql.trim().is_empty()) {
+    if let Some(sql) = sql {
         return inquiry.run(&sql, Author::Caller).await.map(Answer::Answered);
     }
     if let Some(sql) = earlier_sql {

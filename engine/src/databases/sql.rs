@@ -9,6 +9,7 @@ use worker::task::{Explain, Rows, Task};
 use worker::{Explained, Page, Params, Query, QueryFailure, Result, UnknownName};
 
 use crate::call::Call;
+use crate::copies::Needs;
 use crate::lessons::reading;
 use crate::sources::{self, AllowedDatabase, sql};
 use crate::workers::Checked;
@@ -50,6 +51,21 @@ pub async fn explain(call: &Call<'_>, database: Option<&str>, sql: &str) -> Resu
     budget.spend(&Explanation::default());
     let Checked { answer, findings } = run(call, &database, &task.sql, Author::Caller, &task, budget).await?;
     Ok(Explanation { explained: answer, findings })
+}
+
+/// What was passed over or guessed in reading the data files behind some SQL, each with its table. This is for the
+/// owner, since it may quote what is hidden.
+pub async fn doubts(call: &Call<'_>, sql: &str) -> Result<Vec<(String, String)>> {
+    let (databases, mut doubts) = (sources::allowed(call).await?, Vec::new());
+    for source in sql::sources(&sources::pick(&databases, None)?, &databases, sql)? {
+        doubts.extend(
+            call.prepare(&source, &Needs::of_sql(sql))
+                .await?
+                .into_iter()
+                .flat_map(|prepared| prepared.doubts),
+        );
+    }
+    Ok(doubts)
 }
 
 /// Finds a database for a call that uses no lessons. It reads the store only if no given name matches.

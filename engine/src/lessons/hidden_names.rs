@@ -24,16 +24,15 @@ impl HiddenNames {
     /// Collects the names for the lessons about one database.
     pub async fn about(call: &Call<'_>, asked: &AllowedDatabase) -> Result<Self> {
         let mut hidden = Self { patterns: asked.source().hidden, ..Self::default() };
-        for database in call.engine.databases().into_iter().filter(|other| other.name != asked.given_name) {
+        for database in call.databases().await.iter().filter(|other| other.name != asked.given_name) {
             if !call.restrictions().allows_database(&database.name) {
                 hidden.forbidden_databases.push(database.name.clone());
             }
-            let patterns = patterns::for_database(call, &database)?;
-            if patterns.iter().any(|pattern| pattern.must_match) || patterns::was_unreadable(call, &database)
-            {
-                let source = Source { path: database.path, schema: None, hidden: patterns };
+            let patterns = patterns::for_database(call, database)?;
+            if patterns.iter().any(|pattern| pattern.must_match) || patterns::was_unreadable(call, database) {
+                let source = Source::new(database.path.clone(), patterns);
                 match call.inspect(source, &ListNames {}, call.budget()).await {
-                    Ok(names) => hidden.when_qualified.push((database.name, names)),
+                    Ok(names) => hidden.when_qualified.push((database.name.clone(), names)),
                     Err(_) => hidden.is_incomplete = true,
                 }
             }

@@ -3,13 +3,15 @@
 //! It is the file's stem, unless another file [owns](crate::owners) that. A name that the user gave with `NAME=` is
 //! always used.
 
+use std::sync::Arc;
+
 use rusqlite::Connection;
 use worker::lessons::{Folder, LessonKey, release};
 use worker::restrictions::Restrictions;
 use worker::{Result, fail};
 
 use crate::owners::{Owner, OwnerKind, Owners};
-use crate::runtime::Database;
+use crate::served::Database;
 
 /// The lesson names of a server's databases.
 pub struct LessonNames {
@@ -41,12 +43,13 @@ impl LessonNames {
 /// name.
 pub fn before_writing(
     connection: &Connection,
-    databases: &[Database],
+    databases: impl FnOnce() -> Arc<[Database]>,
     restrictions: &Restrictions,
     key: &str,
 ) -> Result<()> {
     let Some(LessonKey { folder, database: name, .. }) = LessonKey::of(key) else { return Ok(()) };
-    let names = LessonNames::read(connection, databases)?;
+    let databases = databases();
+    let names = LessonNames::read(connection, &databases)?;
     // The error below reveals a database, so only a caller that may write that database's lessons gets it.
     let may_write_lesson = restrictions.allows_database(name)
         && restrictions.scope.as_ref().is_none_or(|scope| scope.covers(key));
@@ -71,8 +74,7 @@ pub fn before_writing(
 /// The recorded owners whose files still exist.
 pub fn recorded_databases(connection: &Connection) -> Result<Vec<Database>> {
     let Owners(owners) = Owners::read(connection, OwnerKind::Database)?;
-    let database =
-        |owner: Owner| Database { name: owner.name, path: owner.path.into(), is_named_by_user: true };
+    let database = |owner: Owner| Database::new(Some(&owner.name), owner.path.into());
     Ok(owners.into_iter().map(database).filter(|database| database.path.exists()).collect())
 }
 

@@ -32,10 +32,11 @@ const SIMILAR_ENOUGH: f64 = 0.2;
 /// The databases that the caller may use, each with the name of its lessons.
 pub async fn databases(call: &Call<'_>) -> Result<Vec<AllowedDatabase>> {
     let mut allowed = sources::allowed(call).await?;
-    let given = Arc::clone(&call.engine.options.databases);
-    if given.is_empty() {
+    if call.engine.options.databases.is_empty() {
         return Ok(allowed);
     }
+    let served = call.databases().await;
+    let given = Arc::clone(served);
     let read = move |connection: &Connection| {
         let names = LessonNames::read(connection, &given)?;
         let mut to_record = Vec::new();
@@ -55,7 +56,7 @@ pub async fn databases(call: &Call<'_>) -> Result<Vec<AllowedDatabase>> {
         // Ignore a failure, because the next call tries again.
         let _ = call.write(record).await;
     }
-    for (given, owner) in call.engine.options.databases.iter().zip(owners) {
+    for (given, owner) in served.iter().zip(owners) {
         if let Some(database) = allowed.iter_mut().find(|database| database.given_name == given.name) {
             database.name = owner.name;
         }

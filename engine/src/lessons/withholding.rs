@@ -22,7 +22,8 @@ use worker::{QueryResult, Result, Source};
 use super::hidden_names::HiddenNames;
 use super::names::LessonNames;
 use crate::call::Call;
-use crate::runtime::{Database, Work};
+use crate::runtime::Work;
+use crate::served::Database;
 use crate::store::{Keys, Snapshot};
 use crate::workers::Checked;
 use crate::{LOG_TARGET, limits, sources};
@@ -235,7 +236,8 @@ type SafeKeysFuture<'a> = Pin<Box<dyn Future<Output = Result<(Snapshot, SafeKeys
 /// boxed.
 fn find_safe_keys<'a>(call: &'a Call<'_>, snapshot: Snapshot) -> SafeKeysFuture<'a> {
     Box::pin(async move {
-        let databases = Arc::clone(&call.engine.options.databases);
+        let has_databases = !call.engine.options.databases.is_empty();
+        let databases = if has_databases { Arc::clone(call.databases().await) } else { Arc::default() };
         let snapshot = snapshot.within(Some(&lessons::folders()))?;
         let (snapshot, given_names) =
             on_a_thread(snapshot, move |connection| given_names(connection, &databases)).await?;

@@ -10,12 +10,13 @@ use super::listing::keys_under;
 use crate::call::Call;
 use crate::lessons::names;
 use crate::project::Project;
-use crate::runtime::Database;
+use crate::served::{self, Database, Excluded};
 use crate::store::Keys;
 
 /// What a write needs to know of its caller, on the writer's thread.
 pub(crate) struct Claims {
     databases: Arc<[Database]>,
+    excluded: Arc<Excluded>,
     project: Option<Arc<Project>>,
     restrictions: Restrictions,
 }
@@ -24,12 +25,22 @@ impl Claims {
     pub fn of(call: &Call<'_>) -> Self {
         let (databases, project) =
             (call.engine.options.databases.clone(), call.engine.options.project.clone());
-        Self { databases, project, restrictions: call.restrictions().clone() }
+        Self {
+            databases,
+            excluded: Arc::clone(&call.engine.excluded),
+            project,
+            restrictions: call.restrictions().clone(),
+        }
     }
 
     /// Call this in the transaction that is about to write the key, or keys in the folder.
     pub fn before_writing(&self, connection: &Connection, name: &str) -> Result<()> {
-        names::before_writing(connection, &self.databases, &self.restrictions, name)?;
+        names::before_writing(
+            connection,
+            || served::list(&self.databases, &self.excluded),
+            &self.restrictions,
+            name,
+        )?;
         if let Some(project) = &self.project
             && let Some(folder) = project.folder(connection, self.restrictions.scope.as_ref())?
             && name.starts_with(&folder)

@@ -12,17 +12,23 @@ use worker::extensions::Extensions;
 use worker::restrictions::Restrictions;
 
 use super::turns::Turns;
+use crate::copies::Copies;
 use crate::embedding::Embedder;
 use crate::model::{Model, ModelOptions};
 use crate::project::Project;
+use crate::served::{Database, Excluded};
 use crate::store::{Features, Store, StoreOptions};
 use crate::workers::Pool;
 
 #[derive(Clone)]
 pub struct Options {
     pub store: StoreOptions,
-    /// The files to answer questions about. The first is the default.
+    /// The files and folders to answer questions about. The first is the default.
     pub databases: Arc<[Database]>,
+    /// Where `save_result` writes, if anywhere.
+    pub save_to: Option<PathBuf>,
+    /// The API keys, which no folder gives to a caller.
+    pub keys_file: Option<PathBuf>,
     /// False for the owner's commands, which work on the store alone.
     pub is_serving: bool,
     pub extensions: Extensions,
@@ -35,14 +41,6 @@ pub struct Options {
     pub restrictions: Restrictions,
     /// `None` for a shared server, whose callers work elsewhere.
     pub project: Option<Arc<Project>>,
-}
-
-#[derive(Clone)]
-pub struct Database {
-    pub name: String,
-    pub path: PathBuf,
-    /// The name was given with `NAME=`, and is not just the file's stem.
-    pub is_named_by_user: bool,
 }
 
 /// The names of the databases where a `--hide` pattern matched, and of those that could not be read to try it.
@@ -58,6 +56,8 @@ pub struct Engine {
     pub stopping: CancellationToken,
     pub(crate) turns: Turns,
     pub(crate) pool: Pool,
+    pub(crate) copies: Copies,
+    pub(crate) excluded: Arc<Excluded>,
     /// The `--hide` patterns that have matched in some database, by their text.
     pub(crate) matched_patterns: Mutex<HashMap<String, PatternMatches>>,
     pub(crate) embedder: Embedder,
@@ -84,6 +84,8 @@ impl Engine {
             stopping: CancellationToken::new(),
             turns: Turns::of_engine(),
             pool: Pool::default(),
+            copies: Copies::default(),
+            excluded: Arc::new(Excluded(store_paths.iter().chain(&options.keys_file).cloned().collect())),
             matched_patterns: Mutex::default(),
             embedder: Embedder::default(),
             model: options.model.clone().map(Model::new),
@@ -107,11 +109,11 @@ impl Engine {
     }
 
     pub(crate) fn store_as_database(&self) -> Database {
-        Database { name: "store".into(), path: self.store.path().to_owned(), is_named_by_user: true }
+        Database::new(Some("store"), self.store.path().to_owned())
     }
 
-    /// The DATABASEs, or the store if none was given.
-    pub(crate) fn databases(&self) -> Vec<Database> {
+    /// The DATABASEs as they were given, or the store if none was. `Call::databases` also looks into the folders.
+    pub(crate) fn given_databases(&self) -> Vec<Database> {
         let given = &self.options.databases;
         if given.is_empty() { vec![self.store_as_database()] } else { given.to_vec() }
     }

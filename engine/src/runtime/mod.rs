@@ -4,6 +4,6 @@ mod engine;
 mod turns;
 
 pub(crate) use engine::PatternMatches;
-pub use engine::{Database, Engine, Options};
+pub use engine::{Engine, Options};
 pub use turns::Turns;
 pub(crate) use turns::{Turn, Work};

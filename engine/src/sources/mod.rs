@@ -10,7 +10,7 @@ use worker::{Pattern, Result, Source, fail};
 
 use crate::LOG_TARGET;
 use crate::call::Call;
-use crate::runtime::Database;
+use crate::served::Database;
 
 /// A caller may pick the database by either of its names.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl AllowedDatabase {
     }
 
     pub fn source(&self) -> Source {
-        Source { path: self.path.clone(), schema: None, hidden: self.hidden.clone() }
+        Source::new(self.path.clone(), self.hidden.clone())
     }
 }
 
@@ -38,15 +38,15 @@ impl AllowedDatabase {
 pub async fn allowed(call: &Call<'_>) -> Result<Vec<AllowedDatabase>> {
     patterns::check_callers_patterns(call).await?;
     let mut allowed = Vec::new();
-    for database in call.engine.databases() {
+    for database in call.databases().await.iter() {
         if call.restrictions().allows_database(&database.name) {
-            let hidden = patterns::for_database(call, &database)?;
-            allowed.push(AllowedDatabase::of(database, hidden));
+            let hidden = patterns::for_database(call, database)?;
+            allowed.push(AllowedDatabase::of(database.clone(), hidden));
         }
     }
     if allowed.is_empty() {
         let names = call.restrictions().databases.as_deref().unwrap_or_default();
-        let served: Vec<String> = call.engine.databases().into_iter().map(|database| database.name).collect();
+        let served: Vec<&String> = call.databases().await.iter().map(|database| &database.name).collect();
         tracing::error!(target: LOG_TARGET, "a key has --database {names:?}, but the databases are named {served:?}");
     }
     Ok(allowed)
@@ -56,7 +56,9 @@ pub async fn allowed(call: &Call<'_>) -> Result<Vec<AllowedDatabase>> {
 /// apply.
 pub async fn store(call: &Call<'_>) -> Result<AllowedDatabase> {
     let mut hidden = Vec::new();
-    for database in call.engine.databases().iter().filter(|database| call.engine.is_store(&database.path)) {
+    for database in
+        call.engine.given_databases().iter().filter(|database| call.engine.is_store(&database.path))
+    {
         if call.restrictions().allows_database(&database.name) {
             patterns::check_callers_patterns(call).await?;
             hidden.extend(patterns::for_database(call, database)?);

@@ -8,7 +8,9 @@ use worker::{Failure, Pattern, Result, Source, fail};
 
 use crate::LOG_TARGET;
 use crate::call::Call;
-use crate::runtime::{Database, PatternMatches};
+use crate::copies::Needs;
+use crate::runtime::PatternMatches;
+use crate::served::Database;
 
 fn matched_patterns<'a>(call: &'a Call) -> MutexGuard<'a, HashMap<String, PatternMatches>> {
     call.engine.matched_patterns.lock().unwrap_or_else(PoisonError::into_inner)
@@ -18,7 +20,7 @@ pub fn for_database(call: &Call, database: &Database) -> Result<Vec<Pattern>> {
     let mut patterns = Vec::new();
     for text in &call.restrictions().hidden {
         let mut pattern = Pattern::parse(text)?;
-        if pattern.applies_to(&database.name) {
+        if database.is_subject_to(&pattern) {
             let matches = matched_patterns(call);
             pattern.must_match = matches.get(text).is_none_or(|tried| tried.matched.contains(&database.name));
             patterns.push(pattern);
@@ -39,7 +41,7 @@ pub fn was_unreadable(call: &Call, database: &Database) -> bool {
 /// later.
 pub async fn check_patterns(call: &Call<'_>) -> Result<()> {
     if let Some(Trial { text, .. }) = unmatched(call).await?.iter().find(|trial| trial.failure.is_none()) {
-        let names: Vec<String> = call.engine.databases().into_iter().map(|database| database.name).collect();
+        let names: Vec<&str> = call.databases().await.iter().map(|database| database.name.as_str()).collect();
         fail!(
             Invalid,
             "--hide {text:?} matches no table or column of {}; check its spelling, and write it as TABLE, \
@@ -54,8 +56,7 @@ pub async fn check_patterns(call: &Call<'_>) -> Result<()> {
 /// reveal the name that it was meant to hide, so it is logged and not shown to the caller.
 pub async fn check_callers_patterns(call: &Call<'_>) -> Result<()> {
     for Trial { text, pattern, failure, .. } in unmatched(call).await? {
-        let databases =
-            call.engine.databases().into_iter().filter(|database| pattern.applies_to(&database.name));
+        let databases = call.databases().await.iter().filter(|database| database.is_subject_to(&pattern));
         match failure {
             // The pattern is only for the unreadable database, whose own calls will fail with the reason.
             Some(_) if databases.count() == 1 => {}
@@ -102,14 +103,14 @@ async fn unmatched<'a>(call: &'a Call<'_>) -> Result<Vec<Trial<'a>>> {
     if trials.is_empty() {
         return Ok(trials);
     }
-    for Database { name, path, .. } in call.engine.databases() {
-        let applicable: Vec<_> = trials.iter_mut().filter(|trial| trial.pattern.applies_to(&name)).collect();
+    for database @ Database { name, .. } in call.databases().await.iter() {
+        let applicable: Vec<_> =
+            trials.iter_mut().filter(|trial| database.is_subject_to(&trial.pattern)).collect();
         if applicable.is_empty() {
             continue;
         }
-        let task = MatchPatterns { patterns: applicable.iter().map(|trial| trial.pattern.clone()).collect() };
-        let outcome =
-            call.inspect(Source { path, schema: None, hidden: Vec::new() }, &task, call.budget()).await;
+        let patterns = applicable.iter().map(|trial| trial.pattern.clone()).collect();
+        let outcome = matches_in(call, Source::new(database.path.clone(), patterns)).await;
         for (index, trial) in applicable.into_iter().enumerate() {
             match &outcome {
                 Ok(matches) => trial.found.matched.extend(matches[index].then(|| name.clone())),
@@ -124,4 +125,14 @@ async fn unmatched<'a>(call: &'a Call<'_>) -> Result<Vec<Trial<'a>>> {
     let matched = trials.extract_if(.., |trial| !trial.found.matched.is_empty());
     matched_patterns(call).extend(matched.map(|trial| (trial.text.clone(), trial.found)));
     Ok(trials)
+}
+
+/// Tells for each of the source's patterns whether it matches. In a folder, one for an unreadable file is taken to.
+async fn matches_in(call: &Call<'_>, mut source: Source) -> Result<Vec<bool>> {
+    source.hidden.iter_mut().for_each(|pattern| pattern.must_match = true);
+    let mut ready =
+        call.prepare(&source, &Needs::default()).await?.map_or(source, |prepared| prepared.source);
+    let task = MatchPatterns { patterns: std::mem::take(&mut ready.hidden) };
+    let found = call.inspect(ready, &task, call.budget()).await?;
+    Ok(found.into_iter().zip(task.patterns).map(|(found, pattern)| found || !pattern.must_match).collect())
 }

@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::{IncrementalIgnore, WalkBuilder};
 use walkdir::DirEntry;
 use worker::Result;
 
+use crate::base::git_ignore::GitIgnore;
 use crate::paths;
 
 const EXCLUDED_FOLDERS: [&str; 5] =
@@ -21,18 +21,13 @@ const CLIENT_FOLDERS: [&str; 2] = [".claude/projects", ".gemini/tmp"];
 pub struct Exclusions {
     given_root: PathBuf,
     root: PathBuf,
-    git: IncrementalIgnore,
+    git: GitIgnore,
 }
 
 impl Exclusions {
     pub fn of(given_root: &Path) -> Result<Self> {
         let root = paths::canonical(given_root)?;
-        // The user has named this folder, so the rules that ignore all of it do not apply.
-        let top = root.ancestors().find(|folder| folder.join(".git").exists());
-        let inside = top.and_then(|top| Some((top, root.strip_prefix(top).ok()?)));
-        let with_parents =
-            inside.is_some_and(|(top, inner)| !git_rules(top, true).matched(inner, true).is_ignore());
-        Ok(Self { git: git_rules(&root, with_parents), given_root: given_root.to_owned(), root })
+        Ok(Self { git: GitIgnore::of(&root)?, given_root: given_root.to_owned(), root })
     }
 
     pub fn has(&mut self, found: &DirEntry) -> bool {
@@ -46,19 +41,8 @@ impl Exclusions {
         (is_folder && (EXCLUDED_FOLDERS.iter().any(|excluded| name == *excluded) || is_beside_memory()))
             || EXCLUDED_FILES.iter().any(|excluded| name == *excluded)
             || (name == "MEMORY.md" && is_only_an_index(found.path()))
-            || self.git.matched(relative, is_folder).is_ignore()
+            || self.git.has(relative, is_folder)
     }
-}
-
-fn git_rules(root: &Path, in_repository: bool) -> IncrementalIgnore {
-    let mut rules = WalkBuilder::new(root);
-    rules
-        .hidden(false)
-        .ignore(false)
-        .require_git(in_repository)
-        .parents(in_repository)
-        .git_global(in_repository);
-    rules.build_matchers().remove(0)
 }
 
 /// Clients list their notes in this file, as links. Older ones wrote the notes themselves there.

@@ -71,7 +71,7 @@ impl Pool {
                 Reply::Running { rows } => report_rows(rows),
                 Reply::Caveat(caveat) => caveats.push(caveat),
                 Reply::Answer(answer) => break answer,
-                Reply::Done { .. } => unreachable!("an answer comes first"),
+                Reply::Done { .. } | Reply::Reading(_) => unreachable!("an answer comes first"),
                 Reply::Failed(failure) => {
                     if began.elapsed() < SLOW_FAILURE {
                         self.keep(worker);

@@ -31,6 +31,8 @@ pub enum Command {
         #[command(flatten)]
         entry: ClientEntry,
     },
+    /// Run one SELECT on SQLite files, data files or folders, and check it. Warnings go to stderr
+    Query(QueryArguments),
     #[command(flatten)]
     Memory(MemoryCommand),
     /// See and correct what is remembered, in your browser
@@ -69,6 +71,32 @@ pub enum Command {
     /// Runs the model for the server that started it.
     #[command(hide = true)]
     MeaningWorker,
+}
+
+#[derive(Args)]
+pub struct QueryArguments {
+    #[arg(value_parser = sql_text, allow_hyphen_values = true)]
+    pub sql: String,
+    /// A bare table name belongs to the first [default: the store]
+    #[arg(value_name = "[NAME=]DATABASE", env = "SQLITE_KV_DATABASE", value_parser = NonEmptyStringValueParser::new())]
+    pub databases: Vec<String>,
+    /// Print the whole answer as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Save all the rows in a new .csv, .xlsx or .jsonl file
+    #[arg(long, short, value_name = "FILE", conflicts_with = "json")]
+    pub output: Option<PathBuf>,
+    /// The store to query if no DATABASE is given [default: sqlite-kv/store.db in your data folder]
+    #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", value_parser = NonEmptyStringValueParser::new())]
+    pub db: Option<String>,
+}
+
+fn sql_text(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("give one SELECT statement"),
+        _ if std::path::Path::new(text).exists() => Err("give the SQL first, and then the files"),
+        _ => Ok(text.into()),
+    }
 }
 
 #[derive(Args)]
@@ -124,13 +152,17 @@ pub enum KeysCommand {
 
 #[derive(Args)]
 pub struct Options {
-    /// SQLite files to answer questions about. They are only read. The first is the default
+    /// SQLite, CSV, Excel, JSON or Parquet files, or folders, to answer questions about. They are only read. The first is the default
     #[arg(value_name = "[NAME=]DATABASE", env = "SQLITE_KV_DATABASE", value_parser = NonEmptyStringValueParser::new())]
     pub databases: Vec<String>,
 
     /// The one file that the server writes [default: sqlite-kv/store.db in your data folder]
     #[arg(long, value_name = "STORE", env = "SQLITE_KV_DB", value_parser = NonEmptyStringValueParser::new())]
     pub db: Option<String>,
+
+    /// Let the model save a query's rows as new files in this folder
+    #[arg(long, value_name = "FOLDER", env = "SQLITE_KV_SAVE_TO")]
+    pub save_to: Option<PathBuf>,
 
     /// Offer no tool that writes
     #[arg(long, env = "SQLITE_KV_READ_ONLY", value_parser = BoolishValueParser::new())]

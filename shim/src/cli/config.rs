@@ -34,7 +34,7 @@ pub struct Entry {
 /// Writes nothing.
 pub fn entry(client: Client, settings: &Settings, options: &Options) -> Result<Entry> {
     for database in settings.engine.databases.iter() {
-        engine::check_database_file(&database.path)?;
+        database.check()?;
     }
     let mut advice = Vec::new();
     let (value, program) = match &settings.transport {
@@ -93,6 +93,9 @@ fn arguments(resolved: &engine::Options, given: &Options) -> Result<Vec<String>>
         Location::Default(_) => {}
         Location::Given(path) => add("--db", text(path)?),
         Location::Temporary => add("--db", ":memory:".into()),
+    }
+    if let Some(folder) = &resolved.save_to {
+        add("--save-to", text(folder)?);
     }
     if let Some(library) = &resolved.extensions.kv {
         add("--extension", text(library)?);

@@ -9,8 +9,10 @@ mod log;
 mod meaning;
 mod memory;
 mod open;
+mod output;
 mod parse;
 mod progress;
+mod query;
 mod recall;
 mod resolve;
 mod serve;
@@ -44,6 +46,7 @@ fn dispatch(cli: Cli) -> engine::Result<()> {
     match cli.command {
         None => serve::run(resolve::settings(&cli.options)?),
         Some(Command::Memory(command)) => memory::run(command),
+        Some(Command::Query(arguments)) => query::run(&arguments),
         Some(Command::Open { no_browser, flags }) => open::run(flags, no_browser),
         Some(Command::Brief(flags)) => recall::print_brief(&flags),
         Some(Command::Hook(flags)) => recall::hook::run(flags),

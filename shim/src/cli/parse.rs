@@ -11,7 +11,7 @@ use engine::{Result, fail};
 use super::arguments::{Cli, Command, MemoryCommand};
 
 /// What other programs call each command.
-const OTHER_NAMES: [(&str, &[&str]); 13] = [
+const OTHER_NAMES: [(&str, &[&str]); 14] = [
     ("ls", &["list", "dir"]),
     ("get", &["cat", "show", "read", "view"]),
     ("set", &["put", "add", "write", "remember"]),
@@ -22,6 +22,7 @@ const OTHER_NAMES: [(&str, &[&str]); 13] = [
     ("undo", &["restore", "revert", "rewind", "rollback"]),
     ("export", &["dump", "backup"]),
     ("import", &["load"]),
+    ("query", &["sql", "select"]),
     ("open", &["ui", "web", "browse"]),
     ("connect", &["setup", "init", "install"]),
     ("--version", &["version"]),

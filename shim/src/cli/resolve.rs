@@ -25,6 +25,8 @@ pub fn settings(options: &Options) -> Result<Settings> {
     let engine = engine::Options {
         store,
         databases: databases(&options.databases)?.into(),
+        save_to: options.save_to.as_deref().map(folder_to_save_in).transpose()?,
+        keys_file: self::keys_file(options.keys.as_deref()).ok(),
         is_serving: true,
         extensions: Extensions {
             kv: options.extension.as_ref().map(paths::resolve).transpose()?,
@@ -37,6 +39,14 @@ pub fn settings(options: &Options) -> Result<Settings> {
         project: if matches!(transport, Transport::Stdio { .. }) { current_project() } else { None },
     };
     Ok(Settings { engine, transport, keys_file })
+}
+
+fn folder_to_save_in(given: &Path) -> Result<PathBuf> {
+    let folder = paths::resolve(given)?;
+    if folder.is_file() {
+        fail!(Invalid, "--save-to {} is a file; give a folder", folder.display());
+    }
+    Ok(folder)
 }
 
 pub fn keys_file(given: Option<&Path>) -> Result<PathBuf> {
@@ -96,6 +106,8 @@ pub fn options_for_store_only(store: StoreOptions) -> engine::Options {
     engine::Options {
         store,
         databases: [].into(),
+        save_to: None,
+        keys_file: None,
         is_serving: false,
         extensions: Extensions::default(),
         timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT),
@@ -106,12 +118,22 @@ pub fn options_for_store_only(store: StoreOptions) -> engine::Options {
     }
 }
 
+/// There is effectively no deadline, since the user can press Ctrl-C. A person can also page through far more than a
+/// model has room for.
+pub fn options_for_a_person(store: StoreOptions) -> engine::Options {
+    engine::Options {
+        timeout: Duration::from_secs(86_400),
+        max_bytes: 8_000_000,
+        ..options_for_store_only(store)
+    }
+}
+
 fn model(options: &Options) -> Result<Option<ModelOptions>> {
     let (Some(url), Some(name)) = (&options.model_url, &options.model) else { return Ok(None) };
     ModelOptions::new(url, name, &std::env::var("SQLITE_KV_MODEL_KEY").unwrap_or_default()).map(Some)
 }
 
-fn databases(arguments: &[String]) -> Result<Vec<Database>> {
+pub fn databases(arguments: &[String]) -> Result<Vec<Database>> {
     let mut databases: Vec<Database> = Vec::new();
     for argument in arguments {
         let database = database(argument)?;
@@ -134,9 +156,7 @@ fn database(argument: &str) -> Result<Database> {
         }
         _ => (None, argument),
     };
-    let path = database_path(path)?;
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    Ok(Database { name: name.unwrap_or(&stem).into(), path, is_named_by_user: name.is_some() })
+    Ok(Database::new(name, database_path(path)?))
 }
 
 fn database_path(given: &str) -> Result<PathBuf> {

@@ -19,7 +19,7 @@ pub fn run(settings: Settings) -> Result<()> {
 pub fn run_with(settings: Settings, serve: impl AsyncFnOnce(&Arc<Server>) -> Result<()>) -> Result<()> {
     log::start()?;
     for database in settings.engine.databases.iter() {
-        if let Err(failure) = engine::check_database_file(&database.path) {
+        if let Err(failure) = database.check() {
             tracing::warn!("{failure}. Calls on it fail until it can be read");
         }
     }
@@ -30,6 +30,7 @@ pub fn run_with(settings: Settings, serve: impl AsyncFnOnce(&Arc<Server>) -> Res
         engine::databases::check_patterns(&server.call(None, Sender::Alone(&server.order))).await?;
         tokio::spawn(claim_project_folder(Arc::clone(&server)));
         tokio::spawn(index_by_meaning(Arc::clone(&server)));
+        tokio::spawn(clean_up_copies());
         serve(&server).await
     });
     server.engine.finish();
@@ -41,6 +42,13 @@ pub fn run_with(settings: Settings, serve: impl AsyncFnOnce(&Arc<Server>) -> Res
 async fn claim_project_folder(server: Arc<Server>) {
     // After a failure, the first write to the folder claims it.
     let _ = engine::memory::claim_project_folder(&server.call(None, Sender::Alone(&Order::default()))).await;
+}
+
+async fn clean_up_copies() {
+    loop {
+        tokio::task::spawn_blocking(engine::remove_outdated_copies);
+        tokio::time::sleep(engine::limits::COPY_CLEANUP_EVERY).await;
+    }
 }
 
 async fn index_by_meaning(server: Arc<Server>) {

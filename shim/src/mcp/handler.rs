@@ -148,7 +148,7 @@ impl ServerHandler for Handler {
     ) -> RpcResult<ListToolsResult> {
         reject_cursor(page.as_ref())?;
         let caller = self.caller(&context).map_err(protocol_error)?;
-        let tools = tools::list(self.server.may_write(caller.as_deref()), self.server.engine.features());
+        let tools = tools::list(self.server.may_write(caller.as_deref()), &self.server.engine);
         Ok(ListToolsResult::with_all_items(tools))
     }
 

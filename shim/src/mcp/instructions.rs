@@ -67,7 +67,7 @@ fn opening(names: &[&str], project: Option<&str>) -> String {
         None => ", and".into(),
     };
     let jobs = format!(
-        "Durable memory between conversations (kv_* tools){memory} answers from SQLite databases by read-only SQL \
+        "Durable memory between conversations (kv_* tools){memory} answers from databases and data files by SQL \
          (query_database)"
     );
     let naming = |count: usize| match names.len() - count {

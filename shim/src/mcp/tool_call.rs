@@ -69,6 +69,7 @@ async fn send_progress(call: &Call<'_>, context: &Context, began: Instant) -> In
         let detail = match call.progress() {
             Progress::Started => String::new(),
             Progress::Rows(rows) => format!(", {rows} rows so far"),
+            Progress::Reading { file, rows } => format!(", reading {file}: {rows} rows so far"),
             Progress::AskingModel { attempt } => {
                 format!(", waiting for the model (try {attempt} of {})", engine::limits::MODEL_TRIES)
             }

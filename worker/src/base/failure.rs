@@ -6,7 +6,7 @@ use std::fmt;
 use rusqlite::ErrorCode;
 use serde::{Deserialize, Serialize};
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Failure {

@@ -29,6 +29,15 @@ pub const CATALOGS: usize = 16;
 
 pub const QUERY_TEMPORARY_FILES: u64 = 2 << 30;
 
+/// A data file is read into a temporary file first, so it has the same limit.
+pub const DATA_FILE_BYTES: u64 = QUERY_TEMPORARY_FILES;
+
+/// One row of a CSV file, or one JSON record.
+pub const DATA_ROW_BYTES: usize = 16 * MIB;
+
+/// SQLite's limit on a table's columns.
+pub const COLUMNS: usize = 2000;
+
 /// A worker closes its connection to a DATABASE within this time of its last use.
 /// On Windows, the owner cannot rename, replace or delete a file that SQLite has open.
 pub const IDLE_CONNECTION: Duration = Duration::from_millis(if cfg!(windows) { 0 } else { 700 });

@@ -14,9 +14,15 @@ pub struct Source {
     /// The database's name in SQL. Only the first source of a request may have none.
     pub schema: Option<String>,
     pub hidden: Vec<Pattern>,
+    /// The path is that of the copy of some data files.
+    pub is_copy: bool,
 }
 
 impl Source {
+    pub fn new(path: PathBuf, hidden: Vec<Pattern>) -> Self {
+        Self { path, schema: None, hidden, is_copy: false }
+    }
+
     /// The database's name, quoted for SQL.
     pub(crate) fn schema_in_sql(&self) -> String {
         identifier(self.schema.as_deref().unwrap_or("main"))
@@ -32,6 +38,8 @@ pub struct Pattern {
     /// Set once the pattern has matched in this database. If it then stops matching, the hidden table or column may
     /// have been renamed, so the database is refused.
     pub must_match: bool,
+    /// Tables that count as matches under any name, because the pattern matches the name of their file.
+    pub other_tables: Vec<String>,
 }
 
 impl Pattern {
@@ -65,11 +73,12 @@ impl Pattern {
             table: names.next().unwrap_or_default(),
             column: names.next(),
             must_match: false,
+            other_tables: Vec::new(),
         })
     }
 
     pub fn every_table() -> Self {
-        Self { database: None, table: "*".into(), column: None, must_match: false }
+        Self { database: None, table: "*".into(), column: None, must_match: false, other_tables: Vec::new() }
     }
 
     pub fn applies_to(&self, database: &str) -> bool {
@@ -82,11 +91,17 @@ impl Pattern {
         [&self.table].into_iter().chain(&self.column).all(|glob| words().any(|word| matches(glob, word)))
     }
 
-    pub(crate) fn matches_table(&self, table: &str) -> bool {
-        matches(&self.table, table)
+    pub fn matches_table(&self, table: &str) -> bool {
+        matches(&self.table, table) || self.other_tables.iter().any(|other| other == table)
     }
 
-    pub(crate) fn hides_table(&self, table: &str) -> bool {
+    /// Whether the pattern could match a table whose name starts so.
+    pub fn could_match_table_from(&self, start: &str) -> bool {
+        let (start, fixed) = (start.to_lowercase(), self.table.split('*').next().unwrap_or_default());
+        fixed.starts_with(&start) || (fixed != self.table && start.starts_with(fixed))
+    }
+
+    pub fn hides_table(&self, table: &str) -> bool {
         self.column.is_none() && self.matches_table(table)
     }
 

@@ -3,9 +3,10 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use serde::{Deserialize, Serialize};
 
 use super::header::check_database_file;
 use crate::base::Result;
@@ -26,9 +27,11 @@ pub struct Version {
     wal: Option<Stamp>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    modified: SystemTime,
+/// The state of one file.
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
+pub struct Stamp {
+    /// Since 1970, or zero for an earlier time.
+    modified: Duration,
     bytes: u64,
     /// The device and the inode.
     #[cfg(unix)]
@@ -39,11 +42,19 @@ struct Stamp {
 }
 
 impl Stamp {
+    pub fn of_path(path: &Path) -> io::Result<Self> {
+        Self::of(fs::metadata(path)?)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     fn of(file: Metadata) -> io::Result<Self> {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
         Ok(Self {
-            modified: file.modified()?,
+            modified: file.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default(),
             bytes: file.len(),
             #[cfg(unix)]
             identity: (file.dev(), file.ino()),
@@ -62,12 +73,13 @@ impl Stamp {
     }
 
     fn is_coarse(&self) -> bool {
-        self.modified.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0)
+        self.modified.subsec_nanos() == 0
     }
 
-    fn is_recent(&self) -> bool {
+    /// Whether a write now might leave the stamp as it is.
+    pub(crate) fn is_recent(&self) -> bool {
         let tick = if self.is_coarse() { COARSE_CLOCK_TICK } else { CLOCK_TICK };
-        self.modified.elapsed().is_ok_and(|age| age < tick)
+        (UNIX_EPOCH + self.modified).elapsed().is_ok_and(|age| age < tick)
     }
 }
 
@@ -90,7 +102,7 @@ impl Version {
             }
             _ => None,
         };
-        Ok(Self { database: Stamp::of(fs::metadata(&path)?)?, wal, path })
+        Ok(Self { database: Stamp::of_path(&path)?, wal, path })
     }
 
     pub fn uri(&self) -> String {
@@ -112,7 +124,7 @@ impl Version {
 
     /// Whether the file at this version's path is still the same. False on an I/O error.
     pub fn is_main_file_unchanged(&self) -> bool {
-        fs::metadata(&self.path).and_then(Stamp::of).is_ok_and(|stamp| stamp == self.database)
+        Stamp::of_path(&self.path).is_ok_and(|stamp| stamp == self.database)
     }
 
     /// Whether the open file is still this version of the main file.

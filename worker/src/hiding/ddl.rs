@@ -73,7 +73,7 @@ impl<'a> CreateTable<'a> {
         if is_whole {
             return self.sql.to_owned();
         }
-        let mut sql = format!("{}(\n", self.head);
+        let mut sql = format!("{}(\n", without_comments(self.head, |_| true));
         for (index, (text, comment)) in lines.iter().enumerate() {
             let comma = if index + 1 < lines.len() { "," } else { "" };
             let comment = comment.map(|comment| format!(" {comment}")).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! A private copy: a temporary database that a query reads in place of a file, and that we may change.
 //!
-//! [`build`] is the only way to make one. The caller says how to fill it.
+//! The caller of [`build`] says how to fill it. The copy of a data file outlasts the process, and is in `data_files`.
 
 use analysis::sql_text::identifier;
 use rusqlite::backup::{Backup, StepResult};

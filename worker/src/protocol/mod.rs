@@ -53,6 +53,8 @@ pub enum Reply<Answer = ()> {
     Running {
         rows: u64,
     },
+    /// The index of the data file that is read next. If the process dies, that file is the cause.
+    Reading(usize),
     Failed(QueryFailure),
     /// A warning that must be shown with the answer, even if the checks never finish. It precedes the answer.
     Caveat(String),

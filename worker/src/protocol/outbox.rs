@@ -55,6 +55,11 @@ impl Outbox {
         }
     }
 
+    pub fn begin_file(&self, index: usize) {
+        self.rows.store(0, Ordering::Relaxed);
+        self.state().send(&Reply::Reading(index));
+    }
+
     pub fn end_request(&self, last: &Reply) {
         let mut state = self.state();
         state.is_running = false;

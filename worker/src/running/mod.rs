@@ -2,12 +2,13 @@
 
 mod explain;
 mod page;
+mod save;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use analysis::budget::{Budget, fitted};
-use analysis::checks::{self, CheckOptions, LimitPlusOne, ResultSummary};
+use analysis::checks::{self, CheckOptions, LimitPlusOne, ResultPage, ResultSummary};
 use analysis::parse::parse;
 use analysis::parse::tree::Statement;
 use analysis::report::{self, Report};
@@ -15,6 +16,8 @@ use analysis::text::{did_you_mean, nearest, shortened};
 use analysis::{Subject, context};
 
 use crate::base::{QueryResult, Result, params};
+use crate::data_files::copy;
+use crate::fail;
 use crate::hiding::{self, VisibleDatabase};
 use crate::opening::{Reader, collations};
 use crate::protocol::task::{AnyTask, Describe, Page, Query, Restated, Task};
@@ -44,6 +47,10 @@ pub fn run(
             let (page, pending) = read_rows(database, request, &task.query, pending, budget, outbox)?;
             Ok((Restated { restatement, page }, pending))
         }),
+        AnyTask::Save(task) => job.answer_and_check(task, None, |database| {
+            let (pending, _) = PendingCheck::parse(database.subject, &task.query);
+            pending.after(database, &task.query, || save::save(database, task, &outbox.rows))
+        }),
         AnyTask::Explain(task) => job.answer_and_check(task, None, |database| {
             let (explained, parsed) = explain::explain(database, &task.sql, budget)?;
             Ok((explained, PendingCheck::new(task.sql.clone(), Ok(parsed))))
@@ -59,6 +66,12 @@ pub fn run(
         AnyTask::WritePrompt(task) => job.answer(task, |database| {
             Ok(context::for_prompt(database.subject, &task.question, &task.notes, bytes)?)
         }),
+        AnyTask::RankTables(task) => job.answer(task, |database| {
+            Ok(context::tables_by_names(database.subject, &task.question, &task.notes)?)
+        }),
+        AnyTask::Fit(task) => job.answer(task, |database| {
+            Ok(context::fit(database.subject, &task.question, &task.notes, task.with_values)?)
+        }),
         AnyTask::CheckNotePath(task) => {
             job.answer(task, |database| Ok(check_note_path(database.subject, &task.path)?))
         }
@@ -70,6 +83,10 @@ pub fn run(
             let (tables, words) = (database.subject.table_names()?.into_iter(), schema::words(&task.sql));
             Ok(tables.filter(|name| words.contains(&name.to_ascii_lowercase())).map(String::from).collect())
         }),
+        AnyTask::UpdateCopy(task) => {
+            outbox.add_answer(&copy::update(&task.update, |index| outbox.begin_file(index), &outbox.rows)?);
+            Ok(Report::default())
+        }
     }
 }
 
@@ -95,10 +112,13 @@ impl Job<'_> {
         self,
         _: &T,
         question: Option<&str>,
-        work: impl FnMut(VisibleDatabase) -> QueryResult<(T::Answer, PendingCheck)>,
+        mut work: impl FnMut(VisibleDatabase) -> QueryResult<(T::Answer, PendingCheck)>,
     ) -> QueryResult<Report> {
         let (answer, PendingCheck { sql, parsed, outcome, steps, caveat }) =
-            self.reader.read(self.request, work)?;
+            self.reader.read(self.request, |database| {
+                refuse_placeholders(database.subject, self.request)?;
+                work(database)
+            })?;
         let reserved = self.bytes_for_findings();
         let caveat = caveat.map(|caveat| fitted(&caveat, reserved.saturating_sub(",".len())));
         if let Some(caveat) = &caveat {
@@ -164,6 +184,18 @@ impl PendingCheck {
         }
     }
 
+    /// Runs the query by `read`, and adds what the checks need to know about its rows.
+    fn after<T>(
+        self,
+        database: VisibleDatabase,
+        query: &Query,
+        read: impl FnOnce() -> QueryResult<(T, ResultPage, u64)>,
+    ) -> QueryResult<(T, Self)> {
+        let (read, caveat) = collations::with_warning(database.declarations(), &query.sql, read);
+        let (answer, rows, steps) = read?;
+        Ok((answer, Self { outcome: Some(ResultSummary::of(rows)), steps, caveat, ..self }))
+    }
+
     fn restate(&self, subject: Subject, parse_error: Option<String>) -> String {
         let restate = |parsed| catch_panic(|| analysis::explain::explain(subject, parsed));
         self.parsed.as_ref().ok().and_then(restate).unwrap_or_else(|| {
@@ -182,11 +214,27 @@ fn read_rows(
     outbox: &Outbox,
 ) -> QueryResult<(Page, PendingCheck)> {
     let extended = pending.parsed.as_ref().ok().and_then(|parsed| LimitPlusOne::of(parsed, &query.sql));
-    let (read, caveat) = collations::with_warning(database.declarations(), &query.sql, || {
+    pending.after(database, query, || {
         page::read(database, &request.target.sources[0].path, query, extended.as_ref(), budget, &outbox.rows)
-    });
-    let (page, for_checks, steps) = read?;
-    Ok((page, PendingCheck { outcome: Some(ResultSummary::of(for_checks)), steps, caveat, ..pending }))
+    })
+}
+
+/// The engine has had the files read that the SQL names. If one has changed since, another call may have left a
+/// placeholder for it, which would look like an empty table.
+fn refuse_placeholders(subject: Subject, request: &Request) -> Result<()> {
+    let sql = request.task.sql().unwrap_or_default();
+    for (index, source) in request.target.sources.iter().enumerate().filter(|(_, source)| source.is_copy) {
+        let database = source.schema.as_deref().filter(|_| index > 0);
+        let words = schema::words(sql);
+        let tables = schema::tables(subject.declarations(), database.unwrap_or("main"))?;
+        let mut named = tables.iter().filter(|name| words.contains(&name.to_ascii_lowercase()));
+        if let Some(name) =
+            named.find(|name| subject.table_in(database, name).is_some_and(|table| table.is_unread()))
+        {
+            fail!(Busy, "the file of the table {name} has just changed; try again");
+        }
+    }
+    Ok(())
 }
 
 /// A bug in restating or checking must not cost the caller the rows. The panic itself is logged.

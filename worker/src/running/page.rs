@@ -126,11 +126,11 @@ fn column_names(statement: &Statement, budget: &mut Budget) -> Result<Vec<String
     Ok(names)
 }
 
-fn values<'a>(row: &'a Row) -> Vec<ValueRef<'a>> {
+pub fn values<'a>(row: &'a Row) -> Vec<ValueRef<'a>> {
     (0..row.as_ref().column_count()).map(|index| row.get_ref_unwrap(index)).collect()
 }
 
-fn into_values(cells: Vec<Cell>) -> Vec<Value> {
+pub fn into_values(cells: Vec<Cell>) -> Vec<Value> {
     cells.into_iter().map(Cell::into_value).collect()
 }
 

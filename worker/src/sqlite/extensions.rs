@@ -18,11 +18,22 @@ pub struct Extensions {
 
 impl Extensions {
     pub fn open(&self, path: impl AsRef<Path>, flags: OpenFlags) -> Result<Connection> {
+        self.open_with(path, flags, |_| Ok(()))
+    }
+
+    /// Calls `define` before any library is loaded.
+    pub(super) fn open_with(
+        &self,
+        path: impl AsRef<Path>,
+        flags: OpenFlags,
+        define: fn(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<Connection> {
         if self.kv.is_none() {
             ffi::register_built_in_extension()?;
         }
         let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(limits::LOCK_WAIT)?;
+        define(&connection)?;
         let load = |library: &Path, entry_point| {
             ffi::load_extension(&connection, library, entry_point)
                 .context(format_args!("cannot load the extension {}", library.display()))

@@ -8,8 +8,10 @@ use crate::schema::{Affinity, Shape};
 use crate::text::is_iso_date;
 
 #[rustfmt::skip]
-const NUMERIC_FUNCTIONS: [&str; 9] =
-    ["sum", "total", "avg", "median", "percentile", "percentile_cont", "percentile_disc", "round", "abs"];
+const NUMERIC_FUNCTIONS: [&str; 18] = [
+    "sum", "total", "avg", "median", "percentile", "percentile_cont", "percentile_disc", "round", "abs",
+    "stddev", "stddev_pop", "stddev_samp", "variance", "variance_pop", "variance_samp", "var_pop", "var_samp", "corr",
+];
 
 impl SelectContext<'_> {
     /// `None` if the shape cannot be inferred.

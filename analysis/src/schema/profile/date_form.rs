@@ -1,5 +1,7 @@
 //! Recognises how a date is written as text, and builds the SQL that converts such dates to ISO form.
 
+use jiff::civil::{Date, Time};
+
 const SEPARATORS: [char; 5] = [' ', ',', '/', '.', '-'];
 /// A two-digit year is read as one of the hundred years that start here.
 const FIRST_SHORT_YEAR: u16 = 1940;
@@ -168,6 +170,37 @@ pub fn sort_keys(text: &str) -> Option<[SortKey; 2]> {
         if time.ends_with(['M', 'm']) { hour % 12 + 12 * u8::from(time.contains(['P', 'p'])) } else { hour };
     let rest = time.trim_start_matches(|digit: char| digit.is_ascii_digit());
     Some([(year, first, second, hour, rest.into()), (year, second, first, hour, rest.into())])
+}
+
+/// How to read a date whose day and month are both numbers, and come before the year.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DateOrder {
+    MonthFirst,
+    DayFirst,
+}
+
+/// The date as `YYYY-MM-DD`, with its time if it has one. `None` unless it is a real date in that order, with a full
+/// year.
+pub fn to_iso(text: &str, order: DateOrder) -> Option<String> {
+    let ParsedDate { form, year, parts: [first, second], time } = ParsedDate::parse(text)?;
+    let own_order = match form.order {
+        PartOrder::YearMonthDay | PartOrder::MonthDayYear => DateOrder::MonthFirst,
+        PartOrder::DayMonthYear => DateOrder::DayFirst,
+        // No country that puts the month first separates it with a dot.
+        PartOrder::Unclear if form.separator == '.' => DateOrder::DayFirst,
+        PartOrder::Unclear => order,
+    };
+    let fits_any_order = form.has_month_name || form.order == PartOrder::YearMonthDay;
+    if form.has_short_year || (own_order != order && !fits_any_order) {
+        return None;
+    }
+    let (month, day) = if own_order == DateOrder::MonthFirst { (first, second) } else { (second, first) };
+    let date = Date::new(year.try_into().ok()?, month as i8, day as i8).ok()?;
+    if time.is_empty() {
+        return Some(date.to_string());
+    }
+    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+    formats.iter().find_map(|format| Some(format!("{date} {}", Time::strptime(format, time).ok()?)))
 }
 
 impl<'a> ParsedDate<'a> {

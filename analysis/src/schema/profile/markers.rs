@@ -6,9 +6,9 @@ use crate::sql_text::string_literal;
 
 /// What programs write into a CSV file for a missing value.
 #[rustfmt::skip]
-const WORDS: [&str; 20] = [
+const WORDS: [&str; 26] = [
     "", " ", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "Null", "None", "<NA>", "\\N", "-", "--",
-    "?", ".", "0000-00-00",
+    "?", ".", "0000-00-00", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
 
 /// What surveys and instruments record for a missing value. These count only if far from the column's other values.

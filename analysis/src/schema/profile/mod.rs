@@ -1,12 +1,14 @@
 //! What a column holds: the kind of its values, their range, how they are written, and how missing ones are marked.
 //!
 //! Feed values to a [`Tally`] to get a [`Profile`]. This folder knows nothing of tables and runs no SQL.
-//! `shape`, `date_form`, `written_number` and `markers` each recognise single values.
+//! `shape`, `date_form`, `written_number` and `markers` each recognise single values. `typing` uses the same four to
+//! give a data file's columns their types.
 
 mod date_form;
 mod markers;
 mod shape;
 mod tally;
+pub mod typing;
 mod written_number;
 
 pub use date_form::DateForm;

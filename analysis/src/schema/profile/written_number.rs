@@ -2,6 +2,10 @@
 
 pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 
+/// These separate thousands beside either decimal mark, as in France and Switzerland.
+const OTHER_SEPARATORS: [char; 4] = ['\u{a0}', '\u{202f}', '\'', '’'];
+const MINUS_SIGN: char = '−';
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum DecimalMark {
     Point,
@@ -29,8 +33,8 @@ impl DecimalMark {
     /// The replacements, in order, after which SQLite can read a number with this mark.
     pub fn replacements(self) -> impl Iterator<Item = (char, &'static str)> {
         let decimal_comma = (self == Self::Comma).then_some((',', "."));
-        let removed = CURRENCIES.into_iter().chain([self.characters().1, ')']);
-        removed.map(|symbol| (symbol, "")).chain([('(', "-")]).chain(decimal_comma)
+        let removed = CURRENCIES.into_iter().chain(OTHER_SEPARATORS).chain([self.characters().1, ')']);
+        removed.map(|symbol| (symbol, "")).chain([('(', "-"), (MINUS_SIGN, "-")]).chain(decimal_comma)
     }
 }
 
@@ -42,12 +46,17 @@ impl WrittenNumber {
 
     pub fn with_mark(text: &str, mark: DecimalMark) -> Option<Self> {
         let is_part = |character: char| {
-            character.is_ascii_digit() || " +-.,eE()%".contains(character) || CURRENCIES.contains(&character)
+            character.is_ascii_digit()
+                || " +-.,eE%".contains(character)
+                || mark.replacements().any(|(symbol, _)| symbol == character)
         };
+        if !text.chars().all(is_part) || text.contains('(') != text.contains(')') {
+            return None;
+        }
         let (decimal, thousands) = mark.characters();
         let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
-        if !text.chars().all(is_part) || fraction.contains(thousands) || !has_proper_groups(whole, thousands)
-        {
+        let mut separators = OTHER_SEPARATORS.into_iter().chain([thousands]);
+        if fraction.contains(thousands) || !separators.all(|separator| has_proper_groups(whole, separator)) {
             return None;
         }
         let replacements: Vec<_> = mark.replacements().filter(|(symbol, _)| text.contains(*symbol)).collect();
@@ -59,7 +68,7 @@ impl WrittenNumber {
             width: whole.len(),
             is_integer: plain.parse::<i64>().is_ok(),
             is_percent: text.contains('%'),
-            is_zero_padded: matches!(plain.as_bytes(), [b'0', b'0'..=b'9', ..]),
+            is_zero_padded: matches!(plain.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]),
         })
     }
 }
@@ -68,7 +77,8 @@ impl WrittenNumber {
 fn has_proper_groups(whole: &str, separator: char) -> bool {
     let Some((first, rest)) = whole.trim_matches(|end: char| !end.is_ascii_digit()).split_once(separator)
     else {
-        return !whole.contains(separator);
+        // A no-break space may also stand before a unit.
+        return separator.is_whitespace() || !whole.contains(separator);
     };
     (1..=3).contains(&first.len())
         && !first.starts_with('0')

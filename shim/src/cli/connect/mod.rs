@@ -15,7 +15,7 @@ use similar::TextDiff;
 
 use super::arguments::{ClientEntry, Options, RecallFlags};
 use super::lasting_program::Program;
-use super::memory::output::Output;
+use super::output::Output;
 use super::{config, resolve};
 use crate::clients::Client;
 use crate::mcp;

@@ -6,7 +6,7 @@ use engine::{Project, Result, StoreOptions, USER_FOLDER};
 
 use super::file::SettingsFile;
 use crate::cli::arguments::RecallFlags;
-use crate::cli::memory::output::for_shell;
+use crate::cli::output::for_shell;
 use crate::cli::{config, recall};
 use crate::clients::Client;
 use crate::wording;

@@ -8,9 +8,9 @@ use engine::memory::{self, Value};
 use engine::{Context, Failure, Kind, Result, fail, failure};
 use serde_json::json;
 
-use super::output::{Output, for_shell};
 use super::session::Need;
 use crate::cli::arguments::StoreFlags;
+use crate::cli::output::{Output, for_shell};
 
 /// The store is open only before and after the editor runs, and is created only to store something.
 pub fn edit(flags: &StoreFlags, key: &str) -> Result<()> {

@@ -5,8 +5,8 @@ use engine::{Kind, Result, fail};
 use serde_json::json;
 use similar::ChangeTag;
 
-use super::output::{self, Output};
 use super::session::Session;
+use crate::cli::output::{self, Output};
 use crate::difference::DiffLine;
 use crate::{difference, wording};
 

@@ -2,7 +2,6 @@
 
 mod editor;
 mod history;
-pub mod output;
 mod reading;
 mod review;
 mod session;

@@ -5,8 +5,8 @@ use engine::text::shortened;
 use engine::{Result, embedding, fail};
 use serde_json::json;
 
-use super::output;
 use super::session::Session;
+use crate::cli::output;
 use crate::wording;
 
 /// On a terminal, a list of more keys than this has one line for each folder.

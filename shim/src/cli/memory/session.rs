@@ -8,22 +8,16 @@ use std::time::Duration;
 use engine::text::did_you_mean;
 use engine::{Call, Engine, Failure, Location, Order, Result, Sender, StoreOptions, fail, failure, memory};
 
-use super::output::{Output, for_shell};
 use crate::cli::arguments::StoreFlags;
+use crate::cli::output::{Output, for_shell};
 use crate::cli::resolve;
 use crate::wording;
 
 /// The author that history records for these commands.
 const AUTHOR: &str = "command line";
 
-/// Effectively no deadline, since the user can press Ctrl-C.
-const TIMEOUT: Duration = Duration::from_secs(86_400);
-
 /// The user is told of a wait for a lock only after this long.
 const QUIET_WAIT: Duration = Duration::from_secs(2);
-
-/// A person can page through far more than a model has room for.
-const RESULT_BYTES: usize = 8_000_000;
 
 /// What a command needs of the store.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,10 +48,8 @@ impl StoreFlags {
 
     fn in_session<T>(&self, need: Need, work: impl AsyncFnOnce(&Session) -> Result<T>) -> Result<T> {
         let engine = Engine::start(engine::Options {
-            timeout: TIMEOUT,
-            max_bytes: RESULT_BYTES,
             project: resolve::current_project(),
-            ..resolve::options_for_store_only(self.store(need)?)
+            ..resolve::options_for_a_person(self.store(need)?)
         })?;
         let order = Order::default();
         let session = Session {

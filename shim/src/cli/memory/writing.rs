@@ -8,9 +8,9 @@ use engine::memory::{self, Purged, Set, Value};
 use engine::{Kind, Result, fail};
 use serde_json::json;
 
-use super::output::Output;
 use super::session::{Need, Session};
 use crate::cli::arguments::StoreFlags;
+use crate::cli::output::Output;
 use crate::wording;
 
 pub fn set(flags: &StoreFlags, key: String, text: Option<String>, ttl_seconds: Option<f64>) -> Result<()> {

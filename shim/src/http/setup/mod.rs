@@ -73,7 +73,7 @@ pub fn show(server: &Server, address: &Address, headers: &HeaderMap) -> Response
             h2 { "If it does not connect" }
             (troubleshooting(needs_key))
             h2 { "Tools" }
-            dl #tools { @for listed in &mcp::list_tools(may_write, server.engine.features()) { (tool(listed)) } }
+            dl #tools { @for listed in &mcp::list_tools(may_write, &server.engine) { (tool(listed)) } }
         }
     };
     ASSETS.respond(StatusCode::OK, "Set up sqlite-kv", body)

@@ -1,6 +1,6 @@
-//! The tools for SQL: `kv_query`, `query_database`, `get_schema` and `explain_sql`.
+//! The tools for SQL: `kv_query`, `query_database`, `get_schema`, `explain_sql` and `save_result`.
 
-use engine::databases::{self, Answered, Explanation, NeedsSql, Question, Schema, StoreRows};
+use engine::databases::{self, Answered, Explanation, NeedsSql, Question, SavedResult, Schema, StoreRows};
 use engine::{Call, PageRequest, Params, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,27 @@ impl Tool for ExplainSql {
 
     async fn run(self, call: &Call<'_>) -> Result<Explanation> {
         databases::explain(call, self.database.as_deref(), &self.sql).await
+    }
+}
+
+/// Save all rows of one SELECT in a new file for the user, instead of paging through them.
+#[derive(Deserialize, JsonSchema)]
+pub struct SaveResult {
+    sql: String,
+    /// A name that ends in .csv, .xlsx or .jsonl
+    file: String,
+    database: Option<String>,
+    params: Option<Params>,
+}
+
+impl Tool for SaveResult {
+    const NAME: &str = "save_result";
+    const EFFECT: Effect = Effect::Creates;
+    type Output = SavedResult;
+
+    async fn run(self, call: &Call<'_>) -> Result<SavedResult> {
+        let path = databases::path_to_save(call, &self.file)?;
+        databases::save(call, self.database.as_deref(), &self.sql, self.params, &path).await
     }
 }
 

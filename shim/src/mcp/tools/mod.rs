@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
 
 use engine::text::{did_you_mean, nearest, shortened};
-use engine::{Call, Features, Result, fail, failure};
+use engine::{Call, Engine, Result, fail, failure};
 use rmcp::model::{JsonObject, Tool as Definition, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,6 +34,7 @@ static TOOLS: LazyLock<Vec<Registered>> = LazyLock::new(|| {
         register::<databases::GetSchema>(),
         register::<databases::QueryDatabase>(),
         register::<databases::ExplainSql>(),
+        register::<databases::SaveResult>(),
     ]
 });
 
@@ -52,6 +53,8 @@ enum Effect {
     Writes,
     /// Can erase for good, and is idempotent.
     Removes,
+    /// Makes a new file, which no tool can take back.
+    Creates,
 }
 
 type ToolFuture<'a> = Pin<Box<dyn Future<Output = Result<Box<RawValue>>> + Send + 'a>>;
@@ -76,7 +79,7 @@ fn register<T: Tool>() -> Registered {
     let description = input.shift_remove("description").and_then(|text| text.as_str().map(str::to_owned));
     let annotations = ToolAnnotations::new()
         .read_only(T::EFFECT == Effect::Reads)
-        .destructive(T::EFFECT != Effect::Reads)
+        .destructive(matches!(T::EFFECT, Effect::Writes | Effect::Removes))
         .idempotent(T::EFFECT != Effect::Writes)
         .open_world(false);
     Registered {
@@ -100,9 +103,9 @@ pub fn prepare_in_background() {
     let _ = std::thread::Builder::new().spawn(|| LazyLock::force(&TOOLS));
 }
 
-pub fn list(may_write: bool, features: Features) -> Vec<Definition> {
+pub fn list(may_write: bool, engine: &Engine) -> Vec<Definition> {
     let allowed = TOOLS.iter().filter(|tool| may_write || !tool.writes);
-    allowed.filter_map(|tool| for_features(tool.definition.clone(), features)).collect()
+    allowed.filter_map(|tool| for_engine(tool.definition.clone(), engine)).collect()
 }
 
 /// The names of the tools that only read, or whose changes can be undone.
@@ -110,9 +113,11 @@ pub fn undoable() -> Vec<&'static str> {
     TOOLS.iter().filter(|tool| tool.is_undoable).map(|tool| &*tool.definition.name).collect()
 }
 
-/// The definition to list for a store with these features, or `None` if the tool needs a feature that is off.
-fn for_features(mut tool: Definition, features: Features) -> Option<Definition> {
+/// The definition to list, or `None` if the tool needs a feature that is off.
+fn for_engine(mut tool: Definition, engine: &Engine) -> Option<Definition> {
+    let features = engine.features();
     match &*tool.name {
+        databases::SaveResult::NAME if engine.options.save_to.is_none() => return None,
         listing::Search::NAME if !features.search => return None,
         history::History::NAME | history::Restore::NAME | history::Changes::NAME if !features.history => {
             return None;
