@@ -119,7 +119,7 @@ impl Job {
 fn too_large() -> Failure {
     failure!(
         TooLarge,
-        "reading it needs over {} MiB of memory or {} GiB of disk; split it, remove any far-off cell, or save it as CSV",
+        "its process stopped, most likely at the limit of {} MiB of memory or {} GiB of disk; split it, remove any far-off cell, or save it as CSV",
         limits::QUERY_MEMORY / limits::MIB,
         worker::limits::DATA_FILE_BYTES >> 30
     )

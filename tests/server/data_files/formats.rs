@@ -30,6 +30,8 @@ fn dialects_and_encodings_of_text_give_the_same_rows() {
         read("t.tsv", "a\tb\n\"Al\" Y\t1\n\"x\t2\n").0,
         json!([["a", "b"], ["\"Al\" Y", 1], ["\"x", 2]])
     );
+    assert_eq!(read("t.csv", "a,b\n\"Al \\\"Y\\\"\",1\n").0[1], json!(["Al \"Y\"", 1]));
+    assert_eq!(read("t.csv", "a,b\n\"C:\\\",1\n").0[1], json!(["C:\\", 1]));
 
     let late = [&b"name,n\n"[..], &b"plain,1\n".repeat(20_000), b"M\xfcller aus K\xf6ln,2\n"].concat();
     assert_eq!(read("t.csv", late).0[20_001], json!(["Müller aus Köln", 2]));

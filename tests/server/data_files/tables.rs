@@ -17,7 +17,7 @@ fn column(cells: &[&str]) -> Value {
 #[test]
 fn a_column_is_converted_if_all_of_it_reads_in_one_way() {
     for (cells, values) in [
-        (&["1", "-20", "NA", ""][..], json!([1, -20, null, null])),
+        (&["1", "-20", "NA", "", "-", "--"][..], json!([1, -20, null, null, null, null])),
         (&["1", "2.5", "1e3", "#DIV/0!"], json!([1.0, 2.5, 1000.0, null])),
         (&["1,200", "35"], json!([1200, 35])),
         (&["12,5", "1.200"], json!([12.5, 1200.0])),

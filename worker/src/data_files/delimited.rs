@@ -10,7 +10,7 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::layout::{Layout, Row};
-use super::quotes::{Dialect, StrictQuotes};
+use super::quotes::{Dialect, Quoting, StrictQuotes};
 use super::table::TableBuilder;
 use crate::base::{Failure, Result};
 use crate::failure;
@@ -37,22 +37,31 @@ impl<'a> Delimited<'a> {
         // The sniffer would also split a single column at its spaces or slashes.
         let sniffed = csv_nose::Sniffer::new().sniff_bytes(&sample).map(|found| found.dialect.delimiter);
         let delimiter = sniffed.ok().filter(|delimiter| b",;\t|".contains(delimiter)).unwrap_or(usual);
-        let mut dialect = Dialect { delimiter, has_quoting: true };
-        // Many programs write tabs with no quoting, so that a quote is just a character.
-        if delimiter == b'\t' {
+        let fits = |quoting| -> Result<bool> {
             let text = decoded(path, encoding)?.take(bytes).chain(&b"\n"[..]);
-            dialect.has_quoting = io::copy(&mut StrictQuotes::new(text, dialect), &mut io::sink()).is_ok();
-        }
-        Ok(Self { path, encoding, dialect })
+            Ok(io::copy(&mut StrictQuotes::new(text, Dialect { delimiter, quoting }), &mut io::sink())
+                .is_ok())
+        };
+        // RFC 4180 comes first. Many programs write tabs with no quoting.
+        let (has_tabs, has_escapes) = (delimiter == b'\t', sample.windows(2).any(|pair| pair == b"\\\""));
+        let quoting = if !(has_tabs || has_escapes) || fits(Quoting::Doubled)? {
+            Quoting::Doubled
+        } else if !has_tabs || fits(Quoting::Backslash)? {
+            Quoting::Backslash
+        } else {
+            Quoting::None
+        };
+        Ok(Self { path, encoding, dialect: Dialect { delimiter, quoting } })
     }
 
     pub fn read(&self, table: &mut TableBuilder) -> Result<()> {
-        let Dialect { delimiter, has_quoting } = self.dialect;
+        let Dialect { delimiter, quoting } = self.dialect;
         let text = StrictQuotes::new(decoded(self.path, self.encoding)?.chain(&b"\n"[..]), self.dialect);
         let mut reader = ReaderBuilder::new()
             .delimiter(delimiter)
             .terminator(Terminator::Any(b'\n'))
-            .quoting(has_quoting)
+            .quoting(quoting != Quoting::None)
+            .escape((quoting == Quoting::Backslash).then_some(b'\\'))
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(BUFFER_BYTES)

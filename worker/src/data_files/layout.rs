@@ -31,16 +31,13 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// Adds text without the spaces around it, unless that leaves nothing. Returns whether it lost any.
     pub fn push_text(&mut self, position: usize, text: Cow<'a, str>) -> bool {
-        let length = text.len();
-        let trimmed: Cow<str> = match text {
-            Cow::Borrowed(text) => text.trim_matches(' ').into(),
-            Cow::Owned(text) => text.trim_matches(' ').to_owned().into(),
-        };
-        let is_trimmed = (1..length).contains(&trimmed.len());
-        if !trimmed.is_empty() {
-            self.cells.push((position, RawCell::Written(trimmed)));
+        let is_padded = matches!(text.as_bytes(), [b' ', ..] | [.., b' ']);
+        let text = if is_padded { text.trim_matches(' ').to_owned().into() } else { text };
+        if text.is_empty() {
+            return false;
         }
-        is_trimmed
+        self.cells.push((position, RawCell::Written(text)));
+        is_padded
     }
 
     fn to_static(&self) -> Row<'static> {

@@ -10,11 +10,12 @@ use rusqlite::Connection;
 
 use super::delimited::Delimited;
 use super::file::{DataFile, Depth, Format};
+use super::insert::Inserter;
 use super::json::Json;
 use super::parquet;
 use super::table::{Design, TableBuilder};
 use super::workbook::Workbook;
-use crate::base::{Result, limits};
+use crate::base::{Failure, Result, limits};
 use crate::database_file::{CLOCK_TICK, Stamp, binary_format};
 use crate::{fail, failure};
 
@@ -62,7 +63,11 @@ pub fn load(
             });
         }
     }
-    fail!(Busy, "it kept changing while it was read; try again when it is finished, or query a copy")
+    Err(kept_changing())
+}
+
+fn kept_changing() -> Failure {
+    failure!(Busy, "it kept changing while it was read; try again when it is finished, or query a copy")
 }
 
 fn load_once(path: &Path, depth: Depth, scratch: &Connection, progress: &AtomicU64) -> Result<Vec<Loaded>> {
@@ -77,12 +82,16 @@ fn load_once(path: &Path, depth: Depth, scratch: &Connection, progress: &AtomicU
         let Some(mut design) = read(TableBuilder::sampling(sample))? else { continue };
         let rows = (depth == Depth::Rows).then(|| format!("rows{index}"));
         if let Some(name) = &rows {
-            // The second pass has the plan from every row.
-            for _ in 0..2 {
+            for pass in 1.. {
                 let guessed = design.plan.clone();
-                design = read(TableBuilder::inserting(scratch, name, &guessed, progress)?)?.unwrap_or(design);
+                let inserter = Inserter::new(scratch, name, &guessed, progress)?;
+                design = read(TableBuilder::inserting(inserter))?.unwrap_or(design);
                 if design.plan == guessed {
                     break;
+                }
+                // The second pass has the plan from every row, so only a change to the file can spoil it.
+                if pass == 2 {
+                    return Err(kept_changing());
                 }
             }
         }

@@ -7,12 +7,13 @@
 //! | `delimited`, `workbook`, `json`, `parquet` | Each gives the cells of one format, from a library               |
 //! | `layout`                                   | Finds the table among a sheet's titles and footnotes             |
 //! | `quotes`                                   | Refuses CSV whose quotes would swallow rows                      |
-//! | `table`                                    | Takes the rows: tallies their types, and inserts them            |
+//! | `table`, `insert`                          | Take the rows: one tallies their types, the other stores them    |
 //! | `file`                                     | What the engine and the worker tell each other about a data file |
 
 pub mod copy;
 mod delimited;
 mod file;
+mod insert;
 mod json;
 mod layout;
 mod load;

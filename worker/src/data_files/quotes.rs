@@ -9,7 +9,17 @@ use crate::base::limits;
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub delimiter: u8,
-    pub has_quoting: bool,
+    pub quoting: Quoting,
+}
+
+/// How a field holds a quote.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quoting {
+    /// As in RFC 4180.
+    Doubled,
+    Backslash,
+    /// No field is quoted, so a quote is just a character.
+    None,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,11 +27,12 @@ enum Place {
     FieldStart,
     Unquoted,
     Quoted,
+    AfterBackslash,
     /// After a quote that ends the field, unless another follows.
     AfterQuote,
 }
 
-/// Fails with `InvalidData` at quoting that breaks RFC 4180, and at a row that is too long. It also ends every row with
+/// Fails with `InvalidData` at a quote that does not close its field, and at a row that is too long. It also ends every row with
 /// LF, and drops the spaces before a field, which would hide its opening quote from the parser.
 pub struct StrictQuotes<R> {
     text: R,
@@ -51,7 +62,8 @@ impl<R> StrictQuotes<R> {
         let follows_cr = std::mem::replace(&mut self.follows_cr, false);
         self.place = match (self.place, byte) {
             (Place::Quoted, b'"') => Place::AfterQuote,
-            (Place::Quoted, _) => {
+            (Place::Quoted, b'\\') if self.dialect.quoting == Quoting::Backslash => Place::AfterBackslash,
+            (Place::Quoted | Place::AfterBackslash, _) => {
                 self.line += u64::from(byte == b'\n');
                 Place::Quoted
             }
@@ -64,7 +76,9 @@ impl<R> StrictQuotes<R> {
             }
             _ if byte == self.dialect.delimiter => Place::FieldStart,
             (Place::FieldStart | Place::AfterQuote, b' ') => return Ok(None),
-            (Place::FieldStart | Place::AfterQuote, b'"') if self.dialect.has_quoting => Place::Quoted,
+            (Place::FieldStart | Place::AfterQuote, b'"') if self.dialect.quoting != Quoting::None => {
+                Place::Quoted
+            }
             (Place::AfterQuote, _) => return Err(self.stray_quote()),
             _ => Place::Unquoted,
         };

@@ -1,15 +1,14 @@
-//! Takes the rows of one table from a format's reader. It tallies their types, and inserts them as a [`Plan`] says.
+//! Takes the rows of one table from a format's reader. It tallies their types, and designs the table.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use analysis::schema::UNREAD;
-use analysis::schema::typing::{ColumnType, Conventions, RawCell, TypeTally};
+use analysis::schema::typing::{Conventions, RawCell, TypeTally};
 use analysis::sql_text::identifier;
 use analysis::text::{composed, shortened};
-use rusqlite::{Connection, Statement};
 
 use super::file::Depth;
+use super::insert::{Inserter, Plan};
 use crate::base::{Result, limits};
 use crate::fail;
 
@@ -20,9 +19,6 @@ const NAME_CHARS: usize = 200;
 
 /// The cells of a row that are not empty, each with its column's position, in any order.
 pub type Cells<'a> = [(usize, RawCell<'a>)];
-
-/// The position and the type of each column.
-pub type Plan = Vec<(usize, ColumnType)>;
 
 pub struct TableBuilder<'a> {
     /// By position. A column may have no name.
@@ -40,12 +36,7 @@ pub struct TableBuilder<'a> {
 enum Output<'a> {
     /// Only this many rows are read, and none is stored.
     Sample(u64),
-    Insert {
-        statement: Statement<'a>,
-        /// For each position, the number of its parameter, and its type.
-        parameters: Vec<Option<(usize, ColumnType)>>,
-        progress: &'a AtomicU64,
-    },
+    Insert(Inserter<'a>),
 }
 
 impl<'a> TableBuilder<'a> {
@@ -53,26 +44,8 @@ impl<'a> TableBuilder<'a> {
         Self::new(Output::Sample(rows))
     }
 
-    /// Creates the table, or empties it. Its columns get their names later, in the copy.
-    pub fn inserting(
-        scratch: &'a Connection,
-        table: &str,
-        plan: &Plan,
-        progress: &'a AtomicU64,
-    ) -> Result<Self> {
-        let columns: Vec<String> =
-            plan.iter().map(|(at, kind)| format!("c{at} {}", kind.declared())).collect();
-        scratch.execute_batch(&format!(
-            "DROP TABLE IF EXISTS main.{table}; CREATE TABLE main.{table}({})",
-            columns.join(", ")
-        ))?;
-        let statement = scratch
-            .prepare(&format!("INSERT INTO main.{table} VALUES ({})", vec!["?"; plan.len()].join(", ")))?;
-        let mut parameters = vec![None; plan.last().map_or(0, |(position, _)| position + 1)];
-        for (index, &(position, column_type)) in plan.iter().enumerate() {
-            parameters[position] = Some((index + 1, column_type));
-        }
-        Ok(Self::new(Output::Insert { statement, parameters, progress }))
+    pub fn inserting(inserter: Inserter<'a>) -> Self {
+        Self::new(Output::Insert(inserter))
     }
 
     fn new(output: Output<'a>) -> Self {
@@ -94,20 +67,14 @@ impl<'a> TableBuilder<'a> {
             self.tallies[*position].add(cell, number);
         }
         self.rows += 1;
-        let Output::Insert { statement, parameters, progress } = &mut self.output else { return Ok(()) };
-        statement.clear_bindings();
-        for (position, cell) in cells {
-            if let Some(&Some((parameter, column_type))) = parameters.get(*position) {
-                column_type.bind(cell, statement, parameter)?;
-            }
-        }
-        statement.raw_execute()?;
-        progress.store(self.rows, Ordering::Relaxed);
-        Ok(())
+        if let Output::Insert(inserter) = &mut self.output { inserter.add(cells) } else { Ok(()) }
     }
 
     /// Returns `None` if there is no column with a name or a value.
     pub fn finish(mut self) -> Result<Option<Design>> {
+        if let Output::Insert(inserter) = &mut self.output {
+            inserter.flush()?;
+        }
         let width = self.names.len().max(self.tallies.len());
         self.names.resize(width, String::new());
         self.tallies.resize(width, TypeTally::default());

@@ -63,6 +63,15 @@ impl RawCell<'_> {
         }
     }
 
+    /// The size of a text or a blob.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Written(text) | Self::Text(text) => text.len(),
+            Self::Blob(bytes) => bytes.len(),
+            _ => 0,
+        }
+    }
+
     /// Whether it is text that spells no number, date or missing value.
     pub fn is_word(&self) -> bool {
         let Self::Written(text) = self else { return false };
@@ -104,22 +113,24 @@ impl Number {
 
     /// Returns `None` for a code that would not survive as a number, such as `00601`, `+4930123456` or 20 digits.
     fn parse(text: &str, mark: DecimalMark) -> Option<Self> {
-        let digits = text.strip_prefix('-').unwrap_or(text);
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        let are_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+        let digits = if let [b'-', rest @ ..] = text.as_bytes() { rest } else { text.as_bytes() };
+        let (whole, rest) = digits.split_at(digits.iter().take_while(|byte| byte.is_ascii_digit()).count());
         // Nearly every number is this plain, and needs none of the slower work below.
-        if matches!(whole.as_bytes(), [b'0'] | [b'1'..=b'9', ..]) && are_digits(whole) {
-            if whole.len() == digits.len() {
-                return text.parse().ok().map(Self::whole);
-            }
-            if whole.len() < 16 && are_digits(fraction) && (mark == DecimalMark::Point || fraction.len() != 3)
+        match (whole, rest) {
+            ([b'0'] | [b'1'..=b'9', ..], []) => return text.parse().ok().map(Self::whole),
+            ([b'0'] | [b'1'..=b'9', ..], [b'.', fraction @ ..])
+                if mark == DecimalMark::Point
+                    && whole.len() < 16
+                    && fraction.iter().all(u8::is_ascii_digit) =>
             {
-                let value = text.parse().ok().filter(|_| mark == DecimalMark::Point)?;
-                return Some(Self { value, ..Self::default() });
+                return Some(Self { value: text.parse().ok()?, ..Self::default() });
             }
+            _ => {}
         }
         // Accounting programs put the minus last.
-        if let Some(amount) = text.strip_suffix('-').filter(|amount| !amount.ends_with('-')) {
+        if let Some(amount) =
+            text.strip_suffix('-').filter(|amount| amount.ends_with(|end: char| end.is_ascii_digit()))
+        {
             return Self::parse(&format!("-{amount}"), mark)
                 .map(|number| Self { is_formatted: true, ..number });
         }
@@ -127,7 +138,7 @@ impl Number {
         let has_exponent = text.contains(['e', 'E']);
         let is_code = written.is_zero_padded
             || (text.starts_with('+') && written.is_integer && text.len() > 7)
-            || (has_exponent && text.chars().all(char::is_alphanumeric) && text.len() > 4)
+            || (text.contains('E') && text.chars().all(char::is_alphanumeric) && text.len() > 4)
             || (!has_exponent && written.value.abs() >= EXACT_REAL);
         let currency = written.symbols.iter().copied().find(|symbol| CURRENCIES.contains(symbol));
         (!is_code).then(|| Self {
@@ -196,7 +207,7 @@ pub struct TypeTally {
 impl TypeTally {
     pub fn add(&mut self, cell: &RawCell, line: u64) {
         let is_text = self.words > ENOUGH_WORDS + (self.values - self.words);
-        if !is_text && (self.add_number(cell) || self.add_date(cell)) {
+        if !is_text && (self.add_iso_date(cell) || self.add_number(cell) || self.add_date(cell)) {
             return self.values += 1;
         }
         match cell {
@@ -216,9 +227,6 @@ impl TypeTally {
     }
 
     fn add_number(&mut self, cell: &RawCell) -> bool {
-        if matches!(cell, RawCell::Written(text) if is_iso(text)) {
-            return false;
-        }
         let with_point = cell.number(DecimalMark::Point);
         let with_comma = match with_point {
             Some(Number { integer: Some(_), is_formatted: false, .. }) => with_point,
@@ -226,18 +234,31 @@ impl TypeTally {
             Some(_) if self.numbers[1].count < self.values => None,
             _ => cell.number(DecimalMark::Comma),
         };
-        self.mark_matters |= with_point.zip(with_comma).is_some_and(|(a, b)| a.value != b.value);
-        for (numbers, number) in self.numbers.iter_mut().zip([with_point, with_comma]) {
-            number.into_iter().for_each(|number| numbers.add(number));
+        self.mark_matters |= matches!((with_point, with_comma), (Some(a), Some(b)) if a.value != b.value);
+        if let Some(number) = with_point {
+            self.numbers[0].add(number);
         }
-        with_point.or(with_comma).is_some()
+        if let Some(number) = with_comma {
+            self.numbers[1].add(number);
+        }
+        with_point.is_some() || with_comma.is_some()
+    }
+
+    fn add_iso_date(&mut self, cell: &RawCell) -> bool {
+        let RawCell::Written(text) = cell else { return false };
+        if !is_iso(text) {
+            return false;
+        }
+        self.dates = self.dates.map(|count| count + 1);
+        self.dates_with_time += u64::from(text.len() > 10);
+        true
     }
 
     fn add_date(&mut self, cell: &RawCell) -> bool {
         let RawCell::Written(text) = cell else { return false };
-        let dates = ORDERS.map(|order| iso_date(text, order));
+        let dates = ORDERS.map(|order| to_iso(text, order));
         let Some(date) = dates.iter().flatten().next() else { return false };
-        self.has_non_iso_dates |= matches!(date, Cow::Owned(_));
+        self.has_non_iso_dates = true;
         self.dates_with_time += u64::from(!is_iso_date(date));
         self.order_matters |= dates.iter().flatten().any(|other| other != date);
         for (count, date) in self.dates.iter_mut().zip(&dates) {
@@ -359,9 +380,8 @@ impl TypeTally {
 }
 
 fn is_iso(text: &str) -> bool {
-    let has_time =
-        || text.get(13..14) == Some(":") && text.ends_with(|end: char| end.is_ascii_digit() || end == 'Z');
-    text.get(..10).is_some_and(is_iso_date) && !text.starts_with("0000") && (text.len() == 10 || has_time())
+    let ends_well = matches!(text.as_bytes().get(10..), Some([] | [_, _, _, b':', .., b'0'..=b'9' | b'Z']));
+    ends_well && text.get(..10).is_some_and(is_iso_date) && text != "0000-00-00"
 }
 
 fn iso_date(text: &str, order: DateOrder) -> Option<Cow<'_, str>> {
