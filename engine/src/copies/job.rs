@@ -36,9 +36,8 @@ impl Job {
         tokio::spawn(async move {
             let _turn = turns.acquire().await;
             let mut outcome = running.run().await;
-            // The copy is only a cache, so one that is damaged is made anew.
-            if outcome.as_ref().is_err_and(|failure| failure.kind != Kind::Busy)
-                && running.status.borrow().file.is_none()
+            // The copy is only a cache, so one that is damaged or has been removed is made anew.
+            if outcome.as_ref().is_err_and(|failure| ![Kind::Busy, Kind::TooLarge].contains(&failure.kind))
                 && copy::remove(&copy.path).is_ok()
             {
                 outcome = running.run().await;

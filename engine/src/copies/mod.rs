@@ -10,10 +10,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use analysis::sql_text::identifier;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use worker::data_files::copy::Update;
-use worker::data_files::{DataFile, Depth, Entry};
+use worker::data_files::{CopiedTable, DataFile, Depth, Entry};
 use worker::database_file::Version;
 use worker::protocol::VERSION;
 use worker::{Context, Failure, Kind, Result, Source};
@@ -57,8 +58,8 @@ pub struct Prepared {
     pub source: Source,
     /// Each file that cannot be read, unless it is hidden, with the reason.
     pub unreadable: Vec<(DataFile, Failure)>,
-    /// For the tables that were needed: what was passed over or guessed.
-    pub doubts: Vec<(String, String)>,
+    /// What was left out or guessed in reading the tables and columns that the SQL uses.
+    pub notes: Vec<String>,
 }
 
 impl Copies {
@@ -160,19 +161,19 @@ impl State {
 
     fn prepared(&self, copy: &Path, source: &Source, files: &[DataFile], needs: &Needs) -> Result<Prepared> {
         let mut hidden = source.hidden.clone();
-        let (mut unreadable, mut doubts) = (Vec::new(), Vec::new());
+        let (mut unreadable, mut notes) = (Vec::new(), Vec::new());
         for file in files {
-            let entry = self.entry(file);
-            for pattern in hidden.iter_mut().filter(|pattern| needs::names_file(pattern, file)) {
-                pattern.other_tables.extend(entry.iter().flat_map(|entry| entry.tables.clone()));
+            for table in self.entry(file).iter().flat_map(|entry| &entry.tables) {
+                for pattern in hidden.iter_mut().filter(|pattern| needs::covers(pattern, file, table)) {
+                    pattern.other_tables.push(table.name.clone());
+                }
+                // A note may quote any part of its table.
+                if needs.has_name(&table.name)
+                    && !hidden.iter().any(|pattern| pattern.matches_table(&table.name))
+                {
+                    notes.extend(notes_on(table, needs));
+                }
             }
-            doubts.extend(
-                entry
-                    .iter()
-                    .flat_map(|entry| &entry.doubts)
-                    .filter(|(table, _)| needs.has_table(table))
-                    .cloned(),
-            );
             let Some(cause) = self.failure(file) else { continue };
             let failure = Failure {
                 message: format!("cannot read {}: {cause}", file.path.display()),
@@ -190,6 +191,16 @@ impl State {
             }
         }
         let source = Source { path: copy.into(), schema: source.schema.clone(), hidden, is_copy: true };
-        Ok(Prepared { source, unreadable, doubts })
+        Ok(Prepared { source, unreadable, notes })
     }
+}
+
+fn notes_on(table: &CopiedTable, needs: &Needs) -> impl Iterator<Item = String> {
+    table.doubts.iter().filter_map(|(column, doubt)| match column {
+        None => Some(format!("{}: {doubt}", identifier(&table.name))),
+        Some(column) if needs.has_name(column) || needs.has_name("*") => {
+            Some(format!("{}.{}: {doubt}", identifier(&table.name), identifier(column)))
+        }
+        Some(_) => None,
+    })
 }

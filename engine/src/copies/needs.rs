@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use analysis::text::composed;
 use worker::Pattern;
-use worker::data_files::{DataFile, Depth, Format, SHEET_SEPARATORS};
+use worker::data_files::{CopiedTable, DataFile, Depth, Format, SHEET_SEPARATORS};
 
 use crate::limits;
-use crate::served::stem;
 
 /// SQL that has one of these lists the tables.
 const LISTS_OF_TABLES: [&str; 3] = ["sqlite_master", "sqlite_schema", "pragma_table_list"];
@@ -49,7 +49,8 @@ impl Needs {
         Self { all_outlines: true, ..self }
     }
 
-    pub(super) fn has_table(&self, name: &str) -> bool {
+    /// Whether the SQL has this word.
+    pub(super) fn has_name(&self, name: &str) -> bool {
         self.tables.contains(&name.to_ascii_lowercase())
     }
 
@@ -64,7 +65,7 @@ impl Needs {
             let is_needed = (may_hide && is_json)
                 || (self.all_rows_if_few && (are_few || !file.is_in_folder))
                 || self.tables.iter().any(|table| file.could_have(table));
-            if is_needed && !(file.is_in_folder && is_hidden(file, hidden)) {
+            if is_needed && !is_hidden(file, hidden) {
                 return Some(Depth::Rows);
             }
             (self.all_outlines || may_hide).then_some(Depth::Outline)
@@ -73,18 +74,27 @@ impl Needs {
     }
 }
 
-/// A table's name may change when a file or a sheet is added. So a pattern for a file's stem covers all of its tables.
-pub(super) fn names_file(pattern: &Pattern, file: &DataFile) -> bool {
-    file.is_in_folder && (pattern.matches_table(&stem(&file.path)) || pattern.matches_table(&file.name))
+/// A table's name changes as files and sheets come and go. So a pattern covers it under any name that it could have.
+pub(super) fn covers(pattern: &Pattern, file: &DataFile, table: &CopiedTable) -> bool {
+    let names_sheet = |name: &String| {
+        let with_sheet = |separator| Some(format!("{name}{separator}{}", composed(table.sheet.as_ref()?)));
+        SHEET_SEPARATORS.into_iter().filter_map(with_sheet).any(|name| pattern.matches_table(&name))
+    };
+    file.possible_names.iter().any(|name| pattern.matches_table(name) || names_sheet(name))
 }
 
+/// Whether [`covers`] could be true for a table of a file that has not been read.
 pub(super) fn could_match(pattern: &Pattern, file: &DataFile) -> bool {
-    let could_be_a_sheet = |separator| pattern.could_match_table_from(&format!("{}{separator}", file.name));
+    let could_name_sheet = |name: &String| {
+        SHEET_SEPARATORS.iter().any(|separator| pattern.could_match_table_from(&format!("{name}{separator}")))
+    };
     !file.is_in_folder
-        || names_file(pattern, file)
-        || (file.is_workbook() && SHEET_SEPARATORS.into_iter().any(could_be_a_sheet))
+        || file
+            .possible_names
+            .iter()
+            .any(|name| pattern.matches_table(name) || (file.is_workbook() && could_name_sheet(name)))
 }
 
 pub(super) fn is_hidden(file: &DataFile, hidden: &[Pattern]) -> bool {
-    hidden.iter().any(|pattern| pattern.hides_table(&stem(&file.path)) || pattern.hides_table(&file.name))
+    hidden.iter().any(|pattern| file.possible_names.iter().any(|name| pattern.hides_table(name)))
 }

@@ -10,4 +10,4 @@ pub use crate::sources::patterns::check_patterns;
 pub use briefing::{Schema, schema};
 pub use questions::{Answer, Answered, NeedsSql, Question, ask};
 pub use save::{SavedResult, path_to_save, save};
-pub use sql::{Explanation, StoreRows, doubts, explain, query_store};
+pub use sql::{Explanation, StoreRows, explain, query_store};

@@ -41,6 +41,9 @@ pub struct Answered {
     pub sql: String,
     pub restatement: String,
     pub confidence: Confidence,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub notes: Vec<String>,
     #[serde(flatten)]
     pub findings: Report,
     #[serde(flatten)]
@@ -132,6 +135,7 @@ impl Inquiry<'_> {
             sql: fitted(&sql, budget.left() / 8),
             restatement: String::new(),
             confidence: Confidence::Medium,
+            notes: sql::notes(self.call, &self.database, &sql, budget).await?,
             findings: Report::default(),
             page: Page::default(),
         };

@@ -23,6 +23,9 @@ const NAME_BYTES: usize = 200;
 pub struct SavedResult {
     pub path: String,
     pub rows: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub notes: Vec<String>,
     #[serde(flatten)]
     pub findings: Report,
 }
@@ -76,8 +79,9 @@ pub async fn save(
     let task = Save { query, format, draft: draft.to_path_buf() };
     let mut result = SavedResult { path: path.display().to_string(), ..SavedResult::default() };
     let mut budget = call.budget();
-    budget.spend(&result);
     let database = find_database(call, database).await?;
+    result.notes = sql::notes(call, &database, &task.query.sql, budget).await?;
+    budget.spend(&result);
     let Checked { answer, findings } =
         sql::run(call, &database, &task.query.sql, Author::Caller, &task, budget).await?;
     (result.rows, result.findings) = (answer.rows, findings);

@@ -11,6 +11,7 @@ use worker::{Explained, Page, Params, Query, QueryFailure, Result, UnknownName};
 use crate::call::Call;
 use crate::copies::Needs;
 use crate::lessons::reading;
+use crate::served::Contents;
 use crate::sources::{self, AllowedDatabase, sql};
 use crate::workers::Checked;
 
@@ -53,19 +54,24 @@ pub async fn explain(call: &Call<'_>, database: Option<&str>, sql: &str) -> Resu
     Ok(Explanation { explained: answer, findings })
 }
 
-/// What was passed over or guessed in reading the data files behind some SQL, each with its table. This is for the
-/// owner, since it may quote what is hidden.
-pub async fn doubts(call: &Call<'_>, sql: &str) -> Result<Vec<(String, String)>> {
-    let (databases, mut doubts) = (sources::allowed(call).await?, Vec::new());
-    for source in sql::sources(&sources::pick(&databases, None)?, &databases, sql)? {
-        doubts.extend(
-            call.prepare(&source, &Needs::of_sql(sql))
-                .await?
-                .into_iter()
-                .flat_map(|prepared| prepared.doubts),
+/// What was left out or guessed in reading the data files behind some SQL. It takes up to an eighth of the budget.
+pub async fn notes(
+    call: &Call<'_>,
+    asked: &AllowedDatabase,
+    sql: &str,
+    budget: Budget,
+) -> Result<Vec<String>> {
+    let (mut notes, mut room) = (Vec::new(), Budget::new(budget.left() / 8));
+    if call.databases().await.iter().all(|database| matches!(database.contents, Contents::Sqlite)) {
+        return Ok(notes);
+    }
+    for source in sql::sources(asked, &sources::allowed(call).await?, sql)? {
+        notes.extend(
+            call.prepare(&source, &Needs::of_sql(sql)).await?.into_iter().flat_map(|prepared| prepared.notes),
         );
     }
-    Ok(doubts)
+    notes.retain(|note| room.take(note));
+    Ok(notes)
 }
 
 /// Finds a database for a call that uses no lessons. It reads the store only if no given name matches.

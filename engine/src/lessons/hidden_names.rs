@@ -28,7 +28,7 @@ impl HiddenNames {
             if !call.restrictions().allows_database(&database.name) {
                 hidden.forbidden_databases.push(database.name.clone());
             }
-            let patterns = patterns::for_database(call, database)?;
+            let patterns = patterns::for_database(call, database).await?;
             if patterns.iter().any(|pattern| pattern.must_match) || patterns::was_unreadable(call, database) {
                 let source = Source::new(database.path.clone(), patterns);
                 match call.inspect(source, &ListNames {}, call.budget()).await {

@@ -25,15 +25,19 @@ impl Excluded {
 
 pub struct Found {
     pub data_files: Vec<DataFile>,
-    pub sqlite_files: Vec<PathBuf>,
+    /// Each with its possible names.
+    pub sqlite_files: Vec<(PathBuf, Vec<String>)>,
 }
 
-pub fn list(folder: &Path, excluded: &Excluded) -> Result<Found> {
+/// `others` are passed over. A file or a folder that was also given by itself has only that name, and its restrictions.
+pub fn list<'a>(folder: &Path, others: impl Iterator<Item = &'a PathBuf>) -> Result<Found> {
     let (root, mut ignored) = (paths::canonical(folder)?, GitIgnore::of(folder)?);
-    let own_files: Vec<PathBuf> = excluded.0.iter().filter_map(|own| paths::canonical(own).ok()).collect();
+    let others: Vec<PathBuf> = others.filter_map(|other| paths::canonical(other).ok()).collect();
     let mut is_listed = |found: &DirEntry| {
         let relative = found.path().strip_prefix(&root).unwrap_or(found.path());
-        found.depth() == 0 || !(is_hidden(relative) || ignored.has(relative, found.file_type().is_dir()))
+        let is_other = others.iter().any(|other| other == found.path());
+        found.depth() == 0
+            || !(is_other || is_hidden(relative) || ignored.has(relative, found.file_type().is_dir()))
     };
     let (mut data, mut sqlite_files) = (Vec::new(), Vec::new());
     let mut walk = WalkDir::new(&root).into_iter();
@@ -65,7 +69,7 @@ pub fn list(folder: &Path, excluded: &Excluded) -> Result<Found> {
             continue;
         }
         // The target of a link is either outside, passed over, or listed by its own name.
-        if !found.file_type().is_file() || own_files.iter().any(|own| own == found.path()) {
+        if !found.file_type().is_file() {
             continue;
         }
         match Stamp::of_path(found.path()) {
@@ -78,10 +82,22 @@ pub fn list(folder: &Path, excluded: &Excluded) -> Result<Found> {
     }
     sqlite_files.sort();
     data.sort_by(|(a, _), (b, _)| a.cmp(b));
-    let (files, stamps): (Vec<_>, Vec<_>) = data.into_iter().unzip();
-    let names = names::assign(&root, &files, &[]);
-    let file = |((path, stamp), name)| DataFile { path, stamp, name, is_in_folder: true };
-    Ok(Found { data_files: files.into_iter().zip(stamps).zip(names).map(file).collect(), sqlite_files })
+    let possible: Vec<_> = data.iter().map(|(path, _)| names::possible(&root, path)).collect();
+    let named = names::assign(&possible, &[]).into_iter().zip(possible);
+    let file = |((path, stamp), (name, possible_names))| DataFile {
+        path,
+        stamp,
+        name,
+        possible_names,
+        is_in_folder: true,
+    };
+    Ok(Found {
+        data_files: data.into_iter().zip(named).map(file).collect(),
+        sqlite_files: sqlite_files
+            .into_iter()
+            .map(|path| (path.clone(), names::possible(&root, &path)))
+            .collect(),
+    })
 }
 
 /// Office keeps a `~$NAME` beside each open workbook, and Windows a `Thumbs.db` beside pictures.

@@ -11,7 +11,7 @@ use worker::database_file::{Stamp, check_database_file, is_sqlite};
 use worker::{Context, Failure, Pattern, Result};
 
 pub use folder::Excluded;
-pub use names::stem;
+use names::stem;
 
 #[derive(Clone)]
 pub struct Database {
@@ -19,7 +19,7 @@ pub struct Database {
     pub path: PathBuf,
     /// The name was given with `NAME=`, and is not just the file's stem.
     pub is_named_by_user: bool,
-    /// For a file in a folder, its stem and the folder's name. A `--hide` pattern for either applies to it, so a new
+    /// For a file in a folder, each name that it could get, and the folder's. A `--hide` pattern for any applies to it, so a new
     /// file that changes its name cannot reveal anything.
     other_names: Vec<String>,
     pub(crate) contents: Contents,
@@ -55,6 +55,10 @@ impl Database {
         check_database_file(&self.path).map(drop)
     }
 
+    pub(crate) fn is_in_folder(&self) -> bool {
+        !self.other_names.is_empty()
+    }
+
     pub(crate) fn is_subject_to(&self, pattern: &Pattern) -> bool {
         [&self.name].into_iter().chain(&self.other_names).any(|name| pattern.applies_to(name))
     }
@@ -74,29 +78,29 @@ pub fn list(given: &[Database], excluded: &Excluded) -> Arc<[Database]> {
                 .push(Database { contents: contents_of_file(&database.path, excluded), ..database.clone() });
             continue;
         }
-        let (contents, sqlite_files) = match folder::list(&database.path, excluded)
-            .context(format_args!("cannot read the folder {}", database.path.display()))
-        {
-            Ok(found) => (Contents::Files(found.data_files.into()), found.sqlite_files),
-            Err(failure) => (Contents::Unlisted(failure), Vec::new()),
-        };
+        let (contents, sqlite_files) =
+            match folder::list(&database.path, given.iter().map(|other| &other.path).chain(&excluded.0))
+                .context(format_args!("cannot read the folder {}", database.path.display()))
+            {
+                Ok(found) => (Contents::Files(found.data_files.into()), found.sqlite_files),
+                Err(failure) => (Contents::Unlisted(failure), Vec::new()),
+            };
         if sqlite_files.is_empty() || !matches!(&contents, Contents::Files(files) if files.is_empty()) {
             databases.push(Database { contents, ..database.clone() });
         }
         let taken: Vec<&str> = given.iter().chain(&databases).map(|other| other.name.as_str()).collect();
-        let names = names::assign(&database.path, &sqlite_files, &taken);
-        for (path, name) in sqlite_files.into_iter().zip(names) {
-            // A file that was also given by itself has that name, and that name's restrictions.
-            if !given.iter().any(|own| own.path.canonicalize().ok() == path.canonicalize().ok()) {
-                let other_names = vec![stem(&path), database.name.clone()];
-                databases.push(Database {
-                    name,
-                    path,
-                    is_named_by_user: false,
-                    other_names,
-                    contents: Contents::Sqlite,
-                });
-            }
+        let (paths, possible): (Vec<_>, Vec<_>) = sqlite_files.into_iter().unzip();
+        for ((path, name), mut other_names) in
+            paths.into_iter().zip(names::assign(&possible, &taken)).zip(possible)
+        {
+            other_names.push(database.name.clone());
+            databases.push(Database {
+                name,
+                path,
+                is_named_by_user: false,
+                other_names,
+                contents: Contents::Sqlite,
+            });
         }
     }
     databases.into()
@@ -108,7 +112,16 @@ pub(crate) fn contents_of_file(path: &Path, excluded: &Excluded) -> Contents {
     match is_data.then(|| Stamp::of_path(path)) {
         Some(Ok(stamp)) => {
             let name = DataFile::allowed_name(&stem(path));
-            Contents::Files([DataFile { path: path.into(), stamp, name, is_in_folder: false }].into())
+            Contents::Files(
+                [DataFile {
+                    path: path.into(),
+                    stamp,
+                    name,
+                    possible_names: Vec::new(),
+                    is_in_folder: false,
+                }]
+                .into(),
+            )
         }
         _ => Contents::Sqlite,
     }

@@ -40,7 +40,7 @@ pub async fn allowed(call: &Call<'_>) -> Result<Vec<AllowedDatabase>> {
     let mut allowed = Vec::new();
     for database in call.databases().await.iter() {
         if call.restrictions().allows_database(&database.name) {
-            let hidden = patterns::for_database(call, database)?;
+            let hidden = patterns::for_database(call, database).await?;
             allowed.push(AllowedDatabase::of(database.clone(), hidden));
         }
     }
@@ -61,7 +61,7 @@ pub async fn store(call: &Call<'_>) -> Result<AllowedDatabase> {
     {
         if call.restrictions().allows_database(&database.name) {
             patterns::check_callers_patterns(call).await?;
-            hidden.extend(patterns::for_database(call, database)?);
+            hidden.extend(patterns::for_database(call, database).await?);
         } else {
             hidden.push(Pattern::every_table());
         }

@@ -16,13 +16,19 @@ fn matched_patterns<'a>(call: &'a Call) -> MutexGuard<'a, HashMap<String, Patter
     call.engine.matched_patterns.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn for_database(call: &Call, database: &Database) -> Result<Vec<Pattern>> {
-    let mut patterns = Vec::new();
+pub async fn for_database(call: &Call<'_>, database: &Database) -> Result<Vec<Pattern>> {
+    let (mut patterns, served) =
+        (Vec::new(), if database.is_in_folder() { &call.databases().await[..] } else { &[] });
     for text in &call.restrictions().hidden {
         let mut pattern = Pattern::parse(text)?;
-        if database.is_subject_to(&pattern) {
-            let matches = matched_patterns(call);
-            pattern.must_match = matches.get(text).is_none_or(|tried| tried.matched.contains(&database.name));
+        let matches = matched_patterns(call);
+        let matched = matches.get(text).map(|tried| &tried.matched);
+        // A file that has left a folder's list may be this one, renamed.
+        let is_gone = |name: &String| served.iter().all(|other| other.name != *name);
+        if database.is_subject_to(&pattern)
+            || (database.is_in_folder() && matched.is_some_and(|names| names.iter().any(is_gone)))
+        {
+            pattern.must_match = matched.is_none_or(|names| names.contains(&database.name));
             patterns.push(pattern);
         }
     }

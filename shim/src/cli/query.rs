@@ -50,26 +50,24 @@ pub fn run(arguments: &QueryArguments) -> Result<()> {
 }
 
 async fn answer(call: &Call<'_>, arguments: &QueryArguments, output: &Output) -> Result<()> {
-    let findings = match &arguments.output {
+    let (notes, findings) = match &arguments.output {
         Some(file) => save(call, &arguments.sql, file, output).await?,
         None => print(call, &arguments.sql, output).await?,
     };
-    for (table, doubt) in databases::doubts(call, &arguments.sql).await? {
-        output.remark(&format!("note: in {}, {doubt}", wording::name(&table)));
-    }
+    notes.iter().for_each(|note| output.remark(&format!("note: {note}")));
     findings.warnings.iter().for_each(|warning| output.remark(&format!("warning: {warning}")));
     findings.suggested_sql.iter().for_each(|sql| output.remark(&format!("suggested_sql: {sql}")));
     findings.unchecked.iter().for_each(|unchecked| output.remark(&format!("unchecked: {unchecked}")));
     Ok(())
 }
 
-async fn save(call: &Call<'_>, sql: &str, file: &Path, output: &Output) -> Result<Report> {
+async fn save(call: &Call<'_>, sql: &str, file: &Path, output: &Output) -> Result<(Vec<String>, Report)> {
     let saved = with_progress(call, databases::save(call, None, sql, None, &paths::resolve(file)?)).await?;
     output.line(&format!("Saved {} in {}.", counted(saved.rows, "row", "rows"), file.display()))?;
-    Ok(saved.findings)
+    Ok((saved.notes, saved.findings))
 }
 
-async fn print(call: &Call<'_>, sql: &str, output: &Output) -> Result<Report> {
+async fn print(call: &Call<'_>, sql: &str, output: &Output) -> Result<(Vec<String>, Report)> {
     let page = PageRequest { limit: Some(usize::MAX), cursor: None };
     let question = Question { database: None, question: None, sql: Some(sql.into()), params: None, page };
     let Answer::Answered(answered) = with_progress(call, databases::ask(call, question)).await? else {
@@ -81,14 +79,14 @@ async fn print(call: &Call<'_>, sql: &str, output: &Output) -> Result<Report> {
     } else {
         output.bytes(table(&answered.page.columns, &rows, output.is_terminal).as_bytes())?;
     }
-    let Answered { page, findings, .. } = answered;
+    let Answered { page, notes, findings, .. } = answered;
     if page.next_cursor.is_some() {
         output.remark(&format!(
             "warning: these are only the first {} rows; --output FILE saves them all",
             HumanCount(rows.len() as u64)
         ));
     }
-    Ok(findings)
+    Ok((notes, findings))
 }
 
 async fn with_progress<T>(call: &Call<'_>, work: impl Future<Output = T>) -> T {

@@ -42,8 +42,11 @@ fn a_later_server_uses_the_copy_until_the_file_changes_or_goes() {
         0o600
     );
 
-    write(&folder, "t.csv", "a\n1\n2\n");
-    assert_eq!(count(), 2);
+    // Each command cleans up the old copy while it reads the new file.
+    for rows in (2..12).rev() {
+        write(&folder, "t.csv", "a\n".to_owned() + &"1\n".repeat(rows));
+        assert_eq!(count(), rows);
+    }
     let mut client = Client::start(&folder, &["t.csv"]);
     for damage in [std::fs::remove_file, |copy| std::fs::write(copy, "not a database")] {
         assert_eq!(client.query(COUNT)["rows"], json!([[2]]));

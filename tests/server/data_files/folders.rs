@@ -116,6 +116,29 @@ fn what_is_hidden_stays_hidden_as_files_come_and_go() {
 }
 
 #[test]
+fn no_new_name_and_no_second_way_in_reveals_what_is_hidden() {
+    let folder = Folder::new();
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    for sheet in ["pay", "rooms"] {
+        workbook.add_worksheet().set_name(sheet).unwrap().write_column(0, 0, ["x", sheet]).unwrap();
+    }
+    write(&folder, "data/a/book.xlsx", workbook.save_to_buffer().unwrap());
+    write(&folder, "data/private/bonus.csv", "x\n1\n");
+    for name in ["data/a/hr.db", "data/private/hr.db"] {
+        folder.database(name, "CREATE TABLE staff(name, salary)");
+    }
+    let mut client =
+        Client::start(&folder, &["data", "own=data/private", "--hide", "book_pay,hr:staff.salary,own:bonus"]);
+    assert_has(&client.query_error("SELECT * FROM bonus"), "no such table");
+
+    write(&folder, "data/book.xlsx", workbook.save_to_buffer().unwrap());
+    std::fs::rename(folder.join("data/a/hr.db"), folder.join("data/a/people.db")).unwrap();
+    assert_eq!(table_names(&mut client), ["book_a_rooms", "book_rooms"]);
+    client.query("SELECT name FROM people.staff");
+    assert_has(&client.query_error("SELECT salary FROM people.staff"), "no such column");
+}
+
+#[test]
 fn a_key_gets_only_its_databases_and_never_the_keys_file() {
     let folder = Folder::new();
     write(&folder, "orders.csv", "id\n1\n");

@@ -38,6 +38,42 @@ fn dialects_and_encodings_of_text_give_the_same_rows() {
 }
 
 #[test]
+fn a_comma_in_the_values_is_not_taken_for_the_delimiter() {
+    for (name, text, first_rows) in [
+        (
+            "t.csv",
+            "Umsatz, 2026\nStadt;Betrag\nKöln;1.200,5\nBonn;80,25\nUlm;8,5\n",
+            json!([["Stadt", "Betrag"], ["Köln", 1200.5]]),
+        ),
+        ("t.csv", "Name;Betrag, EUR\nA;1,5\nB;2,5\n", json!([["Name", "Betrag, EUR"], ["A", 1.5]])),
+        ("t.csv", "id,tags\n1,a;b\n2,c;d\n", json!([["id", "tags"], [1, "a;b"]])),
+        ("t.csv", "Betrag\n12,5\n13,75\n", json!([["Betrag"], [12.5]])),
+        ("t.csv", "name\nDoe, Jane\nLee, Ann\n", json!([["name"], ["Doe, Jane"]])),
+        ("t.tsv", "a\tb, c\nx\ty, z\n", json!([["a", "b, c"], ["x", "y, z"]])),
+        ("t.tsv", "a\tb\n1\t\"x\n2\t5\"\n", json!([["a", "b"], [1, "\"x"]])),
+    ] {
+        assert_eq!(json!(read(name, text).0.as_array().unwrap()[..2]), first_rows, "{text}");
+    }
+}
+
+#[test]
+fn a_legacy_encoding_is_told_from_the_text() {
+    for (bytes, value) in [
+        (&b"\xa35.50"[..], json!(5.5)),
+        (
+            b"\xcc\xee\xf1\xea\xe2\xe0 \xe8 \xcd\xee\xe2\xee\xf1\xe8\xe1\xe8\xf0\xf1\xea",
+            json!("Москва и Новосибирск"),
+        ),
+        (b"\x93\x8c\x8b\x9e\x82\xcc\x82\xb7\x82\xb5", json!("東京のすし")),
+        (b"\xa3\xf3d\x9f i Bia\xb3ystok, Gda\xf1sk", json!("Łódź i Białystok, Gdańsk")),
+    ] {
+        let (rows, notes) = read("t.csv", [b"a,b\nx,\"", bytes, b"\"\n"].concat());
+        assert_eq!(rows[1][1], value);
+        assert_has(&notes, "the encoding was taken to be");
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_read_whole_is_refused_with_its_cause() {
     let wide = (0..2001).map(|number| format!("c{number}")).collect::<Vec<_>>().join(",");
     for (name, content, cause) in [

@@ -13,7 +13,7 @@ use analysis::text::composed;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
-use super::file::{DataFile, Depth, Entry, SHEET_SEPARATORS};
+use super::file::{CopiedTable, DataFile, Depth, Entry, SHEET_SEPARATORS};
 use super::load::{Loaded, load};
 use crate::base::paths::with_suffix;
 use crate::base::{Context, Failure, Result};
@@ -76,14 +76,14 @@ pub(crate) fn update(task: &Update, begin_file: impl Fn(usize), progress: &Atomi
     Ok(Updated { entries: copy.entries()?, failures })
 }
 
-/// Drops the tables of the files that have changed or gone, and removes the copy if that leaves none.
+/// Drops the tables of the files that have changed or gone, and removes the copy if all of its files have gone.
 pub fn drop_outdated(path: &Path) -> Result<()> {
     let connection = Connection::open_with_flags(":memory:", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let copy = Copy::attach(connection, path, Duration::ZERO)?;
-    let had_entries = !copy.entries()?.is_empty();
-    let is_current =
-        |entry: &Entry| Stamp::of_path(&entry.file.path).is_ok_and(|now| now == entry.file.stamp);
-    if had_entries && copy.retain(is_current)?.is_empty() {
+    let entries = copy.entries()?;
+    copy.retain(|entry| Stamp::of_path(&entry.file.path).is_ok_and(|now| now == entry.file.stamp))?;
+    // If a file has only changed, a worker may be reading it into this copy now.
+    if !entries.is_empty() && entries.iter().all(|entry| !entry.file.path.exists()) {
         drop(copy);
         remove(path)?;
     }
@@ -108,6 +108,8 @@ impl Copy {
         connection.busy_timeout(lock_wait)?;
         let attached = connection.execute("ATTACH ?1 AS copy", [path.to_string_lossy()]);
         attached.context(format_args!("cannot open the copy {}", path.display()))?;
+        // A dropped table's definition may quote its file.
+        connection.execute_batch("PRAGMA copy.secure_delete = FAST")?;
         Ok(Self(connection))
     }
 
@@ -134,7 +136,7 @@ impl Copy {
 
     fn drop_entry(&self, entry: &Entry) -> Result<()> {
         for table in &entry.tables {
-            self.0.execute(&format!("DROP TABLE IF EXISTS copy.{}", identifier(table)), [])?;
+            self.0.execute(&format!("DROP TABLE IF EXISTS copy.{}", identifier(&table.name)), [])?;
         }
         self.0.execute(
             &format!("DELETE FROM copy.{ENTRIES} WHERE path = ?1"),
@@ -161,22 +163,27 @@ impl Copy {
                 continue;
             }
             let names = table_names(file, tables, all);
-            let has_name = |table: &String| names.iter().any(|name| name.eq_ignore_ascii_case(table));
+            let has_name =
+                |table: &CopiedTable| names.iter().any(|name| name.eq_ignore_ascii_case(&table.name));
             for earlier in entries
                 .extract_if(.., |entry| entry.file.path == file.path || entry.tables.iter().any(has_name))
             {
                 self.drop_entry(&earlier)?;
             }
-            let mut entry = Entry { file: (*file).clone(), depth, tables: names.clone(), doubts: Vec::new() };
-            for (name, Loaded { design, rows, .. }) in names.iter().zip(tables) {
+            let mut entry = Entry { file: (*file).clone(), depth, tables: Vec::new() };
+            for (name, Loaded { sheet, design, rows }) in names.iter().zip(tables) {
                 let table = format!("copy.{}", identifier(name));
                 self.0.execute(&format!("CREATE TABLE {table}{}", design.definition(depth)), [])?;
                 if let Some(rows) = rows {
                     self.0.execute_batch(&format!(
                         "INSERT INTO {table} SELECT * FROM main.{rows}; DROP TABLE main.{rows}"
                     ))?;
-                    entry.doubts.extend(design.doubts.iter().map(|doubt| (name.clone(), doubt.clone())));
                 }
+                entry.tables.push(CopiedTable {
+                    name: name.clone(),
+                    sheet: sheet.clone(),
+                    doubts: design.doubts.clone(),
+                });
             }
             let row = (file.path.to_string_lossy(), serde_json::to_string(&entry)?);
             self.0.execute(&format!("INSERT INTO copy.{ENTRIES} VALUES (?1, ?2)"), row)?;

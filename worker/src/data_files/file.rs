@@ -15,6 +15,8 @@ pub struct DataFile {
     pub stamp: Stamp,
     /// The name of its table. The tables of a workbook in a folder start with it.
     pub name: String,
+    /// Every name that it could get, as other files come and go.
+    pub possible_names: Vec<String>,
     /// The sheets of a workbook that is not in a folder keep their own names.
     pub is_in_folder: bool,
 }
@@ -78,7 +80,13 @@ pub enum Depth {
 pub struct Entry {
     pub file: DataFile,
     pub depth: Depth,
-    pub tables: Vec<String>,
-    /// What was passed over or guessed, each with its table. The schema has these too.
-    pub doubts: Vec<(String, String)>,
+    pub tables: Vec<CopiedTable>,
+}
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct CopiedTable {
+    pub name: String,
+    pub sheet: Option<String>,
+    /// What was passed over or guessed, each with its column if it is about one. The schema has these too.
+    pub doubts: Vec<(Option<String>, String)>,
 }

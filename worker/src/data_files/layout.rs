@@ -50,6 +50,10 @@ impl<'a> Row<'a> {
         Some(&self.cells[index].1)
     }
 
+    fn has_only_words(&self) -> bool {
+        self.cells.iter().all(|(_, cell)| cell.is_word())
+    }
+
     fn is_labelled_total(&self) -> bool {
         let Some((_, RawCell::Written(label))) = self.cells.first() else { return false };
         let mut words = label.split([' ', ':']).take(2);
@@ -143,13 +147,16 @@ impl<'t, 'a> Layout<'t, 'a> {
         let Some(mut head) = self.head.take().filter(|head| !head.is_empty()) else { return Ok(()) };
         self.body = body_columns(&head);
         let mut start = self.start_of_table(&head);
-        // If data follows, the last row of the title is a header that names only some columns.
-        if start > 0
-            && head[start - 1].cells.len() > 1
-            && !head[start].follows_gap
-            && !is_header(&head[start], &head[start + 1..])
-        {
-            start -= 1;
+        // The last row of the title may be a header that names only some columns, as pandas leaves out the index.
+        if start > 0 && !head[start].follows_gap {
+            let (above, first, below) = (&head[start - 1], &head[start], &head[start + 1..]);
+            let lacks_only_the_first =
+                above.cells.iter().map(|(position, _)| position).eq(self.body.iter().skip(1));
+            if (above.cells.len() > 1 && !is_header(first, below))
+                || (lacks_only_the_first && !is_surely_header(first, below))
+            {
+                start -= 1;
+            }
         }
         if start > 0 {
             self.table.doubts.push(left_out("a title", &head[..start]));
@@ -172,6 +179,15 @@ impl<'t, 'a> Layout<'t, 'a> {
         let candidates = &head[..head.len().min(NOTE_ROWS + 1)];
         let Some(first_dense) = candidates.iter().position(|row| !self.is_sparse(row)) else { return 0 };
         let is_full = |row: &Row| self.body.iter().all(|&position| row.cell(position).is_some());
+        // Details such as `Account,12345` may be as wide as the table below them.
+        if let Some(apart) =
+            candidates.iter().position(|row| row.follows_gap && row.number > head[first_dense].number)
+            && !head[first_dense].has_only_words()
+            && is_full(&head[apart])
+            && is_surely_header(&head[apart], &head[apart + 1..])
+        {
+            return apart;
+        }
         let Some(full) = candidates.iter().position(is_full).filter(|&full| full > first_dense) else {
             // The header of a table whose rows are mostly empty is fuller than the body.
             return first_dense;
@@ -182,7 +198,7 @@ impl<'t, 'a> Layout<'t, 'a> {
         };
         let stands_apart =
             row.follows_gap || self.is_sparse(above) || row.cells.iter().any(names_new_numbers);
-        if stands_apart && row.cells.iter().all(|(_, cell)| cell.is_word()) { full } else { first_dense }
+        if stands_apart && row.has_only_words() { full } else { first_dense }
     }
 
     /// Whether the row fills half of the body's columns, or fewer.
@@ -195,7 +211,7 @@ impl<'t, 'a> Layout<'t, 'a> {
     /// The index of the first footnote in the tail, or the tail's length.
     fn start_of_footnote(&self) -> usize {
         let is_foreign = |(position, cell): &(usize, RawCell)| match self.table.tallies.get(*position) {
-            Some(tally) if !tally.is_empty() => tally.has_no_words() && cell.is_word(),
+            Some(tally) if !tally.is_empty() => tally.has_no_words() && is_prose(cell),
             _ => self.header.cell(*position).is_none(),
         };
         let is_note = |row: &Row| {
@@ -204,7 +220,6 @@ impl<'t, 'a> Layout<'t, 'a> {
                 || (row.follows_gap && row.cells[0].1.is_word())
         };
         let Some(first) = self.tail.iter().position(is_note) else { return self.tail.len() };
-        let has_only_words = |row: &&Row| row.cells.iter().all(|(_, cell)| cell.is_word());
         if self.has_sparse_rows {
             // Sparse rows are ordinary here, so each footnote must show that it is one.
             return self.tail.iter().rposition(|row| !is_note(row)).map_or(0, |last| last + 1);
@@ -212,7 +227,11 @@ impl<'t, 'a> Layout<'t, 'a> {
         // A note that strays into a column of numbers may have begun in a column of text.
         let may_begin_above = !self.tail[first].follows_gap && !self.tail[first].reads_as_note();
         first
-            - self.tail[..first].iter().rev().take_while(|row| may_begin_above && has_only_words(row)).count()
+            - self.tail[..first]
+                .iter()
+                .rev()
+                .take_while(|row| may_begin_above && row.has_only_words())
+                .count()
     }
 
     /// Passes on the oldest rows of the tail.
@@ -260,6 +279,16 @@ fn has_no_words(rows: &[Row], position: usize) -> bool {
     2 * cells.iter().filter(|cell| cell.is_word()).count() < cells.len()
 }
 
+/// A code such as `X3` among numbers is more likely data than a note.
+fn is_prose(cell: &RawCell) -> bool {
+    let text = cell.text();
+    cell.is_word() && (text.contains(' ') || !text.contains(|letter: char| letter.is_ascii_digit()))
+}
+
+fn is_surely_header(row: &Row, below: &[Row]) -> bool {
+    row.has_only_words() && row.cells.iter().any(|(position, _)| has_no_words(below, *position))
+}
+
 /// A first row is data only if it has numbers or dates wherever the rows below do, and those are no likely labels.
 fn is_header(first: &Row, below: &[Row]) -> bool {
     if below.is_empty() {
@@ -270,20 +299,17 @@ fn is_header(first: &Row, below: &[Row]) -> bool {
     let is_year = |cell: &RawCell| cell.text().parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
     let is_unlike_its_column = |(position, cell): &&(usize, RawCell)| {
         let mut column = below.iter().filter_map(|row| row.cell(*position)).filter(|cell| !cell.is_marker());
-        cell.is_word()
-            || (is_year(cell)
-                && 2 * column.clone().filter(|cell| is_year(cell)).count() < column.clone().count())
+        (is_year(cell) && 2 * column.clone().filter(|cell| is_year(cell)).count() < column.clone().count())
             || (cell.is_date() && !column.any(RawCell::is_date))
     };
     let numbers: Option<Vec<i64>> = typed.iter().map(|(_, cell)| cell.text().parse().ok()).collect();
+    // As in `size, 36, 38, 40`, or the `0, 1, 2` of pandas.
     let counts_up = numbers.is_some_and(|numbers| {
-        let could_be_data =
-            numbers.first() != Some(&0) && typed.len() == below.first().map_or(0, |row| row.cells.len());
-        numbers.len() > 2
-            && !could_be_data
-            && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]))
+        let steps: Vec<_> = numbers.windows(2).map(|pair| pair[1].checked_sub(pair[0])).collect();
+        let could_be_data = numbers.first() != Some(&0) && typed.len() == below[0].cells.len();
+        steps.len() > 1 && !could_be_data && steps.iter().all(|&step| step == steps[0] && step > Some(0))
     });
-    typed.iter().all(|(_, cell)| cell.is_marker()) || counts_up || typed.iter().any(is_unlike_its_column)
+    counts_up || typed.iter().any(|(_, cell)| cell.is_word()) || typed.iter().all(is_unlike_its_column)
 }
 
 fn left_out(what: &str, rows: &[Row]) -> String {

@@ -98,7 +98,7 @@ fn load_once(path: &Path, depth: Depth, scratch: &Connection, progress: &AtomicU
         tables.push(Loaded { sheet, design, rows });
     }
     if tables.is_empty() {
-        fail!(Invalid, "it is empty, or has no column; check that it was saved whole");
+        fail!(Invalid, "it is empty, so it has no columns to query; check that it was saved whole");
     }
     Ok(tables)
 }

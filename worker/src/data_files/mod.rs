@@ -22,5 +22,5 @@ mod quotes;
 mod table;
 mod workbook;
 
-pub use file::{DataFile, Depth, Entry, Format, SHEET_SEPARATORS};
+pub use file::{CopiedTable, DataFile, Depth, Entry, Format, SHEET_SEPARATORS};
 pub(crate) use table::unique_names;

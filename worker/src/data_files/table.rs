@@ -86,12 +86,12 @@ impl<'a> TableBuilder<'a> {
 
         let names = unique_names(positions.iter().map(|&position| (position, self.names[position].as_str())));
         let conventions = Conventions::of(&self.tallies, self.has_semicolons);
-        let mut design =
-            Design { plan: Plan::new(), columns: Vec::new(), remarks: self.remarks, doubts: self.doubts };
-        design.remarks.extend(design.doubts.clone());
+        let doubts = self.doubts.iter().map(|doubt| (None, doubt.clone())).collect();
+        let remarks = [self.remarks, self.doubts].concat();
+        let mut design = Design { plan: Plan::new(), columns: Vec::new(), remarks, doubts };
         for (position, name) in positions.into_iter().zip(names) {
             let mut typing = self.tallies[position].typing(&name, conventions);
-            design.doubts.extend(typing.doubt.iter().map(|doubt| format!("{}: {doubt}", identifier(&name))));
+            design.doubts.extend(typing.doubt.clone().map(|doubt| (Some(name.clone()), doubt)));
             typing.conversions.extend(typing.doubt);
             design.plan.push((position, typing.column_type));
             design.columns.push((name, typing.conversions));
@@ -138,8 +138,8 @@ pub struct Design {
     pub plan: Plan,
     /// The name of each column, and the remarks on it.
     columns: Vec<(String, Vec<String>)>,
-    pub remarks: Vec<String>,
-    pub doubts: Vec<String>,
+    remarks: Vec<String>,
+    pub doubts: Vec<(Option<String>, String)>,
 }
 
 impl Design {

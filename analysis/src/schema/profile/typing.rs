@@ -25,6 +25,10 @@ const EXACT_REAL: f64 = (1_u64 << 53) as f64;
 /// A column with this many more words than other values is text, and its further cells are not parsed.
 const ENOUGH_WORDS: u64 = 1000;
 
+/// In a column with such a name, 1.10 is not 1.1.
+const DOTTED_NUMBERINGS: &[&str] =
+    &["version", "ver", "release", "section", "chapter", "period", "code", "id"];
+
 /// 1980 to 2050, in days since 1899.
 const SPREADSHEET_DATES: std::ops::Range<f64> = 29_000.0..55_000.0;
 
@@ -137,6 +141,7 @@ impl Number {
         let written = WrittenNumber::with_mark(text, mark)?;
         let has_exponent = text.contains(['e', 'E']);
         let is_code = written.is_zero_padded
+            || text.parse::<std::net::Ipv4Addr>().is_ok()
             || (text.starts_with('+') && written.is_integer && text.len() > 7)
             || (text.contains('E') && text.chars().all(char::is_alphanumeric) && text.len() > 4)
             || (!has_exponent && written.value.abs() >= EXACT_REAL);
@@ -305,12 +310,13 @@ impl TypeTally {
     pub fn typing(&self, name: &str, conventions: Conventions) -> Typing {
         let mut typing = Typing::default();
         let (marks, orders) = (self.marks(), self.orders());
-        if !marks.is_empty() {
+        let is_named = |names: &[&str]| words_of_name(name).iter().any(|word| names.contains(&word.as_str()));
+        if !marks.is_empty() && self.numbers[0].has_fractions && is_named(DOTTED_NUMBERINGS) {
+            return typing;
+        } else if !marks.is_empty() {
             self.as_numbers(&marks, conventions, &mut typing);
             let mean = self.numbers[0].sum / self.values as f64;
-            if SPREADSHEET_DATES.contains(&mean)
-                && words_of_name(name).iter().any(|word| ["date", "day"].contains(&word.as_str()))
-            {
+            if SPREADSHEET_DATES.contains(&mean) && is_named(&["date", "day"]) {
                 typing.doubt = Some(
                     "kept as numbers, which may be a spreadsheet's dates: date(x + 2415018.5) converts those"
                         .into(),
@@ -344,12 +350,15 @@ impl TypeTally {
 
     fn as_numbers(&self, marks: &[DecimalMark], conventions: Conventions, typing: &mut Typing) {
         let is_open = marks.len() > 1 && self.mark_matters;
-        let mark = if is_open { conventions.mark.unwrap_or(conventions.likely_mark) } else { marks[0] };
+        // Without semicolons, a plain `1.250` stays as it is. Another column's `1,2` may be a list.
+        let is_plain = conventions.likely_mark == DecimalMark::Point && !self.numbers[0].is_formatted;
+        let agreed = conventions.mark.filter(|_| !is_plain);
+        let mark = if is_open { agreed.unwrap_or(conventions.likely_mark) } else { marks[0] };
         let numbers = &self.numbers[mark as usize];
         typing.column_type =
             if numbers.has_fractions { ColumnType::Real(mark) } else { ColumnType::Integer(mark) };
         let example = if mark == DecimalMark::Point { "1,234.5" } else { "1.234,5" };
-        if is_open && conventions.mark.is_none() && numbers.is_formatted {
+        if is_open && conventions.mark != Some(mark) && (numbers.is_formatted || conventions.mark.is_some()) {
             typing.doubt =
                 Some(format!("its separators could be read in two ways, and were read as in {example}"));
         } else if numbers.is_formatted {
