@@ -26,7 +26,8 @@ struct Fixture {
 impl Fixture {
     fn new(sql: &str) -> Self {
         let (folder, (replies, output)) = (TempDir::new().unwrap(), pipe().unwrap());
-        let source = Source { path: folder.path().join("main.db"), schema: None, hidden: Vec::new() };
+        let source =
+            Source { path: folder.path().join("main.db"), schema: None, hidden: Vec::new(), is_copy: false };
         write(&source.path, sql);
         let target = Target { sources: vec![source], ..Target::default() };
         Self {
@@ -46,7 +47,12 @@ impl Fixture {
     fn attach(&mut self, name: &str, sql: &str) {
         let path = self.folder.path().join(name);
         write(&path, sql);
-        self.target.sources.push(Source { path, schema: Some(name.into()), hidden: Vec::new() });
+        self.target.sources.push(Source {
+            path,
+            schema: Some(name.into()),
+            hidden: Vec::new(),
+            is_copy: false,
+        });
     }
 
     fn path(&self) -> PathBuf {
@@ -59,7 +65,7 @@ impl Fixture {
         let mut answer = None;
         loop {
             match serde_json::from_str(&self.replies.next().unwrap().unwrap()).unwrap() {
-                Reply::Running { .. } | Reply::Caveat(_) => {}
+                Reply::Running { .. } | Reply::Reading(_) | Reply::Caveat(_) => {}
                 Reply::Answer(value) => answer = Some(value),
                 Reply::Done { .. } => return Ok(answer.unwrap()),
                 Reply::Failed(failure) => return Err(failure),
