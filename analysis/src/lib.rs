@@ -10,6 +10,7 @@ pub mod context;
 mod error;
 pub mod explain;
 mod overview;
+pub mod parallel;
 pub mod parse;
 mod privacy;
 mod probe;

@@ -59,9 +59,11 @@ pub struct Prober<'a> {
     connection: &'a Connection,
     screen: Option<&'a dyn Screen>,
     clock: Clock,
-    deadline: Instant,
+    deadline: Cell<Instant>,
     /// No full-table read starts after this.
     full_scan_deadline: Instant,
+    /// Not even work with its own time may pass the deadline.
+    is_strict: bool,
     time_for_each: Duration,
     steps_left: Cell<u64>,
     steps_for_each: u64,
@@ -80,8 +82,9 @@ impl<'a> Prober<'a> {
             connection,
             screen,
             clock,
-            deadline,
+            deadline: Cell::new(deadline),
             full_scan_deadline: deadline,
+            is_strict: false,
             time_for_each: time,
             steps_left: Cell::new(u64::MAX),
             steps_for_each: u64::MAX,
@@ -99,7 +102,24 @@ impl<'a> Prober<'a> {
     }
 
     pub fn with_full_scan_time(self, time: Duration) -> Self {
-        Self { full_scan_deadline: self.deadline.min((self.clock)() + time), ..self }
+        Self { full_scan_deadline: self.deadline.get().min((self.clock)() + time), ..self }
+    }
+
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
+    pub fn extend_to(&self, deadline: Instant) {
+        self.deadline.set(deadline);
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.get().saturating_duration_since((self.clock)())
+    }
+
+    /// The longest that work with its own time may take.
+    pub fn most_own_time(&self) -> Duration {
+        if self.is_strict { self.time_left() } else { Duration::MAX }
     }
 
     pub fn may_start_full_scan(&self) -> bool {
@@ -108,11 +128,11 @@ impl<'a> Prober<'a> {
 
     /// A prober with its own time limit, for work that is useless unless it finishes.
     pub fn with_own_time(&self, time: Duration) -> Self {
-        Self::new(self.connection, self.screen, self.clock, time)
+        Self::new(self.connection, self.screen, self.clock, time.min(self.most_own_time()))
     }
 
     pub fn has_time(&self) -> bool {
-        (self.clock)() < self.deadline
+        !self.time_left().is_zero()
     }
 
     pub fn steps_left(&self) -> u64 {
@@ -136,11 +156,11 @@ impl<'a> Prober<'a> {
     /// Calls `visit` for each row, until it breaks or the rows end.
     pub fn scan(&self, sql: &str, visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
         let (now, steps) = ((self.clock)(), self.steps_for_next());
-        if now >= self.deadline || steps == 0 {
+        if now >= self.deadline.get() || steps == 0 {
             self.last_failure.set(Some(ProbeFailure::TooCostly));
             return None;
         }
-        let deadline = self.deadline.min(now + self.time_for_each);
+        let deadline = self.deadline.get().min(now + self.time_for_each);
         RUNNING.set(Some(RunningProbe { clock: self.clock, deadline, steps }));
         let outcome = self.visit_rows(sql, visit);
         self.spend(RUNNING.take().map_or(0, |running| steps - running.steps));

@@ -5,6 +5,7 @@
 
 mod base;
 mod rules;
+mod unchecked;
 
 pub use base::{CheckOptions, LimitPlusOne, ResultPage, ResultSummary, Rule};
 pub use rules::all_rules;
@@ -13,12 +14,12 @@ use crate::Report;
 use crate::parse::tree::Statement;
 use crate::parse::{Edit, parse, standalone};
 use crate::schema::Subject;
-use crate::text::listed;
 use base::{SelectContext, StatementContext, TrialResult, Warning, extend_unique};
+use unchecked::Unchecked;
 
 const MAX_WARNINGS: usize = 6;
 /// A fixed statement may cause new warnings, whose fixes are applied in another round.
-const MAX_FIX_ROUNDS: usize = 4;
+const MAX_FIX_ROUNDS: usize = 5;
 
 pub fn check(subject: Subject, statement: &Statement, options: CheckOptions) -> Report {
     let context = StatementContext::new(subject, statement, options);
@@ -40,61 +41,70 @@ pub fn warnings_by_rule(
 /// Returns the warnings, and a sentence for each thing that could not be checked.
 fn run_rules(context: &StatementContext) -> (Vec<Warning>, Vec<String>) {
     let selects = SelectContext::all(context);
-    let (mut warnings, mut unchecked) = (Vec::new(), Vec::new());
+    let (mut warnings, mut unchecked) = (Vec::new(), Unchecked::default());
     for group in rules::GROUPS {
         if warnings.len() >= MAX_WARNINGS {
-            unchecked.push(format!("The remaining checks were skipped after {MAX_WARNINGS} warnings."));
+            unchecked.has_skipped_the_rest = true;
             break;
         }
-        warnings.extend(confirmed(context, run_each(group.rules, &selects)));
+        let found = run_each(group, &selects, &mut unchecked);
+        warnings.extend(confirmed(context, found, &mut unchecked));
         let mut fixes = warnings.iter().flat_map(|warning| &warning.fix);
         context.has_wrong_join.set(fixes.any(|edit| matches!(edit, Edit::ChangeJoinCondition { .. })));
-        if let Some(reason) = context.take_skip_reason() {
-            unchecked.push(format!("Could not check whether {}, because {reason}.", group.topic));
-        }
     }
     let outermost = &selects[..selects.len().min(1)];
-    warnings.extend(run_each(rules::ON_THE_STATEMENT, outermost));
+    warnings.extend(run_each(rules::ON_THE_STATEMENT, outermost, &mut unchecked));
     if warnings.is_empty() {
-        warnings = run_each(rules::SYMPTOMS, outermost);
+        warnings = run_each(rules::SYMPTOMS, outermost, &mut unchecked);
     }
     warnings.truncate(MAX_WARNINGS);
-
-    let sampled = context.take_sampled_tables();
-    if !sampled.is_empty() {
-        let (verb, whose) = if sampled.len() == 1 { ("is", "its") } else { ("are", "their") };
-        let tables = listed(&sampled, "and");
-        unchecked.push(format!("{tables} {verb} large, so only a sample of {whose} values was checked."));
-    }
-    (warnings, unchecked)
+    (warnings, unchecked.into_sentences(&context.take_sampled_columns()))
 }
 
 /// Runs each rule on each SELECT, and merges warnings that have the same text.
-fn run_each(rules: &[Rule], selects: &[SelectContext]) -> Vec<Warning> {
+fn run_each(rules: &[Rule], selects: &[SelectContext], unchecked: &mut Unchecked) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = Vec::new();
-    for warning in rules.iter().flat_map(|rule| selects.iter().flat_map(|cx| rule.run(cx))) {
-        match warnings.iter_mut().find(|earlier| earlier.text == warning.text) {
-            Some(earlier) => earlier.merge(warning),
-            None => warnings.push(warning),
+    for (rule, cx) in rules.iter().flat_map(|rule| selects.iter().map(move |cx| (rule, cx))) {
+        for warning in rule.run(cx) {
+            match warnings.iter_mut().find(|earlier| earlier.text == warning.text) {
+                Some(earlier) => earlier.merge(warning),
+                None => warnings.push(warning),
+            }
         }
+        unchecked.add(rule.name, cx.statement.take_obstacle());
     }
     warnings
 }
 
 /// Drops each warning whose trial leaves the result unchanged. If a trial cannot be run, its warning says so.
-fn confirmed(context: &StatementContext, mut warnings: Vec<Warning>) -> Vec<Warning> {
+fn confirmed(
+    context: &StatementContext,
+    mut warnings: Vec<Warning>,
+    unchecked: &mut Unchecked,
+) -> Vec<Warning> {
+    let has_evidence = |warning: &&Warning| !warning.is_a_suspicion;
     let trials: Vec<&[Edit]> =
-        warnings.iter().map(|warning| &warning.trial[..]).filter(|trial| !trial.is_empty()).collect();
+        warnings.iter().filter(has_evidence).map(|warning| &warning.trial[..]).collect();
+    if !trials.is_empty() {
+        context.expect_a_warning();
+    }
     // Most SQL is correct, so try all the edits in one run. If nothing changes, no single trial is needed.
-    if trials.len() > 1 && context.result_changes_with(&trials.concat()) == Some(false) {
-        warnings.retain(|warning| warning.trial.is_empty());
+    let (has_several, edits) = (trials.iter().filter(|trial| !trial.is_empty()).count() > 1, trials.concat());
+    if has_several && Edit::are_independent(&edits) && context.result_changes_with(&edits) == Some(false) {
+        warnings.retain(|warning| warning.is_a_suspicion || warning.trial.is_empty());
     }
     let confirm = |mut warning: Warning| {
-        if !warning.trial.is_empty() {
-            match context.result_changes_with(&warning.trial) {
-                Some(true) => {}
-                Some(false) => return None,
-                None => warning.text += " Whether that changes this result is not known.",
+        let changes =
+            if warning.trial.is_empty() { Some(true) } else { context.result_changes_with(&warning.trial) };
+        let obstacle = context.take_obstacle();
+        match changes {
+            Some(true) => {}
+            None if !warning.is_a_suspicion => {
+                warning.text += " Whether that changes this result is not known."
+            }
+            _ => {
+                unchecked.add(warning.rule, obstacle);
+                return None;
             }
         }
         Some(warning)
@@ -102,33 +112,46 @@ fn confirmed(context: &StatementContext, mut warnings: Vec<Warning>) -> Vec<Warn
     warnings.into_iter().filter_map(confirm).take(MAX_WARNINGS).collect()
 }
 
-/// Returns the statement with the warnings' fixes applied, if that runs and causes no warning itself.
-/// The first warning that has a fix then gets a sentence on how the result changes.
-fn suggest(original: &StatementContext, warnings: &mut [Warning]) -> Option<String> {
+/// Returns the statement with the warnings' fixes applied, if that runs and causes no warning itself. The first
+/// warning that has a fix then gets a sentence on how the result changes. If a fix uncovers another mistake, that is
+/// fixed too and its warning is added, so that every change has a warning that explains it.
+fn suggest(original: &StatementContext, warnings: &mut Vec<Warning>) -> Option<String> {
     let subject = original.subject;
     let edits = fixes(warnings)?;
+    original.expect_a_warning();
     let before = original.unedited_result()?;
     if !prints_faithfully(original) {
         return None;
     }
-    let mut sql = original.tree.outermost()?.edited(&edits);
+    let (mut sql, mut uncovered) = (original.tree.outermost()?.edited(&edits), Vec::<Warning>::new());
     for _ in 0..MAX_FIX_ROUNDS {
         let fixed = parse(subject, &sql).ok()?;
         let mut context = StatementContext::new(subject, &fixed, original.options);
+        context.expect_a_warning();
         let after = context.run_trial(&sql)?;
         let outcome = after.outcome();
         context.options.outcome = Some(&outcome);
+        context.remember_result(after);
         let (remaining, _) = run_rules(&context);
         if remaining.is_empty() {
+            let after = context.unedited_result()?;
             // Past the deadline, the rules may have missed something. Also reject a fix that makes a column all NULL.
             if !context.has_time() || after.has_emptied_a_column_of(before) {
                 return None;
             }
             let first_fixed = warnings.iter_mut().find(|warning| !warning.fix.is_empty())?;
-            first_fixed.text += &format!(" suggested_sql {}.", difference(original, before, &fixed, &after));
+            first_fixed.text += &format!(" suggested_sql {}.", difference(original, before, &fixed, after));
+            let introduced =
+                |warning: Warning| Warning { text: format!("After that fix: {}", warning.text), ..warning };
+            warnings.extend(uncovered.into_iter().map(introduced));
             return Some(sql);
         }
         sql = fixed.outermost()?.edited(&fixes(&remaining)?);
+        for warning in remaining.into_iter().filter(|warning| !warning.fix.is_empty()) {
+            if warnings.iter().chain(&uncovered).all(|known| known.text != warning.text) {
+                uncovered.push(warning);
+            }
+        }
     }
     None
 }

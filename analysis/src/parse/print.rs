@@ -25,8 +25,8 @@ pub enum Edit {
     ChangeJoinKind { source: usize, kind: JoinKind },
     /// Replaces the join condition. `sql` starts with ON or USING.
     ChangeJoinCondition { source: usize, sql: String },
-    /// Removes the source and its join condition.
-    DropJoin { source: usize },
+    /// Replaces the whole query that starts with this core. Other edits of that query are then lost.
+    ReplaceQuery { core: usize, sql: String },
 }
 
 impl Edit {
@@ -43,8 +43,25 @@ impl Edit {
         Some(Self::AddGroup { core: core.id()?, sql })
     }
 
+    pub fn replace_query(select: &Select, sql: String) -> Option<Self> {
+        Some(Self::ReplaceQuery { core: select.first.id()?, sql })
+    }
+
+    /// False if two of the edits replace the same part in different ways, so that one would be lost.
+    pub fn are_independent(edits: &[Self]) -> bool {
+        let hides = |ours: &Self, theirs: &Self| match (ours, theirs) {
+            (Self::Replace { node: a, .. }, Self::Replace { node: b, .. }) => a == b,
+            _ => matches!(ours, Self::ReplaceQuery { .. }),
+        };
+        edits.iter().all(|ours| edits.iter().all(|theirs| ours == theirs || !hides(ours, theirs)))
+    }
+
+    /// Whether the edit may change which rows the other clauses see, and in what order.
     pub fn changes_a_join(&self) -> bool {
-        matches!(self, Self::ChangeJoinKind { .. } | Self::ChangeJoinCondition { .. } | Self::DropJoin { .. })
+        matches!(
+            self,
+            Self::ChangeJoinKind { .. } | Self::ChangeJoinCondition { .. } | Self::ReplaceQuery { .. }
+        )
     }
 
     pub fn join_on(source: &Source, condition: &str) -> Self {
@@ -127,6 +144,13 @@ impl Expr {
         Style::AsWritten(&[]).of(&bare).to_string()
     }
 
+    /// A copy that has each output's own expression in place of its alias or number.
+    pub fn without_aliases(&self) -> Self {
+        let enclosed = self.enclosed || (self.output_name.is_some() && self.has_operator());
+        let operands = self.operands.iter().map(Self::without_aliases).collect();
+        Self { op: self.op.clone(), operands, enclosed, id: self.id, output_name: None }
+    }
+
     /// Like [`Self::written`], but safe as an operand of AND.
     pub fn written_as_term(&self) -> String {
         if matches!(self.op, Op::Binary(Operator::Or)) { self.written_as_operand() } else { self.written() }
@@ -137,7 +161,7 @@ impl Expr {
         if self.has_operator() { format!("({})", self.written()) } else { self.written() }
     }
 
-    fn has_operator(&self) -> bool {
+    pub fn has_operator(&self) -> bool {
         use Op::*;
         matches!(self.op, Not | Prefix(_) | Binary(_) | Between | Like(_) | In | InSelect(_) | Collate(_))
     }
@@ -231,6 +255,13 @@ impl Source {
 
 impl Print for Select {
     fn print(&self, style: Style, out: &mut Formatter) -> fmt::Result {
+        for edit in style.edits() {
+            if let Edit::ReplaceQuery { core, sql } = edit
+                && self.first.id() == Some(*core)
+            {
+                return out.write_str(sql);
+            }
+        }
         if style.is_as_written() && !self.with.is_empty() {
             let recursive = if self.with.iter().any(|step| step.is_recursive) { "RECURSIVE " } else { "" };
             let steps: Vec<String> = self.with.iter().map(|step| definition(step, style)).collect();
@@ -314,19 +345,15 @@ impl Output {
 
 fn joins(joins: &[Join], style: Style, out: &mut Formatter) -> fmt::Result {
     for join in joins {
-        let (mut kind, mut condition, mut is_dropped) = (join.kind, None, false);
+        let (mut kind, mut condition) = (join.kind, None);
         for edit in style.edits() {
             match edit {
                 Edit::ChangeJoinKind { source, kind: other } if *source == join.source.id => kind = *other,
                 Edit::ChangeJoinCondition { source, sql } if *source == join.source.id => {
                     condition = Some(sql)
                 }
-                Edit::DropJoin { source } if *source == join.source.id => is_dropped = true,
                 _ => {}
             }
-        }
-        if is_dropped {
-            continue;
         }
         out.write_str(match kind {
             JoinKind::Inner => " JOIN ",

@@ -159,7 +159,17 @@ impl Join {
     }
 }
 
+impl Order {
+    pub fn by(expr: Expr) -> Self {
+        Self { expr, output: None, descending: false, nulls_first: None }
+    }
+}
+
 impl Output {
+    pub fn named(expr: Expr, alias: &str) -> Self {
+        Self { alias: Some(alias.into()), ..Self::of(expr) }
+    }
+
     pub fn of(expr: Expr) -> Self {
         Self { expr, alias: None, from_star: false, written_star: None, size: 1 }
     }
@@ -200,6 +210,11 @@ impl Core {
     /// The id of the first source, which identifies the core. `None` without a FROM.
     pub fn id(&self) -> Option<usize> {
         Some(self.from.first()?.source.id)
+    }
+
+    /// The terms of WHERE for which `keep` is true, as one condition.
+    pub fn filter_with_only(&self, keep: impl Fn(&Expr) -> bool) -> Option<Expr> {
+        self.filter_terms().into_iter().filter(|term| keep(term)).cloned().reduce(Expr::and)
     }
 
     /// Every join, nested ones included.
@@ -365,6 +380,21 @@ impl Origin {
 }
 
 impl Source {
+    /// A subquery in a FROM that the author did not write.
+    pub fn subquery(id: usize, alias: Option<&str>, select: Select) -> Rc<Self> {
+        let (name, outputs) = (alias.unwrap_or_default(), &select.first.outputs);
+        let step = Step {
+            name: name.into(),
+            columns: outputs.iter().map(|output| output.name().unwrap_or_default().into()).collect(),
+            select: Rc::new(select),
+            form: StepForm::InFrom { has_alias: alias.is_some() },
+            is_recursive: false,
+            size: 0,
+        };
+        let relation = Relation::Step(Rc::new(step));
+        Rc::new(Self { id, name: name.into(), alias: None, database: None, relation, arguments: Vec::new() })
+    }
+
     /// The name, after the database name unless that is the main database.
     pub fn full_name(&self) -> String {
         self.stored().map_or_else(|| self.name.clone(), |table| table.full_name())
@@ -471,7 +501,7 @@ pub enum TimePart {
     Timestamp,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Call {
     /// In lower case.
     pub name: String,
@@ -490,13 +520,14 @@ impl Call {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Window {
     pub partition: Vec<Expr>,
     pub order: Vec<Order>,
     pub frame: Option<Frame>,
 }
 
+#[derive(Clone)]
 pub struct Frame {
     pub mode: FrameMode,
     pub start: Bound,
@@ -504,6 +535,13 @@ pub struct Frame {
     pub excluded: FrameExclude,
 }
 
+impl Frame {
+    pub fn new(mode: FrameMode, start: Bound, end: Bound) -> Self {
+        Self { mode, start, end, excluded: FrameExclude::NoOthers }
+    }
+}
+
+#[derive(Clone)]
 pub enum Bound {
     First,
     Before(Expr),
@@ -539,9 +577,17 @@ impl Expr {
         Self::leaf(Op::Number(value.to_string()))
     }
 
+    pub fn string(text: &str) -> Self {
+        Self::leaf(Op::Text(text.into()))
+    }
+
     /// `self AND other`
     pub fn and(self, other: Self) -> Self {
-        Self::binary(self, Operator::And, other)
+        let enclosed = |term: Self| Self {
+            enclosed: term.enclosed || matches!(term.op, Op::Binary(Operator::Or)),
+            ..term
+        };
+        Self::binary(enclosed(self), Operator::And, enclosed(other))
     }
 
     /// For matching: `(Op::Between, [value, low, high])`.
@@ -618,6 +664,11 @@ impl Expr {
 
     pub fn window(&self) -> Option<&Window> {
         if let Op::Call(call) = &self.op { call.window.as_ref() } else { None }
+    }
+
+    /// Whether this is `'now'` or a keyword such as CURRENT_DATE.
+    pub fn is_now(&self) -> bool {
+        self.text() == Some("now") || matches!(self.op, Op::Current(_))
     }
 
     pub fn has_filter(&self) -> bool {

@@ -25,7 +25,7 @@ pub(crate) use disclosure::{Disclosure, Quotable};
 pub(crate) use links::Link;
 pub use profile::typing;
 pub(crate) use profile::{
-    DateForm, LONGEST_TEXT, Marker, Profile, Shape, Stored, WrittenNumber, time_separator,
+    DateForm, LONGEST_TEXT, Marker, Profile, Shape, Stored, Texts, TimeStyle, WrittenNumber,
 };
 pub(crate) use table::{Affinity, ROWID_NAMES};
 pub use table::{Kind, Table, UNREAD};

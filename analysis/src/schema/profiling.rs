@@ -30,6 +30,8 @@ const VALUES_PER_PASS: u64 = 2_000_000;
 const COLUMNS_PER_PASS: usize = 8;
 /// The time limit of a pass. It is several times what a pass needs, unless the rows are very long.
 const PASS_TIME: Duration = Duration::from_millis(1500);
+/// What a pass usually needs for each value.
+const TIME_PER_VALUE: Duration = Duration::from_nanos(150);
 
 /// This many values decide whether a column holds JSON.
 const JSON_TEST_VALUES: usize = 20;
@@ -125,7 +127,8 @@ impl Table {
         let width = (VALUES_PER_PASS / rows.max(1)).clamp(1, COLUMNS_PER_PASS as u64);
         let mut is_too_large = rows > MAX_PROFILED_ROWS || self.has_failed_full_scan();
         for pass in lacking.chunks(width as usize) {
-            if !prober.may_start_full_scan() {
+            let expected = TIME_PER_VALUE.mul_f64(rows as f64 * pass.len() as f64);
+            if !prober.may_start_full_scan() || (!is_too_large && expected > prober.most_own_time()) {
                 return;
             }
             let profiles = if is_too_large {

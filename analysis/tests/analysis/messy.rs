@@ -87,7 +87,7 @@ const FIXED: &[(&str, &str, &str, &str)] = &[
     (VISITS, "SELECT date(apple / 1e9, 'unixepoch') FROM visits", "+ 978307200", "SELECT date(apple / 1000000000 + 978307200, 'unixepoch') FROM visits"),
     (VISITS, "SELECT date(ZDATE, 'unixepoch') FROM visits", "Core Data", "SELECT date(ZDATE, 'unixepoch', '+978307200 seconds') FROM visits"),
     (SLASHES, "SELECT strftime('%m', date) AS mo, sum(mm) FROM w GROUP BY mo", "strftime() gives NULL", "SELECT substr(date, 6, 2), sum(mm) FROM w GROUP BY 1"),
-    (SLASHES, "SELECT count(*) FROM w WHERE date >= '2014-07-01'", "uses text order, not time order", "SELECT count(*) FROM w WHERE date >= '2014/07/01'"),
+    (SLASHES, "SELECT count(*) FROM w WHERE date >= '2014-07-01'", "compared as text, not as times", "SELECT count(*) FROM w WHERE date >= '2014/07/01'"),
     (SLASHES, "SELECT count(*) FROM w WHERE date LIKE '2014-%'", "does not match", "SELECT count(*) FROM w WHERE date LIKE '2014/%'"),
     (TRIPS, "SELECT p.name, count(*) FROM trips t JOIN ports p ON p.faa = t.dest GROUP BY p.name", "2 of the 5 rows of trips have no match",
      "SELECT p.name, count(*) FROM trips t LEFT JOIN ports p ON p.faa = t.dest GROUP BY p.name"),
@@ -125,7 +125,7 @@ const FIXED: &[(&str, &str, &str, &str)] = &[
     (PLACES, "SELECT iso FROM lands WHERE founded = 1961", "Did you mean '1961.0'?", "SELECT 'ZA'"),
     (PLACES, "SELECT count(*) FROM lands WHERE founded <= 1961", "numbers as text", "SELECT 2"),
     (PLACES, "SELECT sum(CAST(founded AS INT)) FROM lands", "has fractions", "SELECT sum(founded) FROM lands"),
-    (PLACES, "SELECT count(*) FROM towns WHERE seen BETWEEN '2016-06-01 06:00:00' AND '2016-06-01 12:00:00'", "same form", "SELECT 2"),
+    (PLACES, "SELECT count(*) FROM towns WHERE seen BETWEEN '2016-06-01 06:00:00' AND '2016-06-01 12:00:00'", "compared as text", "SELECT 2"),
     (DELAYS, "SELECT CASE WHEN CAST(delay AS INT) < 10 THEN 'early' ELSE 'late' END AS kind, count(*) FROM t GROUP BY kind", "counts as 0",
      "VALUES (NULL, 2), ('early', 1), ('late', 2)"),
     (DELAYS, "SELECT count(*) FROM t GROUP BY CASE WHEN delay < 10 THEN 'early' ELSE 'late' END", "numbers as text", "VALUES (2), (1), (2)"),
@@ -232,12 +232,6 @@ fn where_the_fix_would_be_a_guess_there_is_a_warning_alone() {
             "SELECT max(CAST(mass AS REAL)) FROM t",
             "such as '[294]'",
         ),
-        (
-            TRIPS,
-            "SELECT dest, sum(km) - lag(sum(km)) OVER (PARTITION BY dest ORDER BY day) FROM trips
-             WHERE day = 'tue' GROUP BY dest, day",
-            "NULL for every row",
-        ),
         (unclear, "SELECT max(day) FROM t", "does not sort by time"),
         (
             "CREATE TABLE t(price); INSERT INTO t VALUES ('$10'), ('¥3000')",
@@ -267,7 +261,6 @@ fn where_the_fix_would_be_a_guess_there_is_a_warning_alone() {
             "such as 'USD 12'",
         ),
         (compact, "SELECT date(day) FROM t", "NULL for 2 of 2 rows"),
-        (RENTALS, months, "2 of the 4 months"),
         (RENTALS, "SELECT date(out, 'next week') FROM rent", "NULL for 2 of 2 rows"),
         (RENTALS, "SELECT count(*) FROM rent WHERE out = '2005-05-01 08:00:01'", "No value of rent.out"),
         (DOCUMENTS, "SELECT body ->> 'type' FROM events", "Its keys are 'kind' and 'ms'"),

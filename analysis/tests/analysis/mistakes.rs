@@ -19,12 +19,14 @@ pub struct Example {
     pub asked: Option<&'static str>,
     pub warns: &'static str,
     pub fixed: Option<&'static str>,
+    pub advised: Option<&'static str>,
+    pub gives: Option<&'static str>,
     pub right: Vec<&'static str>,
 }
 
 impl Example {
     pub fn correct_sql(&self) -> impl Iterator<Item = &'static str> {
-        self.fixed.into_iter().chain(self.right.iter().copied())
+        self.fixed.into_iter().chain(self.advised).chain(self.right.iter().copied())
     }
 }
 
@@ -36,14 +38,20 @@ pub fn examples(rule: &Rule) -> Vec<Example> {
             (Some(("asked", question)), Some(example)) => example.asked = Some(question),
             (Some(("warns", part)), Some(example)) => example.warns = part,
             (Some(("fixed", sql)), Some(example)) => example.fixed = Some(sql),
+            (Some(("advised", sql)), Some(example)) => example.advised = Some(sql),
+            (Some(("gives", sql)), Some(example)) => example.gives = Some(sql),
             (Some(("right", sql)), Some(example)) => example.right.push(sql),
             _ => panic!("{}: cannot read the example line {line:?}", rule.name),
         }
     }
-    let is_complete = |example: &Example| !example.warns.is_empty() && example.correct_sql().next().is_some();
+    let is_complete = |example: &Example| {
+        let follows_advice =
+            example.fixed.is_some() || example.gives.is_some() || example.wrong.starts_with("DELETE");
+        !example.warns.is_empty() && follows_advice
+    };
     assert!(
         !examples.is_empty() && examples.iter().all(is_complete),
-        "{} needs an example, and each needs a `warns` line and a `fixed` or `right` line",
+        "{} needs an example, and each needs a `warns` line and a `fixed` line, or `advised` and `gives`",
         rule.name
     );
     examples

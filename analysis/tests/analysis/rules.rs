@@ -22,7 +22,7 @@ Where a rule has a fix and can tell what was meant, the result also has the corr
 ";
 
 #[test]
-fn each_rule_warns_of_its_wrong_examples_and_fixes_exactly_those_that_say_so() {
+fn each_rule_warns_of_its_wrong_examples_and_its_advice_gives_the_right_rows() {
     let database = Database::new(&[SHOP, include_str!("imported.sql")].concat());
     database
         .connection
@@ -52,22 +52,25 @@ fn try_example(database: &Database, rule: &Rule, example: &Example) -> Result<()
     let place = warnings.iter().position(is_expected).ok_or(format!("draws {warnings:?}"))?;
 
     let suggested = report.suggested_sql.as_deref();
-    match (suggested, example.fixed) {
-        (None, None) => {}
-        (Some(suggested), Some(fixed)) => {
-            if !report.warnings[place].contains(" suggested_sql ") {
-                return Err(format!("is fixed by another rule: {report:?}"));
-            }
-            let (ours, theirs) = (database.rows(suggested), database.rows(fixed));
-            let is_same =
-                if fixed.contains("ORDER BY") { ours == theirs } else { sorted(ours) == sorted(theirs) };
-            if !is_same {
-                return Err(format!("gets a suggestion with the wrong rows: {suggested}"));
-            }
-        }
-        (_, fixed) => return Err(format!("gets the suggestion {suggested:?}, but `fixed` is {fixed:?}")),
+    let gives = |sql: &str, right: &str| {
+        let (ours, theirs) = (database.rows(sql), database.rows(right));
+        if right.contains("ORDER BY") { ours == theirs } else { sorted(ours) == sorted(theirs) }
+    };
+    if suggested.is_some() != example.fixed.is_some() {
+        return Err(format!(
+            "gets the suggestion {suggested:?}, but `fixed` is {:?}: {report:?}",
+            example.fixed
+        ));
     }
-    for sql in example.right.iter().copied().chain(example.fixed).chain(suggested) {
+    if suggested.is_some() && !report.warnings[place].contains(" suggested_sql ") {
+        return Err(format!("is fixed by another rule: {report:?}"));
+    }
+    if let Some((followed, right)) = suggested.zip(example.fixed).or(example.advised.zip(example.gives))
+        && !gives(followed, right)
+    {
+        return Err(format!("has the wrong rows after its advice is followed: {followed}"));
+    }
+    for sql in suggested.into_iter().chain(example.correct_sql().collect::<Vec<_>>()) {
         let (warnings, _) = checked(sql);
         if !warnings.is_empty() {
             return Err(format!("{sql} draws {warnings:?}"));

@@ -112,7 +112,7 @@ impl Database {
 }
 
 pub fn options<'a>(question: Option<&'a str>, outcome: Option<&'a ResultSummary>) -> CheckOptions<'a> {
-    CheckOptions { question, outcome, steps: 0, deadline: frozen() + CHECKING_TIME }
+    CheckOptions { question, outcome, steps: 0, duration: Duration::ZERO, deadline: frozen() + CHECKING_TIME }
 }
 
 pub fn sorted(mut rows: Vec<Vec<Value>>) -> Vec<Vec<Value>> {
@@ -129,7 +129,8 @@ pub fn only_page(rows: &[Vec<Value>]) -> ResultPage {
     ResultPage {
         rows: rows.len(),
         distinct_rows: rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len(),
-        last_row: rows.last().cloned(),
+        last_rows: rows.to_vec(),
+        is_exact: true,
         is_first: true,
         is_last: true,
         beyond_limit: None,

@@ -36,7 +36,7 @@ fn a_check_that_meets_the_deadline_is_named_as_unchecked() {
     let mut database = large_database();
     let report = database.check(sql, None, None);
     assert_eq!(report.warnings, [""; 0]);
-    assert_has(&report.unchecked.concat(), "conditions fit the data, because that would take too long");
+    assert_has(&report.unchecked.concat(), "because that would take too long: No row has the value");
     assert!((CHECKING_TIME..CHECKING_TIME + GRACE).contains(&ELAPSED.get()), "{:?}", ELAPSED.get());
 
     database.clock = frozen;
@@ -61,7 +61,8 @@ fn a_check_that_needs_to_run_the_statement_says_so_when_that_is_only_explained()
     assert_eq!(
         unchecked,
         [
-            "Could not check whether a join repeats the rows that are added up, because the statement was not run."
+            "Not checked for this mistake, because the statement was not run: A join repeats the rows that are summed, \
+             averaged or counted. query_database checks it."
         ]
     );
 }

@@ -21,8 +21,15 @@ pub const QUERY_MEMORY: usize = 256 * MIB;
 /// SQLite's share of that memory. The rest is for the program, its stack and the result.
 pub const QUERY_HEAP: usize = 208 * MIB;
 
+/// For each database. SQLite's 2 MiB makes a join read the same pages again and again. It also sorts in runs of this
+/// size, and much longer runs are slower.
+pub const PAGE_CACHE: usize = 8 * MIB;
+
+/// Besides the query's own thread. Each needs memory for one run.
+pub const SORTING_THREADS: i32 = 2;
+
 /// A worker in which SQLite has used more than this is not kept for another query.
-pub const IDLE_WORKER_HEAP: usize = 32 * MIB;
+pub const IDLE_WORKER_HEAP: usize = 64 * MIB;
 
 /// A worker caches the catalogs of this many databases, or combinations of databases.
 pub const CATALOGS: usize = 16;

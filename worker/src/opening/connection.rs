@@ -13,7 +13,7 @@ use super::retries::Retries;
 use crate::base::lessons::withhold_lessons;
 use crate::base::restrictions::Restrictions;
 use crate::base::source::Source;
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, limits};
 use crate::hiding::{HidingPlan, PlanCache};
 use crate::protocol::{Request, Target};
 use crate::sqlite::schema;
@@ -111,6 +111,10 @@ impl GuardedConnection {
         if self.files.len() > 1 {
             self.attach_others()?;
             self.block_bare_names(request.task.sql().unwrap_or_default())?;
+        }
+        for schema in self.sources.iter().map(Source::schema_in_sql) {
+            self.sqlite()
+                .execute_batch(&format!("PRAGMA {schema}.cache_size = -{}", limits::PAGE_CACHE >> 10))?;
         }
         if !request.target.restrictions.is_empty() {
             self.restrict(&request.target.restrictions)?;

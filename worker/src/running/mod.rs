@@ -5,17 +5,19 @@ mod page;
 mod save;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use analysis::budget::{Budget, fitted};
 use analysis::checks::{self, CheckOptions, LimitPlusOne, ResultPage, ResultSummary};
+use analysis::parallel::Sorting;
 use analysis::parse::parse;
 use analysis::parse::tree::Statement;
 use analysis::report::{self, Report};
 use analysis::text::{did_you_mean, nearest, shortened};
 use analysis::{Subject, context};
+use rusqlite::limits::Limit;
 
-use crate::base::{QueryResult, Result, params};
+use crate::base::{QueryResult, Result, limits, params};
 use crate::data_files::copy;
 use crate::fail;
 use crate::hiding::{self, VisibleDatabase};
@@ -23,6 +25,7 @@ use crate::opening::{Reader, collations};
 use crate::protocol::task::{AnyTask, Describe, Page, Query, Restated, Task};
 use crate::protocol::{Outbox, Request};
 use crate::sqlite::schema;
+use page::Variant;
 
 /// Gives the task's answer to the outbox, and returns what the checks find by the deadline.
 pub fn run(
@@ -114,7 +117,7 @@ impl Job<'_> {
         question: Option<&str>,
         mut work: impl FnMut(VisibleDatabase) -> QueryResult<(T::Answer, PendingCheck)>,
     ) -> QueryResult<Report> {
-        let (answer, PendingCheck { sql, parsed, outcome, steps, caveat }) =
+        let (answer, PendingCheck { sql, parsed, outcome, steps, duration, caveat }) =
             self.reader.read(self.request, |database| {
                 refuse_placeholders(database.subject, self.request)?;
                 work(database)
@@ -139,7 +142,7 @@ impl Job<'_> {
         let checked = self.reader.read(self.request, |VisibleDatabase { subject, .. }| {
             // A retry parses the SQL again, because the tables may have changed.
             let parsed = parsed.take().map_or_else(|| parse(subject, &sql), Ok)?;
-            let options = CheckOptions { question, outcome: outcome.as_ref(), steps, deadline };
+            let options = CheckOptions { question, outcome: outcome.as_ref(), steps, duration, deadline };
             Ok(catch_panic(|| checks::check(subject, &parsed, options)))
         });
         // The answer is still returned if the file can no longer be read.
@@ -166,12 +169,13 @@ struct PendingCheck {
     parsed: std::result::Result<Statement, &'static str>,
     outcome: Option<ResultSummary>,
     steps: u64,
+    duration: Duration,
     caveat: Option<String>,
 }
 
 impl PendingCheck {
     fn new(sql: String, parsed: std::result::Result<Statement, &'static str>) -> Self {
-        Self { sql, parsed, outcome: None, steps: 0, caveat: None }
+        Self { sql, parsed, outcome: None, steps: 0, duration: Duration::ZERO, caveat: None }
     }
 
     /// Also returns the parser's error, if it has one.
@@ -191,9 +195,13 @@ impl PendingCheck {
         query: &Query,
         read: impl FnOnce() -> QueryResult<(T, ResultPage, u64)>,
     ) -> QueryResult<(T, Self)> {
+        let began = Instant::now();
         let (read, caveat) = collations::with_warning(database.declarations(), &query.sql, read);
         let (answer, rows, steps) = read?;
-        Ok((answer, Self { outcome: Some(ResultSummary::of(rows)), steps, caveat, ..self }))
+        Ok((
+            answer,
+            Self { outcome: Some(ResultSummary::of(rows)), steps, duration: began.elapsed(), caveat, ..self },
+        ))
     }
 
     fn restate(&self, subject: Subject, parse_error: Option<String>) -> String {
@@ -213,10 +221,28 @@ fn read_rows(
     budget: Budget,
     outbox: &Outbox,
 ) -> QueryResult<(Page, PendingCheck)> {
-    let extended = pending.parsed.as_ref().ok().and_then(|parsed| LimitPlusOne::of(parsed, &query.sql));
-    pending.after(database, query, || {
-        page::read(database, &request.target.sources[0].path, query, extended.as_ref(), budget, &outbox.rows)
-    })
+    let (path, parsed) = (&request.target.sources[0].path, pending.parsed.as_ref().ok());
+    // A library of `--load` may replace an aggregate with one that depends on the order of its rows.
+    let is_worth_threads = |parsed: &&Statement| {
+        Sorting::may_be_parallel(parsed)
+            && request.target.extensions.others.is_empty()
+            && path.metadata().is_ok_and(|file| file.len() > limits::PAGE_CACHE as u64)
+    };
+    let sorting =
+        parsed.filter(is_worth_threads).map_or(Sorting::OneThread, |parsed| Sorting::of(parsed, &query.sql));
+    let threads = if matches!(sorting, Sorting::OneThread) { 0 } else { limits::SORTING_THREADS };
+    let variant = match (sorting, parsed.and_then(|parsed| LimitPlusOne::of(parsed, &query.sql))) {
+        (Sorting::ParallelAs(sql), _) => Variant::WithTiesBroken(sql),
+        (_, Some(extended)) => Variant::Extended(extended),
+        _ => Variant::AsWritten,
+    };
+    let sort_with =
+        |threads| database.subject.connection.set_limit(Limit::SQLITE_LIMIT_WORKER_THREADS, threads);
+    sort_with(threads)?;
+    let read =
+        pending.after(database, query, || page::read(database, path, query, &variant, budget, &outbox.rows));
+    sort_with(0)?;
+    read
 }
 
 /// The engine has had the files read that the SQL names. If one has changed since, another call may have left a

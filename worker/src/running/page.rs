@@ -25,21 +25,32 @@ use crate::protocol::task::{Page, Query};
 use crate::sqlite::error::without_stored_values;
 use crate::{fail, failure};
 
-/// Returns the page, a summary of its rows for the checks, and the number of steps that SQLite took. `extended` is
-/// the same query with a LIMIT that is one higher. It runs in place of the query, so that the checks see the next
-/// row.
+/// The SQL that runs in place of the caller's, and gives the same rows.
+pub enum Variant {
+    AsWritten,
+    /// The checks see the row after the LIMIT.
+    Extended(LimitPlusOne),
+    WithTiesBroken(String),
+}
+
+/// Returns the page, a summary of its rows for the checks, and the number of steps that SQLite took.
 pub fn read(
     database: VisibleDatabase,
     path: &Path,
     query: &Query,
-    extended: Option<&LimitPlusOne>,
+    variant: &Variant,
     mut budget: Budget,
     progress: &AtomicU64,
 ) -> QueryResult<(Page, ResultPage, u64)> {
     let limit = query.page.limit_or(limits::DEFAULT_ROWS)?;
     let cursors = Cursors::of((path, query.sql.trim(), serde_json::to_string(&query.params)?));
     let resume_at: Option<Position> = cursors.read(&query.page)?;
-    let mut statement = database.prepare(extended.map_or(&query.sql, |extended| &extended.sql))?;
+    let (sql, extended) = match variant {
+        Variant::AsWritten => (&query.sql, None),
+        Variant::Extended(extended) => (&extended.sql, Some(extended)),
+        Variant::WithTiesBroken(sql) => (sql, None),
+    };
+    let mut statement = database.prepare(sql)?;
     params::bind(&mut statement, query.params.as_ref())?;
     let mut rows = statement.raw_query();
     let diagnosed = |error| {
@@ -65,7 +76,7 @@ pub fn read(
     }
 
     // Each row is serialised once, both to measure it and to send it.
-    let (mut page_rows, mut last_row) = (Vec::<Box<RawValue>>::new(), None);
+    let (mut page_rows, mut page_cells) = (Vec::<Box<RawValue>>::new(), Vec::new());
     let longest_cursor = Some(cursors.write(&Position(u64::MAX, u64::MAX)));
     let mut page = Page { columns: Vec::new(), rows: to_raw_value(&page_rows)?, next_cursor: longest_cursor };
     budget.spend(&page);
@@ -96,7 +107,11 @@ pub fn read(
         sent.add(hash);
         row_hashes.insert(hash);
         page_rows.push(json);
-        last_row = cells;
+        // The checks need all the rows only if they are the whole result, and few.
+        if page_rows.len() > limits::DEFAULT_ROWS {
+            page_cells.clear();
+        }
+        page_cells.extend(cells);
     }
     drop(rows);
     if page_rows.is_empty() {
@@ -106,7 +121,9 @@ pub fn read(
     let for_checks = ResultPage {
         rows: page_rows.len(),
         distinct_rows: row_hashes.len(),
-        last_row: last_row.map(into_values),
+        is_exact: !matches!(variant, Variant::WithTiesBroken(_))
+            && !page_cells.iter().flatten().any(|cell| matches!(cell, Cell::Marked { .. })),
+        last_rows: page_cells.into_iter().map(into_values).collect(),
         is_first: resume_at.is_none(),
         is_last: page.next_cursor.is_none(),
         beyond_limit: extended.is_some().then_some(beyond_limit),

@@ -62,9 +62,16 @@ pub fn save(
     io::copy(&mut spool, &mut file)?;
 
     let rows = count as usize;
-    let last_row = first_row.filter(|_| rows == 1);
-    let summary =
-        ResultPage { rows, distinct_rows: rows, last_row, is_first: true, is_last: true, beyond_limit: None };
+    let last_rows = Vec::from_iter(first_row.filter(|_| rows == 1));
+    let summary = ResultPage {
+        rows,
+        distinct_rows: rows,
+        last_rows,
+        is_exact: false,
+        is_first: true,
+        is_last: true,
+        beyond_limit: None,
+    };
     Ok((
         Saved { rows: count, remark },
         summary,

@@ -159,6 +159,10 @@ impl<'a> CleanedColumn<'a> {
         let is_unhandled =
             cleanup.markers.iter().any(|&(marker, _)| !is_tested_for(cx, &self.origin, marker));
         let case = self.case_that_tests_it(cx).filter(|_| is_unhandled && !self.may_drop_rows(cx));
+        let text = match !cleanup.markers.is_empty() && self.may_drop_rows(cx) {
+            true => format!("{text} Leave the rows with no value out with WHERE {is_present}."),
+            false => text,
+        };
         let mut warning = Warning::if_fix_matters(text, self.fix(cx, cleanup, convert));
         if let Some(case) = case {
             warning.fix =
@@ -195,7 +199,14 @@ impl<'a> CleanedColumn<'a> {
             return false;
         }
         if cx.core.is_aggregated() {
-            return cx.nodes().filter(|node| node.is_aggregate()).all(uses_it);
+            // A row with no value belongs in neither part of a share.
+            let divides_it = |count: &Expr| {
+                cx.nodes().any(|node| matches!(node.parts(), (Op::Binary(Operator::Divide), [part, whole]) if whole.id == count.id && uses_it(part)))
+            };
+            return cx
+                .nodes()
+                .filter(|node| node.is_aggregate())
+                .all(|node| uses_it(node) || (node.operands.is_empty() && divides_it(node)));
         }
         cx.select.limit.is_some() && cx.sort_keys().first().is_some_and(|key| uses_it(key))
     }

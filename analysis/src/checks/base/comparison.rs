@@ -1,6 +1,7 @@
 //! One form for all the ways to compare two values: operators, IS, BETWEEN, IN and CASE.
 
 use crate::parse::tree::{Expr, Op, Operator, Origin};
+use crate::parse::{Edit, keyword};
 use crate::schema::Marker;
 
 /// If one side is a constant, it is `right`.
@@ -40,11 +41,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn new(node: &'a Expr, left: &'a Expr, operator: Operator, right: &'a Expr) -> Self {
-        if left.is_constant() {
-            Self { node, left: right, operator: mirrored(operator), right: left }
-        } else {
-            Self { node, left, operator, right }
-        }
+        let as_written = Self { node, left, operator, right };
+        if left.is_constant() { as_written.mirrored() } else { as_written }
     }
 
     /// The column and the text of an equality or an inequality, unless the text is a missing-value marker or has
@@ -52,6 +50,26 @@ impl<'a> Comparison<'a> {
     pub fn column_and_text(&self) -> Option<(Origin, &'a str)> {
         let text = self.right.text().filter(|text| Marker::word(text).is_none() && text.trim() == *text)?;
         if self.is_ordering() { None } else { Some((self.left.origin()?, text)) }
+    }
+
+    /// The edit that compares two other values in the same way. The other half of a BETWEEN stays as it is.
+    pub fn with_sides(&self, left: &str, right: &str) -> Vec<Edit> {
+        let (Op::Between, [value, low, high]) = self.node.parts() else {
+            let changed = [(self.left, left), (self.right, right)]
+                .into_iter()
+                .filter(|(side, sql)| side.written() != *sql);
+            return changed.map(|(side, sql)| Edit::replace(side, sql.into())).collect();
+        };
+        let (other, bound) =
+            if [self.left.id, self.right.id].contains(&low.id) { ("<=", high) } else { (">=", low) };
+        let (value, bound) = (value.written_as_operand(), bound.written_as_operand());
+        let sql = format!("({value} {other} {bound} AND {left} {} {right})", keyword(self.operator));
+        vec![Edit::replace(self.node, sql)]
+    }
+
+    /// The same test with its sides swapped.
+    pub fn mirrored(self) -> Self {
+        Self { left: self.right, operator: mirrored(self.operator), right: self.left, ..self }
     }
 
     pub fn is_ordering(&self) -> bool {

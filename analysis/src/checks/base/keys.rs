@@ -62,7 +62,7 @@ pub fn determined(
 }
 
 /// Each column that a condition sets equal to a value, with that value.
-fn equalities(core: &Core) -> Vec<(&Column, &Expr)> {
+pub fn equalities(core: &Core) -> Vec<(&Column, &Expr)> {
     let mut equalities = Vec::new();
     for term in core.conditions() {
         let (Op::Binary(Operator::Equals), [left, right]) = term.parts() else { continue };
@@ -79,6 +79,18 @@ fn equalities(core: &Core) -> Vec<(&Column, &Expr)> {
 pub fn repeats_none_of(cx: &SelectContext, core: &Core, sources: &[usize]) -> bool {
     let determined = determined(cx, core, sources, &[]);
     core.sources().all(|source| determined.contains(&source.id))
+}
+
+/// Whether no two rows of the SELECT, or no two of its groups, can agree in all of `values`.
+pub fn are_unique(cx: &SelectContext, values: &[&Expr]) -> bool {
+    let (core, columns) = (cx.core, Vec::from_iter(values.iter().filter_map(|value| value.column())));
+    let determined = determined(cx, core, &[], &columns);
+    let is_given = |group: &Expr| {
+        values.iter().any(|value| value.is_same_as(group))
+            || group.column().is_some_and(|column| determined.contains(&column.source.id))
+    };
+    core.sources().all(|source| determined.contains(&source.id))
+        || (core.is_aggregated() && core.groups.iter().all(is_given))
 }
 
 /// Each key as column numbers. An empty key means that the source has at most one row.

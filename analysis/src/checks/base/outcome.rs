@@ -12,7 +12,10 @@ use crate::sql_text::{TokenType, tokens};
 pub struct ResultPage {
     pub rows: usize,
     pub distinct_rows: usize,
-    pub last_row: Option<Vec<Value>>,
+    /// The values of the last rows. The checks use all the rows if they get them, and otherwise only the last.
+    pub last_rows: Vec<Vec<Value>>,
+    /// No value was cut, and the rows are in the order in which SQLite gives them.
+    pub is_exact: bool,
     pub is_first: bool,
     pub is_last: bool,
     /// The rows (one or none) that [`LimitPlusOne`] read past the author's LIMIT. `None` if it was not used.
@@ -30,15 +33,19 @@ pub struct ResultSummary {
     pub(crate) around_limit: Option<Vec<Vec<Stored>>>,
     pub(crate) rows: usize,
     pub(crate) distinct_rows: usize,
+    /// The whole result, if it is known exactly.
+    pub(super) values: Option<Vec<Vec<Value>>>,
 }
 
 impl ResultSummary {
     pub fn of(page: ResultPage) -> Self {
-        let ResultPage { rows, distinct_rows, last_row, is_first, is_last, beyond_limit } = page;
+        let ResultPage { rows, distinct_rows, last_rows, is_exact, is_first, is_last, beyond_limit } = page;
         let is_zero = |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0));
-        let is_only_zero = is_first && rows == 1 && last_row.iter().flatten().all(is_zero);
+        let is_only_zero = is_first && rows == 1 && last_rows.iter().flatten().all(is_zero);
         let around_limit = match beyond_limit {
-            Some(beyond) if is_last => Some(last_row.into_iter().chain(beyond).map(stored_row).collect()),
+            Some(beyond) if is_last => {
+                Some(last_rows.last().cloned().into_iter().chain(beyond).map(stored_row).collect())
+            }
             _ => None,
         };
         Self {
@@ -48,6 +55,7 @@ impl ResultSummary {
             around_limit,
             rows,
             distinct_rows,
+            values: (is_first && is_last && is_exact && last_rows.len() == rows).then_some(last_rows),
         }
     }
 }

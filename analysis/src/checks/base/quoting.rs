@@ -64,11 +64,20 @@ impl SelectContext<'_> {
         self.example(expr).map(|example| format!(", {example}")).unwrap_or_default()
     }
 
-    /// The most common keys in a column of JSON, as SQL literals.
-    pub fn json_keys(&self, origin: &Origin) -> Option<Vec<String>> {
-        let json = origin.table.json(origin.column, &self.statement.profile_prober)?;
+    /// The top-level keys in a column of JSON, most common first.
+    pub fn top_json_keys<'o>(&self, origin: &'o Origin) -> Option<&'o [Stored]> {
+        Some(&origin.table.json(origin.column, &self.statement.profile_prober)?.keys)
+    }
+
+    /// The first of the keys, as SQL literals.
+    pub fn quote_json_keys(&self, origin: &Origin, keys: &[Stored]) -> Option<Vec<String>> {
         let disclosure = self.disclosure(origin)?;
-        let keys = disclosure.quotable_keys(&json.keys).take(QUOTED_JSON_KEYS);
-        Some(keys.map(|key| key.shown(QUOTED_CHARS)).collect())
+        Some(
+            disclosure
+                .quotable_keys(keys)
+                .take(QUOTED_JSON_KEYS)
+                .map(|key| key.shown(QUOTED_CHARS))
+                .collect(),
+        )
     }
 }

@@ -17,7 +17,6 @@ use crate::schema::{Disclosure, LONGEST_TEXT, Link, Marker, Profile, Shape, Stor
 use crate::sql_text::identifier;
 use crate::text::shortened;
 use crate::times::NumericTime;
-use crate::words::plain_words;
 
 /// `scan_texts` remembers this many texts, to skip their repeats.
 const REMEMBERED_TEXTS: usize = 10_000;
@@ -95,8 +94,9 @@ impl<'a> SelectContext<'a> {
         self.outcome.is_some_and(|outcome| !outcome.is_empty && !outcome.is_only_zero)
     }
 
-    pub fn question_has_any(&self, words: &[&str]) -> bool {
-        plain_words(self.question.unwrap_or_default()).iter().any(|word| words.contains(&word.as_str()))
+    /// The calls of window functions, each with its window.
+    pub fn windows(&self) -> impl Iterator<Item = (&'a Expr, &'a Window)> {
+        self.nodes().filter_map(|node| Some((node, node.window()?)))
     }
 
     /// The expression as short SQL for a warning. A column is qualified by its table's name, not by an alias.
@@ -121,8 +121,8 @@ impl SelectContext<'_> {
     /// The profile of the whole column. For a very large table it is of a sample, and `unchecked` says so.
     pub fn profile<'o>(&self, origin: &'o Origin) -> Option<&'o Profile> {
         let profile = origin.table.profile(origin.column, &self.statement.profile_prober)?;
-        if !profile.is_whole {
-            self.statement.sampled_tables.borrow_mut().insert(origin.table.sql_name());
+        if !profile.is_whole && !profile.shape.is_number() {
+            self.statement.sampled_columns.borrow_mut().insert(origin.to_string());
         }
         Some(profile)
     }
@@ -157,6 +157,12 @@ impl SelectContext<'_> {
 
     pub fn is_unique(&self, origin: &Origin) -> bool {
         origin.table.is_unique(origin.column, &self.statement.profile_prober)
+    }
+
+    pub fn is_never_null(&self, column: &Expr) -> bool {
+        column.origin().is_some_and(|origin| {
+            origin.is_primary_key() || self.profile(&origin).is_some_and(|profile| profile.nulls == 0)
+        })
     }
 
     /// The foreign keys from `child` to `parent`, declared or inferred from the data.

@@ -27,7 +27,12 @@ impl SelectContext<'_> {
             (Op::Text(text), _) => Some(Shape::of_text(text)),
             (Op::Current(TimePart::Date), _) => Some(Shape::Date),
             (Op::Current(TimePart::Timestamp), _) => Some(Shape::Timestamp),
-            (Op::Binary(Operator::Concat), _) => Some(Shape::Text),
+            (Op::Binary(Operator::Concat), _) => Some(match expr.terms(Operator::Concat)[..] {
+                [day, space, _] if space.text() == Some(" ") && self.shape(day) == Some(Shape::Date) => {
+                    Shape::Timestamp
+                }
+                _ => Shape::Text,
+            }),
             (Op::Binary(Operator::ArrowRight | Operator::ArrowRightShift), _) => None,
             (Op::Binary(_), operands) if expr.is_arithmetic() => Some(self.numeric_shape(operands)),
             (Op::Binary(_), _) => Some(Shape::Integer),
@@ -73,11 +78,17 @@ impl SelectContext<'_> {
             // A single field, such as %Y.
             "strftime" if format.len() == 2 => Shape::NumericText,
             "printf" | "format" if format.starts_with("%.") && format.ends_with('f') => Shape::NumericText,
+            "substr" | "substring" if self.is_day_of_a_time(call) => Shape::Date,
             "trim" | "replace" if self.is_cleaned_number(call) => Shape::NumericText,
             "strftime" | "printf" | "format" | "time" | "substr" | "substring" | "lower" | "upper"
             | "trim" | "replace" => Shape::Text,
             _ => return None,
         })
+    }
+
+    fn is_day_of_a_time(&self, substr: &Expr) -> bool {
+        matches!(&substr.operands[..], [time, start, length]
+            if (start.number(), length.number()) == (Some(1.0), Some(10.0)) && self.shape(time).is_some_and(Shape::is_date))
     }
 
     fn is_cleaned_number(&self, expr: &Expr) -> bool {

@@ -43,17 +43,25 @@ impl TrialResult {
                 trial.is_truncated = true;
                 return ControlFlow::Break(());
             }
-            let cells = || (0..row.as_ref().column_count()).map(|column| row.get_ref_unwrap(column));
-            trial.row_hashes.push(hash_cells(cells()));
-            trial.filled.extend(
-                cells().enumerate().filter(|(_, cell)| *cell != ValueRef::Null).map(|(column, _)| column),
-            );
-            if trial.first_rows.len() < KEPT_ROWS {
-                trial.first_rows.push(cells().map(truncated_value).collect());
-            }
+            trial.add((0..row.as_ref().column_count()).map(|column| row.get_ref_unwrap(column)));
             ControlFlow::Continue(())
         })?;
         Some(trial)
+    }
+
+    pub(super) fn of_rows(rows: &[Vec<Value>]) -> Self {
+        let mut trial = Self::default();
+        rows.iter().for_each(|row| trial.add(row.iter().map(ValueRef::from)));
+        trial
+    }
+
+    fn add<'a>(&mut self, cells: impl Iterator<Item = ValueRef<'a>> + Clone) {
+        self.row_hashes.push(hash_cells(cells.clone()));
+        let filled = cells.clone().enumerate().filter(|(_, cell)| *cell != ValueRef::Null);
+        self.filled.extend(filled.map(|(column, _)| column));
+        if self.first_rows.len() < KEPT_ROWS {
+            self.first_rows.push(cells.map(truncated_value).collect());
+        }
     }
 
     /// The number of rows. `None` if there were too many to read.
@@ -103,7 +111,8 @@ impl TrialResult {
         ResultSummary::of(ResultPage {
             rows,
             distinct_rows: self.row_hashes.iter().collect::<HashSet<_>>().len(),
-            last_row: self.first_rows.get(rows.wrapping_sub(1)).cloned(),
+            last_rows: if rows <= KEPT_ROWS { self.first_rows.clone() } else { Vec::new() },
+            is_exact: false,
             is_first: true,
             is_last: !self.is_truncated,
             beyond_limit: None,

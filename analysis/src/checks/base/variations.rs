@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::select::SelectContext;
-use crate::parse::standalone;
 use crate::parse::tree::*;
+use crate::parse::{Edit, standalone};
 use crate::schema::Stored;
 
 impl SelectContext<'_> {
@@ -33,6 +33,31 @@ impl SelectContext<'_> {
         Core { from: self.core.from.clone(), filter: self.core.filter.clone(), ..Core::default() }
     }
 
+    /// This SELECT's rows or groups, with other outputs and no ORDER BY or LIMIT.
+    pub fn showing(&self, values: impl IntoIterator<Item = Expr>) -> Core {
+        Core {
+            outputs: values.into_iter().map(Output::of).collect(),
+            groups: self.core.groups.iter().map(Expr::without_aliases).collect(),
+            having: self.core.having.as_ref().map(Expr::without_aliases),
+            filter: self.core.filter.as_ref().map(Expr::without_aliases),
+            ..self.base_rows()
+        }
+    }
+
+    /// Unlike WHERE and HAVING, this can test a window function.
+    pub fn is_true_in_any_row(&self, test: Expr) -> Option<bool> {
+        let order = vec![Order { output: Some(0), descending: true, ..Order::by(test.clone()) }];
+        let first =
+            self.run(&Select { order, limit: Some(Expr::integer(1)), ..self.showing([test]).into() })?;
+        Some(first.iter().flatten().any(|value| value.as_count() == Some(1)))
+    }
+
+    /// The edit that puts `core` in place of this SELECT's own. `None` in a compound.
+    pub fn replace_core(&self, core: Core) -> Option<Edit> {
+        let changed = Select { first: core, ..self.select.clone() };
+        Edit::replace_query(self.select, changed.edited(&[])).filter(|_| !self.select.is_compound())
+    }
+
     /// This SELECT's groups, with `having` in place of its own HAVING.
     pub fn groups_having(&self, having: Expr) -> Core {
         // Without a GROUP BY, SQLite allows a HAVING only beside an aggregate.
@@ -43,6 +68,13 @@ impl SelectContext<'_> {
 
 pub fn call(name: &str, arguments: impl Into<Vec<Expr>>) -> Expr {
     Expr::new(Op::Call(Rc::new(Call { name: name.into(), ..Call::default() })), arguments)
+}
+
+/// The same call of a window function, over another window.
+pub fn over(function: &Expr, window: Window) -> Expr {
+    let Op::Call(call) = &function.op else { return function.clone() };
+    let call = Call { window: Some(window), ..Call::clone(call) };
+    Expr::new(Op::Call(Rc::new(call)), function.operands.clone())
 }
 
 pub fn count_rows() -> Expr {

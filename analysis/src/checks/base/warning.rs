@@ -10,12 +10,14 @@ pub struct Warning {
     pub fix: Vec<Edit>,
     /// If not empty, the statement is run with these edits, and the warning is dropped if the result is the same.
     pub trial: Vec<Edit>,
+    /// Only the trial shows that there is a mistake. If that cannot be run, `unchecked` names the rule instead.
+    pub is_a_suspicion: bool,
 }
 
 impl Warning {
     /// A warning with no fix.
     pub fn new(text: String) -> Self {
-        Self { rule: "", text, fix: Vec::new(), trial: Vec::new() }
+        Self { rule: "", text, fix: Vec::new(), trial: Vec::new(), is_a_suspicion: false }
     }
 
     pub fn with_fix(text: String, fix: impl IntoIterator<Item = Edit>) -> Self {
@@ -31,6 +33,16 @@ impl Warning {
     /// A warning with no fix, which is given only if the edit changes the result.
     pub fn if_edit_matters(text: String, edit: Edit) -> Self {
         Self { trial: vec![edit], ..Self::new(text) }
+    }
+
+    /// For SQL that is often right.
+    pub fn suspected(self) -> Self {
+        Self { is_a_suspicion: true, ..self }
+    }
+
+    /// Drops the fix unless it is sure to be what the author meant. The trial stays.
+    pub fn with_fix_only_if(self, is_meant: bool) -> Self {
+        if is_meant { self } else { Self { fix: Vec::new(), ..self } }
     }
 
     /// Merges in the same warning about another place in the statement. If either needs no trial, none is run.

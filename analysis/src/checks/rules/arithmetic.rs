@@ -1,5 +1,6 @@
 //! Rules for arithmetic that gives an unexpected result without an error.
 
+use crate::checks::base::variations::is_null;
 use crate::checks::base::{
     Check, CleanedColumn, Rule, SelectContext, TRIAL_NUMBER, Warning, used_as_numbers,
 };
@@ -20,7 +21,11 @@ pub const ARITHMETIC_ON_TEXT: Rule = Rule {
         fixed: SELECT avg(julianday(shipped) - julianday(placed)) FROM orders
         wrong: SELECT b - a FROM (SELECT min(placed) a, max(placed) b FROM orders)
         warns: julianday
-        fixed: SELECT julianday(max(placed)) - julianday(min(placed)) FROM orders",
+        fixed: SELECT julianday(max(placed)) - julianday(min(placed)) FROM orders
+        wrong: SELECT sum(CAST(effort AS INTEGER)) FROM tickets
+        warns: a CAST stops at that text
+        advised: SELECT sum(60 * substr(effort, 0, instr(effort, 'h')) + substr(effort, instr(effort, 'h') + 1)) FROM tickets
+        gives: SELECT 740",
 };
 
 fn arithmetic_on_text(cx: &SelectContext, node: &Expr) -> Option<Warning> {
@@ -48,16 +53,21 @@ fn advice_on(cx: &SelectContext, operand: &Expr) -> Option<&'static str> {
     }
 }
 
-/// A CAST reads the number in `'12 kg'`, but gives 0 for `'USD 12'`.
+/// A CAST reads the number in `'12 kg'`, but gives 0 for `'USD 12'` and 1 for `'1h 30m'`.
 fn cast_loses_digits(cx: &SelectContext, text: &Expr) -> Option<Warning> {
     let origin = text.origin().filter(|_| cx.shape(text) == Some(Shape::Text))?;
-    let has_prefix = |text: &str| format!("ltrim({text}, '+-. ') GLOB '[^0-9]*[0-9]*'");
+    // An author who takes the text apart elsewhere knows that it has more than its first number.
+    let is_taken_apart = cx
+        .nodes()
+        .any(|node| matches!(node.function(), Some("instr" | "substr")) && node.operands[0].is_same_as(text));
+    let skipped = if is_taken_apart || !cx.core.is_aggregated() { "" } else { "0123456789" };
+    let has_prefix = |text: &str| format!("ltrim({text}, '+-. {skipped}') GLOB '[^0-9]*[0-9]*'");
     let (table, column) = origin.sql_names();
     let example = cx.value(&format!("SELECT {column} FROM {table} WHERE {} LIMIT 1", has_prefix(&column)))?;
     let example = cx.such_as(&origin, &example);
     let warning = format!(
-        "Some values of {origin} have other text before their number{example}, and a CAST gives 0 for those. \
-         Remove that text with replace() or substr() first."
+        "Some values of {origin} have other text before a number{example}, and a CAST stops at that text. \
+         Take them apart with replace() or substr() first."
     );
     let written = text.written();
     let tried = format!("CASE WHEN {} THEN {TRIAL_NUMBER} ELSE {written} END", has_prefix(&written));
@@ -95,9 +105,9 @@ pub const INTEGER_DIVISION: Rule = Rule {
         fixed: SELECT 1.0 * sum(shipped IS NULL) / count(*) FROM orders
         right: SELECT 1.0 * sum(shipped IS NULL) / count(*), max(id) / 10 * 10 FROM orders
         right: SELECT id, (CAST(strftime('%m', placed) AS INTEGER) + 2) / 3 FROM orders
-        wrong: SELECT CAST(sum(stars) AS DECIMAL(9, 2)) / count(*) FROM reviews
+        wrong: SELECT CAST(sum(id) AS DECIMAL(9, 2)) / count(*) FROM orders
         warns: Integer division
-        fixed: SELECT avg(stars) FROM reviews
+        fixed: SELECT avg(id) FROM orders
         right: SELECT last_seen / 60, last_seen % 60 FROM customers",
 };
 
@@ -114,10 +124,7 @@ fn integer_division(cx: &SelectContext, division: &Expr) -> Option<Warning> {
         matches!(dividend.op, Op::Binary(Operator::Multiply)) && dividend.operands[0].operands.is_empty();
     let numerator = if is_product { dividend.written() } else { dividend.written_as_operand() };
     let fix = [Edit::replace(division, format!("1.0 * {numerator} / {}", divisor.written_as_operand()))];
-    // A column of text may have fractions in some rows, so confirm that the division loses something.
-    let reads_text =
-        division.columns().any(|column| cx.shape(&column.clone().into()) == Some(Shape::NumericText));
-    Some(if reads_text { Warning::if_fix_matters(text, fix) } else { Warning::with_fix(text, fix) })
+    Some(if cx.outcome.is_some() { Warning::if_fix_matters(text, fix) } else { Warning::with_fix(text, fix) })
 }
 
 fn may_be_integer(cx: &SelectContext, expr: &Expr) -> bool {
@@ -206,4 +213,49 @@ fn percentile_as_fraction(_: &SelectContext, node: &Expr) -> Option<Warning> {
          or if {fraction}% is meant, use percentile_cont(), which takes a fraction."
     );
     Some(Warning::with_fix(text, [Edit::replace(place, percent.to_string())]))
+}
+
+pub const AVERAGE_OF_RATIOS: Rule = Rule {
+    name: "average-of-ratios",
+    finds: "The question asks for an overall rate, and avg() takes the ratio of each row.",
+    why: "A small row counts as much as a large one.",
+    check: Check::EachExpression(average_of_ratios),
+    examples: "
+        wrong: SELECT avg(1.0 * amount / units) FROM revenue
+        asked: What is the revenue per unit?
+        warns: For the overall rate
+        fixed: SELECT 7.8",
+};
+
+fn average_of_ratios(cx: &SelectContext, node: &Expr) -> Option<Warning> {
+    let (Some("avg"), [ratio]) = (node.function(), &node.operands[..]) else { return None };
+    let (scaled, factor) = match ratio.parts() {
+        (Op::Binary(Operator::Multiply), [scaled, factor]) if factor.is_constant() => (scaled, Some(factor)),
+        _ => (ratio, None),
+    };
+    let (Op::Binary(Operator::Divide), [part, whole]) = scaled.parts() else { return None };
+    let asks_for_overall = cx.question_has_any(&["overall", "combined", "weighted"])
+        || (cx.question.is_some() && !cx.question_has_any(&["average", "avg", "mean", "typical"]));
+    if !asks_for_overall
+        || !node.is_aggregate()
+        || node.has_filter()
+        || part.is_constant()
+        || whole.columns().next().is_none()
+    {
+        return None;
+    }
+    // A row that lacks one of the two values must be left out of both sums.
+    let is_incomplete = is_null(Expr::binary(part.clone(), Operator::Add, whole.clone()));
+    let filter = cx.core.filter.iter().cloned().chain([is_incomplete]).reduce(Expr::and);
+    let only_complete = match cx.has_row(Core { filter, ..cx.base_rows() }) {
+        true => format!(" FILTER (WHERE {} IS NOT NULL)", ratio.written_as_operand()),
+        false => String::new(),
+    };
+    let factor = factor.map(|factor| format!(" * {}", factor.written_as_operand())).unwrap_or_default();
+    let fixed =
+        format!("total({}){only_complete} / sum({}){only_complete}{factor}", part.written(), whole.written());
+    let text = format!(
+        "avg() gives each row's ratio the same weight, however small the row. For the overall rate, use {fixed}."
+    );
+    Some(Warning::if_fix_matters(text, [Edit::replace(node, format!("({fixed})"))]).suspected())
 }

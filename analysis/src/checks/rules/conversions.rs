@@ -18,7 +18,7 @@ pub const TEXT_COMPARED_WITH_NUMBER: Rule = Rule {
     check: Check::EachComparison(text_compared_with_number),
     examples: "
         wrong: SELECT count(*) FROM orders WHERE strftime('%Y', placed) = 1997
-        warns: Compare with the text '1997'
+        warns: Use CAST(strftime('%Y', placed) AS REAL)
         fixed: SELECT count(*) FROM orders WHERE strftime('%Y', placed) = '1997'
         wrong: SELECT * FROM (SELECT id, strftime('%Y', placed) y FROM orders) WHERE y > 1997
         warns: strftime() is text
@@ -26,9 +26,11 @@ pub const TEXT_COMPARED_WITH_NUMBER: Rule = Rule {
         right: SELECT * FROM (SELECT id, CAST(strftime('%Y', placed) AS INTEGER) y FROM orders) WHERE y > 1997
         wrong: SELECT count(*) FROM orders WHERE placed >= '1998'
         warns: read as a number
-        right: SELECT count(*) FROM orders WHERE placed >= '1998-01-01'
-        wrong: SELECT id FROM orders WHERE placed > 1998-01-01
-        warns: in quotes
+        advised: SELECT count(*) FROM orders WHERE placed >= '1998-01-01'
+        gives: SELECT 2
+        wrong: SELECT id FROM orders WHERE substr(placed, 12, 2) < 10
+        warns: Use CAST(substr(placed, 12, 2) AS REAL)
+        fixed: SELECT 1
         right: SELECT id FROM orders WHERE placed > '1998-01-01' AND freight < '9'
         wrong: SELECT id FROM orders WHERE freight * 2 < '15'
         warns: Leave out the quotes
@@ -38,6 +40,10 @@ pub const TEXT_COMPARED_WITH_NUMBER: Rule = Rule {
 
 fn text_compared_with_number(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
     let Comparison { left, right, .. } = comparison;
+    // `unquoted-date` has the fix for this.
+    if right.is_constant() && right.terms(Operator::Subtract).len() == 3 {
+        return None;
+    }
     let (left_shape, right_shape) = (cx.shape(left)?, cx.shape(right)?);
     // `time-unit-mismatch` has better advice for a time that is stored as a number.
     let is_time_and_date = |time, date: Shape| date.is_date() && cx.numeric_time(time).is_some();
@@ -76,20 +82,28 @@ fn text_against_number(cx: &SelectContext, text: &Expr, text_shape: Shape, numbe
         Some(function) => format!("The result of {function}()"),
         None => cx.name(text),
     };
-    let number = cx.name(number);
-    let advice = if number_is_literal {
-        format!("Compare with the text '{number}', or use CAST(... AS INTEGER)")
-    } else if text.text().is_some() {
-        "Leave out the quotes".into()
-    } else {
-        "Use CAST(... AS REAL)".into()
-    };
-    let warning = format!(
-        "{what} is text, which never equals the number {number} and always counts as greater. {advice}."
+    let problem = format!(
+        "{what} is text, which never equals the number {} and always counts as greater",
+        cx.name(number)
     );
-    let fix = (text_shape == Shape::NumericText)
-        .then(|| Edit::replace(text, format!("CAST({} AS REAL)", text.written())));
-    Some(Warning::with_fix(warning, fix))
+    let (advice, fixed) = match text.text() {
+        Some(digits) if digits.parse::<f64>().is_ok_and(f64::is_finite) => {
+            ("Leave out the quotes".into(), digits.into())
+        }
+        _ => {
+            let cast = format!("CAST({} AS REAL)", text.written());
+            (format!("Use {cast}"), cast)
+        }
+    };
+    let is_part_of_a_date = matches!(text.underlying().function(), Some("substr" | "substring"))
+        && text.underlying().operands.get(2).and_then(Expr::number).is_some_and(|length| length <= 4.0)
+        && cx.shape(&text.underlying().operands[0]).is_some_and(Shape::is_date);
+    if text_shape == Shape::NumericText || is_part_of_a_date {
+        return Some(Warning::with_fix(format!("{problem}. {advice}."), [Edit::replace(text, fixed)]));
+    }
+    Some(Warning::new(format!(
+        "{problem}. Compare with text in quotes, or if it holds digits, CAST it to a number."
+    )))
 }
 
 fn number_against_date(cx: &SelectContext, number: &Expr) -> Warning {
@@ -120,7 +134,10 @@ pub const LOSSY_CONVERSION: Rule = Rule {
         wrong: SELECT avg(delay) FROM flights
         warns: 2 of the 6 values of flights.delay are 'NA', which counts as 0
         fixed: SELECT avg(delay) FROM flights WHERE delay <> 'NA'
-        right: SELECT sum(delay) FROM flights",
+        right: SELECT sum(delay) FROM flights
+        wrong: SELECT 100.0 * sum(CAST(delay AS INTEGER) > 10) / count(*) FROM flights
+        warns: out with WHERE delay <> 'NA'
+        fixed: SELECT 50.0",
 };
 
 fn lossy_conversion(cx: &SelectContext) -> Vec<Warning> {

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::checks::base::variations::{count_distinct, count_rows, is_more_than};
-use crate::checks::base::{Check, Rule, SelectContext, Warning, keys};
+use crate::checks::base::variations::{call, count_distinct, count_rows, is_more_than, over};
+use crate::checks::base::{Check, Rule, SelectContext, Warning, keys, unrepeat};
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::Shape;
-use crate::words::{plain_words, stems};
 
 pub const JOIN_REPEATS_ROWS: Rule = Rule {
     name: "join-repeats-rows",
@@ -20,14 +19,23 @@ pub const JOIN_REPEATS_ROWS: Rule = Rule {
         fixed: SELECT sum(freight) FROM orders
         right: SELECT sum(quantity * price) FROM "order lines" l JOIN products p ON l.product_id = p.id JOIN orders o ON o.id = order_id
         wrong: SELECT country, count(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id GROUP BY country
-        warns: Use count(DISTINCT customers.id)
+        warns: test orders with IN
         fixed: VALUES ('France', 1), ('USA', 2)
         right: SELECT c.name, count(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id GROUP BY c.id
         wrong: SELECT c.id, count(*) FROM customers c JOIN orders o ON o.customer_id = c.id JOIN reviews r ON r.customer_id = c.id GROUP BY 1
         warns: repeats rows of reviews
-        right: SELECT c.id, count(DISTINCT o.id) FROM customers c JOIN orders o ON o.customer_id = c.id JOIN reviews r ON r.customer_id = c.id GROUP BY 1
+        advised: SELECT c.id, count(DISTINCT r.id) FROM customers c JOIN orders o ON o.customer_id = c.id JOIN reviews r ON r.customer_id = c.id GROUP BY 1
+        gives: VALUES (1, 2), (3, 1)
+        wrong: SELECT sum(freight) FROM orders o JOIN "order lines" ON order_id = o.id JOIN products p ON p.id = product_id WHERE price < 5
+        warns: with IN
+        fixed: SELECT sum(freight) FROM orders
+        wrong: SELECT sum(freight), avg(quantity), count(l.order_id) FROM orders o JOIN "order lines" l ON l.order_id = o.id
+        warns: aggregate order lines in a subquery
+        fixed: SELECT 42.0, 2.5, 6
         wrong: WITH o AS (SELECT * FROM orders WHERE freight > 0) SELECT sum(freight + quantity) FROM o JOIN "order lines" ON order_id = id
-        warns: repeats rows of o
+        warns: repeats rows of o,
+        advised: SELECT sum(freight + n) FROM orders JOIN (SELECT order_id, sum(quantity) n FROM "order lines" GROUP BY 1) ON order_id = id
+        gives: SELECT 57.0
         right: SELECT sum(CASE WHEN kind = 'drink' THEN quantity END), sum(kind = 'sweet') FROM "order lines" JOIN products ON product_id = id"#,
 };
 
@@ -36,27 +44,52 @@ fn join_repeats_rows(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     if cx.core.from.len() < 2 || cx.statement.has_wrong_join.get() || !is_changed_by_repeats(cx, node) {
         return None;
     }
+    if cx.nodes().filter_map(|outer| MatchedShare::of(cx, outer)).any(|share| share.whole.id == node.id) {
+        return None;
+    }
     for sources in measured_sources(cx, node) {
         let Some(culprit) = repeating_source(cx, cx.core, &sources, &cx.core.groups) else { continue };
         let measured = sources[0];
-        let key = keys::identifying_column(cx, measured);
-        let advice = match &key {
-            _ if !is_count(node) => "Unless that is meant, drop that join".into(),
-            Some(key) => format!("Use count(DISTINCT {})", cx.name(key)),
-            None => "Use count(DISTINCT ...)".into(),
-        };
-        let fix = replace_join_by_in(cx, culprit)
-            .or_else(|| Some(vec![aggregate_once(cx, node, measured, &key?)?]));
-        let culprit = &culprit.name;
+        let (advice, fix) = remedy(cx, node, &sources, culprit);
         let text = format!(
-            "The join to {culprit} repeats rows of {}, so {} includes them more than once. \
-             {advice}, or test {culprit} with EXISTS, or aggregate it in a subquery first.",
+            "The join to {} repeats rows of {}, so {} includes them more than once. {advice}.",
+            culprit.name,
             measured.name,
             cx.name(node)
         );
-        return Some(Warning::with_fix(text, fix.unwrap_or_default()));
+        return Some(Warning::with_fix(text, fix));
     }
     None
+}
+
+/// The advice, with the edit that follows it if there is one.
+fn remedy(
+    cx: &SelectContext,
+    aggregate: &Expr,
+    measured: &[&Rc<Source>],
+    culprit: &Rc<Source>,
+) -> (String, Option<Edit>) {
+    let (name, ids) = (&culprit.name, Vec::from_iter(measured.iter().map(|source| source.id)));
+    // Only the question can tell which rows count(*) is meant to count.
+    let counts_rows = |node: &Expr| is_count(node) && node.operands.iter().all(Expr::is_constant);
+    let is_asked_about = source_named_in_question(cx).is_some_and(|source| source.id == measured[0].id);
+    let is_clear = is_asked_about || !cx.nodes().any(counts_rows);
+    if is_clear && let Some(fix) = unrepeat::test_with_in(cx, &keys::determined(cx, cx.core, &ids, &[])) {
+        return (
+            format!("Unless that is meant, drop that join, and test {name} with IN if it picks rows"),
+            Some(fix),
+        );
+    }
+    let key = keys::identifying_column(cx, measured[0]);
+    if let Some(once) = key.as_ref().and_then(|key| aggregate_once(cx, aggregate, measured[0], key)) {
+        return (
+            format!("Use {once}"),
+            Some(Edit::replace(aggregate, once)).filter(|_| is_asked_about || !counts_rows(aggregate)),
+        );
+    }
+    let fix = unrepeat::aggregate_first(cx, culprit)
+        .filter(|_| !counts_rows(aggregate) && !(is_asked_about && cx.nodes().any(counts_rows)));
+    (format!("Unless that is meant, aggregate {name} in a subquery before the join"), fix)
 }
 
 /// For each amount in the aggregate, the sources whose rows should be included only once.
@@ -81,14 +114,7 @@ fn measured_sources<'a>(cx: &SelectContext<'a>, aggregate: &'a Expr) -> Vec<Vec<
 
 /// The source that the question names after "how many" or "number of".
 fn source_named_in_question<'a>(cx: &SelectContext<'a>) -> Option<&'a Rc<Source>> {
-    if !cx.is_outermost {
-        return None;
-    }
-    let words = plain_words(cx.question?);
-    let asks_for_count =
-        |[a, b, _]: &&[String; 3]| matches!((a.as_str(), b.as_str()), ("how", "many") | ("number", "of"));
-    let [_, _, counted] = words.array_windows().find(asks_for_count)?;
-    cx.core.sources().find(|source| stems(&source.name) == stems(counted))
+    cx.core.sources().find(|source| cx.is_outermost && cx.question_counts_rows_of(source))
 }
 
 /// With two separate one-to-many joins, each row is a pair, so count(*) is not the count of any table's rows.
@@ -106,61 +132,86 @@ fn source_in_double_fan_out<'a>(cx: &SelectContext<'a>) -> Option<&'a Rc<Source>
     sources.into_iter().rfind(|source| grouped.iter().all(|column| column.source.id != source.id))
 }
 
-/// The fix for a join whose columns are used only in its ON. It only tests for a match, which IN does without
-/// repeating rows.
-fn replace_join_by_in(cx: &SelectContext, culprit: &Source) -> Option<Vec<Edit>> {
-    let join =
-        cx.core.from[1..].iter().find(|join| join.source.id == culprit.id && join.nested.is_empty())?;
-    let on = join.on.as_ref()?;
-    let uses = |nodes: &mut dyn Iterator<Item = &Expr>| {
-        nodes.filter_map(Expr::column).filter(|column| column.source.id == culprit.id).count()
-    };
-    let counts_its_rows = cx.nodes().any(|node| is_count(node) && node.operands.is_empty());
-    if uses(&mut cx.nodes()) > uses(&mut on.nodes())
-        || counts_its_rows
-        || cx.nodes().any(|node| node.subquery().is_some())
-    {
-        return None;
-    }
-    let mut edits = vec![Edit::DropJoin { source: culprit.id }];
-    if join.kind == JoinKind::Inner {
-        let (Op::Binary(Operator::Equals), [left, right]) = on.parts() else { return None };
-        let (own, other) = if left.reads(culprit) { (left, right) } else { (right, left) };
-        let test = format!(
-            "{} IN (SELECT {} FROM {})",
-            other.written_as_operand(),
-            own.written(),
-            culprit.written()
-        );
-        edits.push(Edit::add_condition(cx.core, test)?);
-    }
-    matches!(join.kind, JoinKind::Inner | JoinKind::Left).then_some(edits)
-}
-
-/// The fix that changes the aggregate: a count becomes count(DISTINCT key), and a sum becomes max() if each group
-/// has only one row of `measured`.
-fn aggregate_once(cx: &SelectContext, aggregate: &Expr, measured: &Source, key: &Expr) -> Option<Edit> {
+/// SQL for the aggregate that includes each row of `measured` once: count(DISTINCT key) for a count, and max() for a
+/// sum if each group has only one such row.
+fn aggregate_once(cx: &SelectContext, aggregate: &Expr, measured: &Source, key: &Expr) -> Option<String> {
     if !aggregate.is_aggregate() || aggregate.has_filter() {
         return None;
     }
-    // Only the question can tell which rows count(*) is meant to count.
-    let counts_the_key = |counted: &[Expr]| match counted {
-        [value] if !value.is_constant() => value.is_same_as(key),
-        _ => source_named_in_question(cx).is_some(),
-    };
-    let sql = match (aggregate.function()?, &aggregate.operands[..]) {
-        ("count", counted) if counts_the_key(counted) => format!("count(DISTINCT {})", key.written()),
+    let counts_every_row =
+        |value: &Expr| value.is_constant() || value.is_same_as(key) || cx.is_never_null(value);
+    match (aggregate.function()?, &aggregate.operands[..]) {
+        ("count", counted) if counted.iter().all(counts_every_row) => Some(count_distinct(key).written()),
         ("sum", [amount])
             if amount.columns().all(|column| column.source.id == measured.id)
                 && cx.run(&cx.groups_having(is_more_than(count_distinct(key), 1)).into())?.is_empty() =>
         {
             // Adding 0 converts text to a number, as sum() does.
             let is_text = cx.shape(amount).is_some_and(Shape::is_text);
-            format!("max({}{})", amount.written_as_operand(), if is_text { " + 0" } else { "" })
+            Some(format!("max({}{})", amount.written_as_operand(), if is_text { " + 0" } else { "" }))
         }
-        _ => return None,
+        _ => None,
+    }
+}
+
+pub const SHARE_OF_REPEATED_ROWS: Rule = Rule {
+    name: "share-of-repeated-rows",
+    finds: "The share of rows that have a match in a LEFT JOIN is calculated, and some have several.",
+    why: "Such a row counts several times in the numerator.",
+    check: Check::EachExpression(share_of_repeated_rows),
+    examples: "
+        wrong: SELECT 100.0 * count(r.id) / count(c.id) FROM customers c LEFT JOIN reviews r ON r.customer_id = c.id
+        warns: several rows of reviews
+        fixed: SELECT 50.0
+        wrong: SELECT 100.0 * count(r.id) / count(DISTINCT c.id) FROM customers c LEFT JOIN reviews r ON r.customer_id = c.id
+        warns: several rows of reviews
+        fixed: SELECT 50.0
+        right: SELECT 1.0 * count(r.id) / count(DISTINCT c.id) FROM customers c LEFT JOIN reviews r ON r.customer_id = c.id",
+};
+
+/// `count(matches) / count(rows)`, where the matches come from a LEFT JOIN.
+struct MatchedShare<'a> {
+    part: &'a Expr,
+    whole: &'a Expr,
+    many: &'a Rc<Source>,
+}
+
+impl<'a> MatchedShare<'a> {
+    fn of(cx: &SelectContext<'a>, node: &'a Expr) -> Option<Self> {
+        let (Op::Binary(Operator::Divide), [scaled, whole]) = node.parts() else { return None };
+        let part = scaled.nodes().find(|part| is_count(part) && part.is_aggregate() && !part.has_filter())?;
+        let many = &part.operands.first()?.column()?.source;
+        let is_distinct = |count: &Expr| matches!(&count.op, Op::Call(call) if call.distinct);
+        // Over distinct rows, it may be the average number of matches.
+        let is_percent = cx
+            .nodes()
+            .filter_map(Expr::multiplied_by_100)
+            .any(|value| [part.id, node.id].contains(&value.id));
+        let is_left_joined = matches!(&cx.core.from[..], [_, join] if join.kind == JoinKind::Left && join.source.id == many.id);
+        let is_a_share = is_count(whole)
+            && !whole.reads(many)
+            && !whole.has_filter()
+            && !is_distinct(part)
+            && (is_percent || !is_distinct(whole));
+        (is_left_joined && is_a_share).then_some(Self { part, whole, many })
+    }
+}
+
+fn share_of_repeated_rows(cx: &SelectContext, node: &Expr) -> Option<Warning> {
+    let MatchedShare { part, whole, many } = MatchedShare::of(cx, node)?;
+    let one = &cx.core.from[0].source;
+    repeating_source(cx, cx.core, &[one], &cx.core.groups)?;
+    let key = match whole.parts() {
+        (Op::Call(call), [counted]) if call.distinct => counted.clone(),
+        _ => keys::identifying_column(cx, one)?,
     };
-    Some(Edit::replace(aggregate, sql))
+    let all = count_distinct(&key).written();
+    let matched = format!("{all} FILTER (WHERE {} IS NOT NULL)", part.operands[0].written());
+    let text = format!(
+        "A row of {} that matches several rows of {} is counted once for each. For the share that have a match, divide {matched} by {all}.",
+        one.name, many.name
+    );
+    Some(Warning::with_fix(text, [Edit::replace(part, matched), Edit::replace(whole, all)]))
 }
 
 pub const VIEW_REPEATS_ROWS: Rule = Rule {
@@ -171,9 +222,13 @@ pub const VIEW_REPEATS_ROWS: Rule = Rule {
     examples: "
         wrong: SELECT sum(freight) FROM sales
         warns: Inside sales, the join to order lines
+        advised: SELECT sum(freight) FROM orders
+        gives: SELECT 42.0
         right: SELECT land, sum(quantity) FROM sales GROUP BY land
         wrong: WITH s AS (SELECT * FROM sales) SELECT sum(coalesce(freight, 0)) FROM s
         warns: Aggregate orders itself
+        advised: SELECT sum(coalesce(freight, 0)) FROM orders
+        gives: SELECT 42.0
         right: SELECT sum(freight) FROM sales WHERE quantity = 6",
 };
 
@@ -255,6 +310,7 @@ fn repeating_source<'c>(
     let determined = keys::determined(cx, core, &ids, &[]);
     let culprit = core.sources().find(|source| !determined.contains(&source.id))?;
 
+    cx.statement.expect_a_warning();
     let mut from = core.from.clone();
     let mut row_key = Vec::new();
     for join in from.iter_mut().filter(|join| ids.contains(&join.source.id)) {
@@ -281,26 +337,9 @@ const ROW_NUMBER: &str = "row number";
 /// A view or a subquery has no key, so this wraps it in a subquery that adds the column [`ROW_NUMBER`].
 fn with_row_numbers(source: &Rc<Source>) -> Option<Rc<Source>> {
     source.select()?;
-    let mut columns: Vec<String> = source.column_names().into_iter().map(String::from).collect();
     let mut outputs: Vec<Output> =
         source.star_columns().into_iter().map(|column| Output::of(column.into())).collect();
-    columns.push(ROW_NUMBER.into());
-    outputs.push(Output::of(Expr::leaf(Op::Verbatim("row_number() OVER ()".into()))));
+    outputs.push(Output::named(over(&call("row_number", []), Window::default()), ROW_NUMBER));
     let numbered = Core { outputs, from: vec![Join::of(Rc::clone(source))], ..Core::default() };
-    let step = Step {
-        name: String::new(),
-        columns,
-        select: Rc::new(numbered.into()),
-        form: StepForm::InFrom { has_alias: false },
-        is_recursive: false,
-        size: 0,
-    };
-    Some(Rc::new(Source {
-        id: source.id,
-        name: source.name.clone(),
-        alias: None,
-        database: None,
-        relation: Relation::Step(Rc::new(step)),
-        arguments: Vec::new(),
-    }))
+    Some(Source::subquery(source.id, Some(&source.name), numbered.into()))
 }

@@ -73,10 +73,15 @@ pub const BARE_COLUMN: Rule = Rule {
     examples: "
         wrong: SELECT kind, name, count(*) FROM products GROUP BY kind
         warns: arbitrary row
+        advised: SELECT kind, min(name), count(*) FROM products GROUP BY kind
+        gives: VALUES ('drink', 'Tea', 2), ('savoury', 'Pie', 1), ('sweet', 'Crème brûlée', 2)
         right: SELECT kind, name, max(price) FROM products GROUP BY kind
-        wrong: SELECT customer_id FROM orders GROUP BY 1 HAVING freight > 15 OR count(*) = 1
-        warns: arbitrary row
-        right: SELECT customer_id FROM orders GROUP BY 1 HAVING sum(freight) > 15",
+        wrong: SELECT customer_id, sum(freight) AS freight FROM orders GROUP BY 1 HAVING freight > 25
+        warns: Use sum(freight)
+        fixed: SELECT 1, 30.0
+        wrong: SELECT sum(amount) OVER (ORDER BY month) FROM revenue GROUP BY month
+        warns: Use sum(amount)
+        fixed: VALUES (110), (240), (350), (390)",
 };
 
 fn bare_column(cx: &SelectContext) -> Option<Warning> {
@@ -87,11 +92,28 @@ fn bare_column(cx: &SelectContext) -> Option<Warning> {
     let differs_in_a_group =
         |part: &&Expr| cx.has_row(cx.groups_having(is_more_than(count_distinct(part), 1)));
     let bare = bare_parts(cx).into_iter().find(differs_in_a_group)?;
-    Some(Warning::new(format!(
-        "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row. \
-         Add it to GROUP BY, or aggregate it.",
+    let problem = format!(
+        "{} is neither grouped nor aggregated, and differs within a group, so its value comes from an arbitrary row",
         cx.name(bare)
-    )))
+    );
+    Some(match aggregate_meant(cx, bare) {
+        Some(meant) => Warning::with_fix(format!("{problem}. Use {meant}."), [Edit::replace(bare, meant)]),
+        None => Warning::new(format!("{problem}. Add it to GROUP BY, or aggregate it.")),
+    })
+}
+
+/// In HAVING, that is the one output that aggregates the column. In a running total, it is the group's sum.
+fn aggregate_meant(cx: &SelectContext, bare: &Expr) -> Option<String> {
+    if cx.windows().any(|(call, _)| call.function() == Some("sum") && call.operands[0].id == bare.id) {
+        return Some(format!("sum({})", bare.written()));
+    }
+    let column = bare
+        .column()
+        .filter(|_| cx.core.having.iter().flat_map(Expr::nodes).any(|node| node.id == bare.id))?;
+    let aggregates_it =
+        |output: &&Expr| output.is_aggregate() && output.columns().any(|other| other.is(column));
+    let [only] = cx.outputs().filter(aggregates_it).collect::<Vec<_>>()[..] else { return None };
+    Some(only.written())
 }
 
 /// The largest subexpressions that have no aggregate and are not fixed by the grouping. They are not split into
@@ -117,7 +139,9 @@ fn bare_parts<'a>(cx: &SelectContext<'a>) -> Vec<&'a Expr> {
         {
             continue;
         }
-        if expr.nodes().any(|node| node.is_aggregate() || node.window().is_some()) {
+        let is_in_having =
+            expr.is_condition() && core.having.iter().flat_map(Expr::nodes).any(|node| node.id == expr.id);
+        if is_in_having || expr.nodes().any(|node| node.is_aggregate() || node.window().is_some()) {
             pending.extend(&expr.operands);
         } else {
             bare.push(expr);

@@ -7,6 +7,7 @@ use crate::checks::base::keys::{self, JoinEqualities};
 use crate::checks::base::{Check, Rule, SelectContext, Warning};
 use crate::parse::Edit;
 use crate::parse::tree::*;
+use crate::schema::Shape;
 use crate::sql_text::identifier;
 use crate::text::listed;
 use crate::words::stems;
@@ -89,10 +90,12 @@ pub const WRONG_JOIN_COLUMNS: Rule = Rule {
         right: SELECT a.name, b.name FROM customers a JOIN customers b ON a.referred_by = b.id
         wrong: SELECT name, stars FROM products p JOIN reviews r ON r.customer_id = p.id
         warns: reviews.customer_id refers to customers.id
+        advised: SELECT name, stars FROM customers c JOIN reviews r ON r.customer_id = c.id WHERE stars = 4
+        gives: SELECT 'Cai', 4
         right: SELECT o.id, r.id FROM orders o JOIN reviews r USING (customer_id)
-        wrong: SELECT 1 FROM customers c JOIN products p ON c.name = p.name
-        warns: no value in common
-        right: SELECT 1 FROM customers c JOIN reviews r ON r.customer_id = c.id",
+        wrong: SELECT count(*) FROM weather JOIN airports ON city = dest
+        warns: no value in common. Join on
+        fixed: SELECT 5",
 };
 
 fn wrong_join_columns(cx: &SelectContext) -> Vec<Warning> {
@@ -103,9 +106,9 @@ fn wrong_join_columns(cx: &SelectContext) -> Vec<Warning> {
         // If the two tables are also joined on their key, another equality is only a filter.
         let is_filter = on_keys.iter().any(|proper| proper.has_same_tables(pair));
         if !is_filter && let Some(text) = foreign_key_conflict(pair) {
-            warnings.push(Warning::with_fix(text, pair.fix(cx)));
-        } else if let Some(text) = no_common_value(cx, pair) {
-            warnings.push(Warning::with_fix(text, if is_filter { None } else { pair.fix(cx) }));
+            warnings.push(Warning::with_fix(text, pair.by_key(cx).and_then(|key| pair.replaced_by(&key))));
+        } else if let Some(warning) = no_common_value(cx, pair) {
+            warnings.push(warning.with_fix_only_if(!is_filter));
         }
     }
     warnings
@@ -142,11 +145,33 @@ impl<'a> ColumnPair<'a> {
         ours == [left, right] || ours == [right, left]
     }
 
-    /// Replaces the equality by the foreign key between the two tables.
-    fn fix(&self, cx: &SelectContext) -> Option<Edit> {
+    /// The condition for the foreign key between the two tables.
+    fn by_key(&self, cx: &SelectContext) -> Option<String> {
         let [left, right] = &self.node.operands[..] else { return None };
-        let condition = JoinKey::between(cx, &left.column()?.source, &right.column()?.source)?.condition();
-        let sql = if condition.contains(" AND ") { format!("({condition})") } else { condition };
+        Some(JoinKey::between(cx, &left.column()?.source, &right.column()?.source)?.condition())
+    }
+
+    /// The condition with one side changed to the only other text column of its table that shares values with the
+    /// other side.
+    fn by_values(&self, cx: &SelectContext) -> Option<String> {
+        let [left, right] = &self.node.operands[..] else { return None };
+        let mut conditions = Vec::new();
+        for (kept, changed) in [(left, right), (right, left)] {
+            let ours = kept.origin().filter(|origin| cx.shape_of_column(origin) == Some(Shape::Text))?;
+            for column in changed.column()?.source.star_columns() {
+                if column.origin().is_some_and(|theirs| {
+                    cx.shape_of_column(&theirs) == Some(Shape::Text)
+                        && overlap(cx, &ours, &theirs) == Some(true)
+                }) {
+                    conditions.push(format!("{} = {}", kept.written(), Expr::from(column).written()));
+                }
+            }
+        }
+        conditions.pop().filter(|_| conditions.is_empty())
+    }
+
+    fn replaced_by(&self, condition: &str) -> Option<Edit> {
+        let sql = if condition.contains(" AND ") { format!("({condition})") } else { condition.into() };
         // The equality behind a USING is not in the SQL, so it cannot be replaced.
         if self.node.id == Expr::NOT_WRITTEN { None } else { Some(Edit::replace(self.node, sql)) }
     }
@@ -182,25 +207,29 @@ fn foreign_key_conflict(pair: &ColumnPair) -> Option<String> {
     None
 }
 
-fn no_common_value(cx: &SelectContext, pair: &ColumnPair) -> Option<String> {
-    let (left, left_column) = pair.left.sql_names();
-    let (right, right_column) = pair.right.sql_names();
-    let overlap = format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
-    let has_rows = |table| cx.finds(&format!("SELECT 1 FROM {table}"));
-    if cx.cached_count(&pair.left, &format!("SELECT EXISTS ({overlap})"))? > 0
-        || !has_rows(&left)?
-        || !has_rows(&right)?
-    {
+fn no_common_value(cx: &SelectContext, pair: &ColumnPair) -> Option<Warning> {
+    let shapes = [cx.shape_of_column(&pair.left)?, cx.shape_of_column(&pair.right)?];
+    // Dates in different forms may be the right columns. Other rules convert them.
+    let are_other_dates = shapes.iter().all(|shape| shape.is_date_in_any_form()) && shapes[0] != shapes[1];
+    if are_other_dates || shapes.contains(&Shape::Unknown) || overlap(cx, &pair.left, &pair.right)? {
         return None;
     }
-    let declared = pair.left.table.declared_joins(&pair.right.table);
-    let advice = if declared.is_empty() {
-        "get_schema shows what each column holds".into()
-    } else {
-        format!("Join on {}", listed(&declared, "or"))
-    };
-    let join = pair.as_sql();
-    Some(format!("The join {join} matches nothing, as the two columns have no value in common. {advice}."))
+    let problem =
+        format!("The join {} matches nothing, as the two columns have no value in common", pair.as_sql());
+    // A column of dates is not a mistake for a key.
+    let other_condition = || pair.by_key(cx).or_else(|| pair.by_values(cx));
+    Some(match if shapes[0].is_date_in_any_form() { None } else { other_condition() } {
+        Some(condition) => {
+            Warning::with_fix(format!("{problem}. Join on {condition}."), pair.replaced_by(&condition))
+        }
+        None => Warning::new(format!("{problem}. get_schema shows what each column holds.")),
+    })
+}
+
+fn overlap(cx: &SelectContext, ours: &Origin, theirs: &Origin) -> Option<bool> {
+    let ((left, left_column), (right, right_column)) = (ours.sql_names(), theirs.sql_names());
+    let shared = format!("SELECT 1 FROM {left} WHERE {left_column} IN (SELECT {right_column} FROM {right})");
+    Some(cx.cached_count(ours, &format!("SELECT EXISTS ({shared})"))? > 0)
 }
 
 fn is_key(origin: &Origin) -> bool {
@@ -240,10 +269,66 @@ pub const JOIN_NOT_ON_KEY: Rule = Rule {
     examples: "
         wrong: SELECT sky, sum(hours) FROM flights JOIN weather USING (day) GROUP BY sky
         warns: Joined on day alone
-        fixed: SELECT sky, sum(hours) FROM flights JOIN weather USING (dest, day) GROUP BY sky",
+        fixed: SELECT sky, sum(hours) FROM flights JOIN weather USING (dest, day) GROUP BY sky
+        wrong: SELECT a.country, a.amount - b.amount FROM revenue a JOIN revenue b ON b.month = '2024-01' WHERE a.month = '2024-02' AND a.amount > b.amount
+        warns: Add b.country = a.country
+        fixed: VALUES ('Chile', 10), ('Kenya', 10)",
 };
 
 fn join_not_on_key(cx: &SelectContext, join: &Join) -> Option<Warning> {
+    part_of_a_link(cx, join).or_else(|| shared_column_left_out(cx, join))
+}
+
+/// Two tables share a column that the join does not mention, and that would make it match single rows.
+fn shared_column_left_out(cx: &SelectContext, join: &Join) -> Option<Warning> {
+    let (core, on) = (cx.core, join.on.as_ref().filter(|_| join.using.is_empty())?);
+    let reads_both = |other: &&Rc<Source>| {
+        other.id != join.source.id
+            && core.conditions().iter().any(|term| term.reads(other) && term.reads(&join.source))
+    };
+    let other = core.sources().find(reads_both)?;
+    let determines =
+        |from: &Source, to: &Source| keys::determined(cx, core, &[from.id], &[]).contains(&to.id);
+    if determines(&join.source, other) || determines(other, &join.source) {
+        return None;
+    }
+    let equated = keys::equalities(core);
+    let completes_key = |column: &Column| {
+        let is_mentioned = core.conditions().into_iter().flat_map(Expr::columns).any(|used| used.is(column));
+        let origin = column.origin().filter(|origin| !is_mentioned && cx.is_category(origin))?;
+        let own = equated.iter().filter(|(own, _)| own.source.id == column.source.id);
+        let names: Vec<String> = own.map(|(own, _)| identifier(&own.name)).collect();
+        let (table, name) = (column.source.table()?.sql_name(), origin.sql_names().1);
+        let repeats = |key: String| {
+            cx.cached_count(
+                &origin,
+                &format!("SELECT EXISTS (SELECT 1 FROM {table} GROUP BY {key} HAVING count(*) > 1)"),
+            )
+        };
+        let (key, is_a_measure) = (names.join(", "), cx.shape_of_column(&origin)? == Shape::Real);
+        Some(!is_a_measure && !key.is_empty() && repeats(format!("{key}, {name}"))? == 0 && repeats(key)? > 0)
+    };
+    // Pairs that differ in a column are what the query is after, if it shows that column of both.
+    let is_shown = |column: &Column| {
+        cx.outputs().chain(&core.groups).flat_map(Expr::columns).any(|shown| shown.is(column))
+    };
+    let mut shared =
+        join.source.star_columns().into_iter().filter_map(|ours| Some((other.column(&ours.name)?, ours)));
+    let (theirs, ours) = shared.find(|(theirs, ours)| {
+        !(is_shown(ours) && is_shown(theirs))
+            && [ours, theirs].into_iter().any(|column| completes_key(column) == Some(true))
+    })?;
+    let name = identifier(&ours.name);
+    let equality = format!("{} = {}", Expr::from(ours).written(), Expr::from(theirs).written());
+    let text = format!(
+        "The join to {} also pairs rows that differ in {name}. Add {equality}, unless that is meant.",
+        join.source.name
+    );
+    let fix = Edit::join_on(&join.source, &format!("{} AND {equality}", on.written_as_term()));
+    Some(Warning::if_fix_matters(text, [fix]).suspected())
+}
+
+fn part_of_a_link(cx: &SelectContext, join: &Join) -> Option<Warning> {
     let equalities = JoinEqualities::of(join)?;
     if join.is_natural {
         return natural_join_beyond_key(cx, join, &equalities);

@@ -3,8 +3,10 @@
 use crate::checks::base::{Check, Comparison, JsonExtraction, Rule, SelectContext, Warning};
 use crate::parse::Edit;
 use crate::parse::tree::*;
-use crate::sql_text::string_literal;
+use crate::sql_text::{string_literal, unquoted};
 use crate::text::listed;
+
+const ROWS_FOR_KEYS: usize = 2000;
 
 pub const JSON_KEY_NOT_STORED: Rule = Rule {
     name: "json-key-not-stored",
@@ -14,7 +16,12 @@ pub const JSON_KEY_NOT_STORED: Rule = Rule {
     examples: "
         wrong: SELECT body ->> 'system' FROM events
         warns: Its keys are 'os'
-        right: SELECT body ->> 'os' FROM events",
+        advised: SELECT body ->> 'os' FROM events
+        gives: VALUES ('ios'), ('web')
+        wrong: SELECT body ->> '$.app.version' FROM events
+        warns: Its keys at '$.app' are 'build'
+        advised: SELECT body ->> '$.app.build' FROM events
+        gives: VALUES (9), (10)",
 };
 
 fn json_key_not_stored(cx: &SelectContext, node: &Expr) -> Option<Warning> {
@@ -23,12 +30,40 @@ fn json_key_not_stored(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     if cx.finds(&format!("SELECT 1 FROM ({}) WHERE value IS NOT NULL", extraction.select("->")))? {
         return None;
     }
-    let known = match cx.json_keys(origin) {
-        Some(keys) if !keys.is_empty() => format!("Its keys are {}", listed(&keys, "and")),
-        _ => "get_schema shows what it holds".into(),
-    };
+    let known = keys_on_the_way(cx, &extraction).unwrap_or_else(|| "get_schema shows what it holds".into());
     let text = format!("No row of {origin} has {path}, so that is NULL in every row. {known}.");
     Some(Warning::new(text))
+}
+
+/// Lists the keys of the deepest object on the path that is stored.
+fn keys_on_the_way(
+    cx: &SelectContext,
+    JsonExtraction { origin, path, .. }: &JsonExtraction,
+) -> Option<String> {
+    let (path, (table, column)) = (unquoted(path), origin.sql_names());
+    let mut parents =
+        path.rmatch_indices('.').map(|(end, _)| &path[..end]).filter(|parent| parent.starts_with("$."));
+    let keys_at = |parent: &str| {
+        let objects = format!(
+            "SELECT {column} AS object FROM {table} WHERE json_valid({column}, 9) LIMIT {ROWS_FOR_KEYS}"
+        );
+        let parent = string_literal(parent);
+        let sql = format!(
+            "SELECT DISTINCT key FROM ({objects}), json_each(object, {parent}) WHERE typeof(key) = 'text' LIMIT 1000"
+        );
+        Some((format!("Its keys at {parent}"), cx.rows(&sql).filter(|keys| !keys.is_empty())?.concat()))
+    };
+    let (place, keys) = match parents.find_map(keys_at) {
+        Some(found) => found,
+        None => ("Its keys".into(), cx.top_json_keys(origin)?.to_vec()),
+    };
+    let mut quoted = cx.quote_json_keys(origin, &keys).filter(|quoted| !quoted.is_empty())?;
+    let needs_quotes = quoted.iter().any(|key| key.contains('.'));
+    let advice = if needs_quotes { ". In a path, put a key that has a dot in double quotes" } else { "" };
+    if quoted.len() < keys.len() {
+        quoted.push(format!("{} more", keys.len() - quoted.len()));
+    }
+    Some(format!("{place} are {}{advice}", listed(&quoted, "and")))
 }
 
 pub const JSON_VALUE_MISMATCH: Rule = Rule {

@@ -1,8 +1,15 @@
 //! Rules for missing values that are treated as real ones.
 
-use crate::checks::base::{Check, CleanedColumn, Rule, SelectContext, Warning, is_tested_for, none_of};
+use crate::checks::base::{
+    Check, CleanedColumn, Comparison, Rule, SelectContext, Warning, is_tested_for, none_of,
+};
 use crate::parse::Edit;
 use crate::parse::tree::*;
+use crate::schema::Marker;
+use crate::sql_text::string_literal;
+use crate::words::stems;
+
+const LABELS_OF_THE_REST: &str = "other unknown missing none rest n";
 
 pub const MISSING_VALUE_OVERLOOKED: Rule = Rule {
     name: "missing-value-overlooked",
@@ -101,4 +108,79 @@ fn missing_value_ranked(cx: &SelectContext) -> Option<Warning> {
         cx.name(group)
     );
     Some(Warning::if_fix_matters(text, Edit::add_condition(cx.core, test)))
+}
+
+pub const NULL_FAILS_TEST: Rule = Rule {
+    name: "null-fails-test",
+    finds: "<>, NOT IN or NOT LIKE tests a column that has NULLs, or a CASE gives those rows the label of its ELSE.",
+    why: "A NULL passes neither a test nor its opposite.",
+    check: Check::EachExpression(null_fails_test),
+    examples: "
+        wrong: SELECT count(*) FROM tickets WHERE state <> 'done'
+        warns: state IS NOT 'done'
+        fixed: SELECT 2
+        right: SELECT count(*) FROM tickets WHERE state <> 'done' AND state IS NOT NULL
+        wrong: SELECT count(*) FROM tickets WHERE state NOT IN ('done', 'open')
+        warns: OR state IS NULL
+        fixed: SELECT 1
+        wrong: SELECT CASE WHEN price < 4 THEN 'cheap' ELSE 'dear' END, count(*) FROM products GROUP BY 1
+        warns: get the label 'dear'
+        fixed: VALUES ('cheap', 2), ('dear', 2)",
+};
+
+fn null_fails_test(cx: &SelectContext, node: &Expr) -> Option<Warning> {
+    let (tested, excluded) = match node.parts() {
+        (Op::Binary(Operator::NotEquals), [tested, value]) => (tested, std::slice::from_ref(value)),
+        (Op::Not, [Expr { op: Op::In | Op::Like(_), operands, .. }]) => operands.split_first()?,
+        (Op::Case { has_base: false }, _) => return null_falls_into_else(cx, node),
+        _ => return None,
+    };
+    // An author who leaves out '' or 0 wants only real values.
+    let is_real_value = |value: &Expr| match &value.op {
+        Op::Text(text) => Marker::word(text).is_none() && !text.eq_ignore_ascii_case("unknown"),
+        _ => value.number().is_some_and(|number| number > 0.0),
+    };
+    // The NULLs would only add a group of their own.
+    let is_grouped = cx.core.groups.iter().any(|group| group.is_same_as(tested));
+    if !excluded.iter().all(is_real_value) || is_grouped || !has_unhandled_nulls(cx, tested) {
+        return None;
+    }
+    let fixed = match (&node.op, excluded) {
+        (Op::Binary(_), [value]) => format!("{} IS NOT {}", tested.written(), value.written()),
+        _ => format!("({} OR {} IS NULL)", node.written(), tested.written()),
+    };
+    let text = format!(
+        "{} also leaves out the rows where {} is NULL. To keep them, write {fixed}.",
+        cx.name(node),
+        cx.name(tested)
+    );
+    Some(Warning::if_fix_matters(text, [Edit::replace(node, fixed)]).suspected())
+}
+
+fn null_falls_into_else(cx: &SelectContext, case: &Expr) -> Option<Warning> {
+    let (otherwise, branches) = case.operands.split_last()?;
+    let label = otherwise.text().filter(|label| stems(label).is_disjoint(&stems(LABELS_OF_THE_REST)))?;
+    let tests: Vec<Comparison> =
+        branches.iter().step_by(2).map(|when| Comparison::made_by(when).pop()).collect::<Option<_>>()?;
+    let tested = tests.first()?.left;
+    let is_banded = tests.iter().all(|test| test.is_ordering() && test.left.is_same_as(tested));
+    if !is_banded
+        || !cx.core.groups.iter().any(|group| group.is_same_as(case))
+        || !has_unhandled_nulls(cx, tested)
+    {
+        return None;
+    }
+    let (name, test) = (cx.name(tested), format!("{} IS NOT NULL", tested.written()));
+    let text = format!(
+        "The rows where {name} is NULL pass no WHEN, so they get the label {}. Add WHERE {test}.",
+        string_literal(label)
+    );
+    Some(Warning::if_fix_matters(text, [Edit::add_condition(cx.core, test)?]).suspected())
+}
+
+/// Whether the column has NULLs, and the SELECT does not test for them.
+fn has_unhandled_nulls(cx: &SelectContext, column: &Expr) -> bool {
+    let is_handled = cx.nodes().filter_map(Expr::tested_for_null).any(|value| value.is_same_as(column));
+    !is_handled
+        && column.origin().is_some_and(|origin| cx.profile(&origin).is_some_and(|profile| profile.nulls > 0))
 }

@@ -1,7 +1,7 @@
 //! The rule for values that are sorted or compared in an unexpected order.
 
 use crate::checks::base::{
-    Check, CleanedColumn, JsonExtraction, Rule, SelectContext, TRIAL_NUMBER, Warning, affinity,
+    Check, CleanedColumn, JsonExtraction, OrderedValue, Rule, SelectContext, TRIAL_NUMBER, Warning, affinity,
 };
 use crate::parse::Edit;
 use crate::parse::tree::*;
@@ -10,67 +10,28 @@ use crate::words::is_an_id;
 
 pub const WRONG_SORT_ORDER: Rule = Rule {
     name: "wrong-sort-order",
-    finds: "ORDER BY, min(), max(), < or > on numbers as text, non-ISO dates, or values such as 'NA'.",
+    finds: "ORDER BY, min(), max(), < or > on numbers as text, or on values such as 'NA'.",
     why: "'10' sorts before '9', and a missing value ranks as a real one.",
     check: Check::Custom(wrong_sort_order),
     examples: "
         wrong: SELECT name FROM customers ORDER BY points
         warns: sorts before
         fixed: SELECT name FROM customers ORDER BY CAST(points AS INTEGER)
-        wrong: SELECT min(born) FROM customers
-        warns: does not sort by time
-        fixed: SELECT '1970-03-09'
-        right: SELECT min(placed) FROM orders
+        wrong: SELECT max(body -> '$.app.build') FROM events
+        warns: Use ->>
+        fixed: SELECT 10
+        wrong: SELECT effort FROM tickets ORDER BY effort DESC LIMIT 1 OFFSET 1
+        warns: compared alphabetically
+        advised: SELECT effort FROM tickets ORDER BY iif(effort LIKE '%h%', 60, 1) * substr(effort, 1) DESC LIMIT 1 OFFSET 1
+        gives: SELECT '1h 30m'
         wrong: SELECT printf('%.2f', freight) f FROM orders ORDER BY f
         warns: Sort by the number
-        right: SELECT printf('%.2f', freight) FROM orders ORDER BY freight",
+        advised: SELECT printf('%.2f', freight) FROM orders ORDER BY freight
+        gives: SELECT printf('%.2f', column1) FROM (VALUES (5), (7), (10), (20)) ORDER BY column1",
 };
 
 fn wrong_sort_order(cx: &SelectContext) -> Vec<Warning> {
-    ordered_values(cx).into_iter().filter_map(|ordered| out_of_order(cx, &ordered)).collect()
-}
-
-/// A value whose order affects the result.
-struct OrderedValue<'a> {
-    value: &'a Expr,
-    /// What the value is compared with, if it is in a comparison.
-    bound: Option<&'a Expr>,
-    /// The order decides only how the rows are sorted, not which rows are returned.
-    only_sorts: bool,
-}
-
-/// Every value that the query sorts by, takes the min() or max() of, or compares with a bound.
-fn ordered_values<'a>(cx: &SelectContext<'a>) -> Vec<OrderedValue<'a>> {
-    let unbounded = |value| OrderedValue { value, bound: None, only_sorts: false };
-    let only_sorts = cx.select.limit.is_none();
-    let mut values: Vec<OrderedValue> = significant_keys(cx.sort_keys().into_iter())
-        .map(|value| OrderedValue { only_sorts, ..unbounded(value) })
-        .collect();
-    for node in cx.nodes() {
-        let window_order = node.window().into_iter().flat_map(|window| &window.order);
-        values.extend(significant_keys(window_order.map(|term| &term.expr)).map(unbounded));
-        if matches!(node.function(), Some("min" | "max")) {
-            values.extend(node.operands.iter().map(unbounded));
-        }
-    }
-    // `a.id < b.id` only serves to take each pair once, so any order will do.
-    for comparison in cx
-        .comparisons()
-        .filter(|comparison| comparison.is_ordering() && !(is_id(comparison.left) && is_id(comparison.right)))
-    {
-        values.push(OrderedValue { bound: Some(comparison.right), ..unbounded(comparison.left) });
-        values.push(OrderedValue { bound: Some(comparison.left), ..unbounded(comparison.right) });
-    }
-    values
-}
-
-/// Leaves out an id that follows another sort key. It only breaks ties, so any order will do.
-fn significant_keys<'a>(keys: impl Iterator<Item = &'a Expr>) -> impl Iterator<Item = &'a Expr> {
-    keys.enumerate().filter(move |(place, key)| *place == 0 || !is_id(key)).map(|(_, key)| key)
-}
-
-fn is_id(value: &Expr) -> bool {
-    value.column().is_some_and(|column| is_an_id(&column.name))
+    cx.ordered_values().into_iter().filter_map(|ordered| out_of_order(cx, &ordered)).collect()
 }
 
 fn out_of_order(cx: &SelectContext, ordered: &OrderedValue) -> Option<Warning> {
@@ -80,6 +41,13 @@ fn out_of_order(cx: &SelectContext, ordered: &OrderedValue) -> Option<Warning> {
     {
         let text = "printf() gives text, in which '9.5' sorts after '10.5'. Sort by the number itself, or use round().";
         return Some(Warning::new(text.into()));
+    }
+    if let Some(json) =
+        JsonExtraction::of(value.underlying()).filter(|json| json.gives_json && ordered.bound.is_none())
+    {
+        let fixed = format!("{} ->> {}", json.document.written(), json.path);
+        let text = "-> gives JSON text, in which '10' sorts before '9'. Use ->>.".into();
+        return Some(Warning::if_fix_matters(text, [Edit::replace(value.underlying(), fixed)]));
     }
     // In a comparison, `text-compared-with-number` reports this.
     if ordered.bound.is_none()
@@ -96,15 +64,15 @@ fn out_of_order(cx: &SelectContext, ordered: &OrderedValue) -> Option<Warning> {
         return None;
     }
     let shape = cx.shape_of_column(&cleaned.origin)?;
+    if shape == Shape::Text {
+        return quantities_as_text(cx, ordered, &cleaned.origin);
+    }
     if !shape.is_numeric() && !shape.is_date_in_any_form() {
         return None;
     }
     let profile = cx.profile(&cleaned.origin)?;
-    let as_text = match profile.shape {
-        Shape::NumericText => numbers_as_text(cx, ordered, &cleaned, profile),
-        Shape::NonIsoDate if ordered.bound.is_none() => dates_as_text(cx, &cleaned, profile),
-        _ => None,
-    };
+    let is_text = profile.shape == Shape::NumericText;
+    let as_text = if is_text { numbers_as_text(cx, ordered, &cleaned, profile) } else { None };
     if as_text.is_some() || ordered.only_sorts {
         return as_text;
     }
@@ -178,14 +146,24 @@ fn as_number(sql: &str, profile: &Profile) -> String {
     format!("CAST({sql} AS {})", if profile.numeric_text.has_fractions { "REAL" } else { "INTEGER" })
 }
 
-fn dates_as_text(cx: &SelectContext, cleaned: &CleanedColumn, profile: &Profile) -> Option<Warning> {
-    if profile.date_form.is_some_and(|form| form.sorts_by_time()) {
+/// For values such as `'15-24K'` and `'1h 30m'`. What they mean is unknown, so there is no fix.
+fn quantities_as_text(cx: &SelectContext, ordered: &OrderedValue, origin: &Origin) -> Option<Warning> {
+    let value = ordered.value;
+    let is_against_text = ordered.bound.is_some_and(|bound| !cx.shape(bound).is_some_and(Shape::is_numeric));
+    if is_against_text
+        || is_an_id(&origin.table.columns[origin.column].name)
+        || !cx.sample(origin)?.holds_quantities()
+    {
         return None;
     }
-    let (name, example) = (&cleaned.origin, cx.example_suffix(cleaned.value));
-    let problem = format!("{name} holds dates as text{example}, which does not sort by time");
-    Some(match cx.as_iso_date(cleaned.value) {
-        Some(iso) => Warning::with_fix(format!("{problem}. Use {iso}."), [Edit::replace(cleaned.value, iso)]),
-        None => Warning::new(format!("{problem}. Rebuild them as YYYY-MM-DD with substr() first.")),
+    let text = format!(
+        "{origin} holds text that starts with a number{}, and is compared alphabetically, so '100' is below '15'. \
+         Turn it into a number first, with CASE or substr().",
+        cx.example_suffix(value)
+    );
+    let by_leading_number = Edit::replace(value, format!("CAST({} AS REAL)", value.written()));
+    Some(match ordered.bound {
+        Some(_) => Warning::new(text),
+        None => Warning::if_edit_matters(text, by_leading_number).suspected(),
     })
 }

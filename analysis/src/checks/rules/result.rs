@@ -2,6 +2,7 @@
 
 use crate::checks::base::{Check, Rule, SelectContext, Warning, keys};
 use crate::parse::tree::*;
+use crate::schema::Shape;
 use crate::words::stems;
 
 pub const EMPTY_RESULT: Rule = Rule {
@@ -12,13 +13,16 @@ pub const EMPTY_RESULT: Rule = Rule {
     examples: "
         wrong: SELECT id FROM customers WHERE country = 'Peru' AND is_member = 'yes'
         warns: no rows
-        right: SELECT 1 WHERE 0",
+        advised: SELECT id FROM customers WHERE country = 'Peru'
+        gives: SELECT 4
+        right: SELECT 1 WHERE 0
+        right: SELECT id FROM orders WHERE customer_id NOT IN (SELECT id FROM customers)",
 };
 
 fn empty_result(cx: &SelectContext) -> Option<Warning> {
     let outcome = cx.outcome?;
     // In the store, finding nothing is an ordinary answer.
-    if cx.statement.reads_store || cx.core.from.is_empty() {
+    if cx.statement.reads_store || cx.core.from.is_empty() || looks_for_missing_rows(cx) {
         return None;
     }
     let what = if outcome.is_empty {
@@ -33,6 +37,21 @@ fn empty_result(cx: &SelectContext) -> Option<Warning> {
     )))
 }
 
+/// Whether the query only looks for rows that another table lacks. Finding none is then a good result.
+fn looks_for_missing_rows(cx: &SelectContext) -> bool {
+    let is_left_joined = |column: &Column| {
+        cx.core.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == column.source.id)
+    };
+    match cx.core.filter.as_ref().map(Expr::parts) {
+        _ if cx.select.is_compound() => {
+            cx.select.combined.iter().all(|(operator, _)| *operator == CompoundOperator::Except)
+        }
+        Some((Op::Not, [test])) => test.subquery().is_some(),
+        Some((Op::Binary(Operator::Is), [tested, _])) => tested.column().is_some_and(is_left_joined),
+        _ => false,
+    }
+}
+
 pub const DUPLICATE_ROWS: Rule = Rule {
     name: "duplicate-rows",
     finds: "The result has identical rows, from a join or in what should be a list of things.",
@@ -41,7 +60,12 @@ pub const DUPLICATE_ROWS: Rule = Rule {
     examples: "
         wrong: SELECT name FROM customers c JOIN orders ON customer_id = c.id
         warns: a join repeats them
-        right: SELECT DISTINCT name FROM customers c JOIN orders ON customer_id = c.id",
+        advised: SELECT DISTINCT name FROM customers c JOIN orders ON customer_id = c.id
+        gives: SELECT name FROM customers WHERE id < 4
+        wrong: SELECT country FROM customers
+        asked: What are the different countries of our customers?
+        warns: Add DISTINCT
+        fixed: VALUES ('USA'), ('France'), ('Peru')",
 };
 
 fn duplicate_rows(cx: &SelectContext) -> Option<Warning> {
@@ -62,17 +86,21 @@ fn duplicate_rows(cx: &SelectContext) -> Option<Warning> {
         return None;
     }
     let cause = if is_from_a_join { ", as a join repeats them" } else { "" };
-    Some(Warning::new(format!(
+    let text = format!(
         "Only {distinct_rows} of these {rows} rows are different{cause}. \
          Add DISTINCT if each should appear once, or a column that tells them apart."
-    )))
+    );
+    let fix = cx.replace_core(Core { distinct: true, ..core.clone() });
+    Some(Warning::with_fix(text, fix).with_fix_only_if(asks_for_distinct))
 }
 
 /// Whether the result is a list of entities that should each appear once. It must be one column, and not a plain
 /// attribute of the table that the question is about, since different rows may share an attribute.
 fn lists_entities(cx: &SelectContext) -> bool {
     let [only] = &cx.core.outputs[..] else { return false };
-    let Some(Origin { table, column }) = only.expr.origin() else { return true };
+    let Some(Origin { table, column }) = only.expr.origin() else {
+        return cx.shape(&only.expr) == Some(Shape::Text);
+    };
     let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column));
     let is_asked_about = cx.question.is_some_and(|question| stems(&table.name).is_subset(&stems(question)));
     is_reference || !is_asked_about

@@ -1,6 +1,6 @@
-//! Rules for one value that is stored in several spellings, which differ in case or in spaces at their ends.
+//! Rules for one value that is stored in several spellings, which differ in case, spaces or decimals.
 
-use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning};
+use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning, affinity};
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::Shape;
@@ -8,16 +8,22 @@ use crate::sql_text::string_literal;
 
 pub const OTHER_SPELLING_MISSED: Rule = Rule {
     name: "other-spelling-missed",
-    finds: "= looks for a value that is also stored in another case, or with a stray space.",
+    finds: "= looks for a value that is also stored in another case, with a stray space, or with other decimals.",
     why: "It misses those rows.",
     check: Check::EachComparison(other_spelling_missed),
     examples: "
         wrong: SELECT count(*) FROM flights WHERE class = 'Coach'
         warns: also has 'coach '
-        fixed: SELECT count(*) FROM flights WHERE lower(trim(class)) = 'coach'",
+        fixed: SELECT count(*) FROM flights WHERE lower(trim(class)) = 'coach'
+        wrong: SELECT sum(fee = 0), count(*) FROM tickets
+        warns: Compare CAST(fee AS REAL)
+        fixed: SELECT 2, 3",
 };
 
 fn other_spelling_missed(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
+    if comparison.right.number().is_some() {
+        return number_spelled_otherwise(cx, comparison);
+    }
     let (origin, wanted) = comparison.column_and_text().filter(|(origin, _)| has_variants(cx, origin))?;
     let ((table, column), literal) = (origin.sql_names(), string_literal(wanted));
     let variant = format!(
@@ -28,6 +34,22 @@ fn other_spelling_missed(cx: &SelectContext, comparison: Comparison) -> Option<W
     let fixed = ignoring_case_and_spaces(comparison.left);
     let text = format!("{origin} also has {variant}, which is not equal to {literal}. Compare {fixed}.");
     Some(Warning::if_fix_matters(text, [Edit::replace(comparison.left, fixed)]))
+}
+
+fn number_spelled_otherwise(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
+    let (left, number) = (comparison.left, comparison.right.written());
+    let origin = left.origin().filter(|_| !comparison.is_ordering() && !affinity(left).is_numeric())?;
+    let (table, column) = origin.sql_names();
+    let is_equal = format!("CAST({column} AS REAL) = {number} AND CAST({column} AS REAL) = {column}");
+    cx.sample(&origin).filter(|sample| sample.shape == Shape::NumericText)?;
+    let variant =
+        cx.value(&format!("SELECT {column} FROM {table} WHERE {column} <> {number} AND {is_equal} LIMIT 1"))?;
+    let fixed = format!("CAST({} AS REAL)", left.written());
+    let text = format!(
+        "{origin} holds numbers as text{}, which is not the text '{number}'. Compare {fixed}.",
+        cx.such_as(&origin, &variant)
+    );
+    Some(Warning::if_fix_matters(text, [Edit::replace(left, fixed)]))
 }
 
 pub const GROUP_SPLIT_BY_SPELLING: Rule = Rule {

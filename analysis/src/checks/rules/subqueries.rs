@@ -7,6 +7,7 @@ use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning, keys}
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::sql_text::identifier;
+use crate::words::is_an_id;
 
 pub const OUTER_COLUMN_IN_SUBQUERY: Rule = Rule {
     name: "outer-column-in-subquery",
@@ -16,7 +17,8 @@ pub const OUTER_COLUMN_IN_SUBQUERY: Rule = Rule {
     examples: "
         wrong: SELECT id FROM customers WHERE country IN (SELECT country FROM orders)
         warns: orders has no column country
-        right: SELECT id FROM customers WHERE id IN (SELECT customer_id FROM orders)",
+        advised: SELECT id FROM customers WHERE id IN (SELECT customer_id FROM orders)
+        gives: VALUES (1), (2), (3)",
 };
 
 fn outer_column_in_subquery(_: &SelectContext, node: &Expr) -> Option<Warning> {
@@ -119,4 +121,35 @@ fn multi_row_subquery(cx: &SelectContext, node: &Expr) -> Option<Warning> {
         )
     };
     Some(Warning::with_fix(text, cx.comparisons().find(is_its_equality).map(as_list)))
+}
+
+pub const UNION_DROPS_AMOUNTS: Rule = Rule {
+    name: "union-drops-amounts",
+    finds: "The rows of a UNION are summed or averaged.",
+    why: "UNION keeps only one of equal rows.",
+    check: Check::EachExpression(union_drops_amounts),
+    examples: "
+        wrong: SELECT sum(n) FROM (SELECT stars n FROM reviews UNION SELECT units FROM revenue)
+        warns: Use UNION ALL
+        fixed: SELECT 62",
+};
+
+fn union_drops_amounts(_: &SelectContext, node: &Expr) -> Option<Warning> {
+    node.function().filter(|name| matches!(*name, "sum" | "total" | "avg"))?;
+    let union =
+        node.columns().find_map(|column| column.source.select().filter(|select| select.is_compound()))?;
+    // Rows with an id are equal only if they are the same row, which UNION is then meant to drop.
+    let has_an_id = union
+        .first
+        .outputs
+        .iter()
+        .any(|output| output.expr.column().is_some_and(|column| is_an_id(&column.name)));
+    if has_an_id || union.combined.iter().any(|(operator, _)| *operator != CompoundOperator::Union) {
+        return None;
+    }
+    let combined =
+        union.combined.iter().map(|(_, core)| (CompoundOperator::UnionAll, core.clone())).collect();
+    let fix = Edit::replace_query(union, Select { combined, ..union.clone() }.edited(&[]))?;
+    let text = "UNION keeps only one of equal rows, so equal amounts count once. Use UNION ALL.";
+    Some(Warning::if_fix_matters(text.into(), [fix]).suspected())
 }

@@ -1,13 +1,15 @@
 //! Rules for the rows that have no match in a join: they are dropped, or counted as if they had one.
 
 use crate::checks::base::keys::{self, JoinEqualities};
-use crate::checks::base::variations::{count, is_more_than};
-use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning, none_of};
+use crate::checks::base::variations::{call, count, count_rows, is_more_than};
+use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning};
 use crate::parse::Edit;
 use crate::parse::tree::*;
+use crate::schema::Shape;
 
 /// If a larger share of the rows has no match, the join's columns are probably wrong.
 const MOSTLY_UNMATCHED: f64 = 0.7;
+const FIRST_ROWS: i64 = 20_000;
 
 pub const LEFT_JOIN_UNDONE: Rule = Rule {
     name: "left-join-undone",
@@ -58,7 +60,10 @@ pub const JOIN_DROPS_ROWS: Rule = Rule {
     examples: "
         wrong: SELECT city, count(*) FROM flights JOIN airports ON code = dest GROUP BY city
         warns: 2 of the 6 rows of flights have no match
-        fixed: SELECT city, count(*) FROM flights LEFT JOIN airports ON code = dest GROUP BY city",
+        fixed: SELECT city, count(*) FROM flights LEFT JOIN airports ON code = dest GROUP BY city
+        wrong: SELECT coalesce(city, 'Other'), count(*) FROM flights JOIN airports ON code = dest WHERE day = '1/2/2021' GROUP BY 1
+        warns: 1 of the 3 rows of flights that pass WHERE
+        fixed: VALUES ('Chicago', 1), ('Los Angeles', 1), ('Other', 1)",
 };
 
 fn join_drops_rows(cx: &SelectContext, join: &Join) -> Option<Warning> {
@@ -85,22 +90,52 @@ fn join_drops_rows(cx: &SelectContext, join: &Join) -> Option<Warning> {
     if cx.is_unique(&ours) && ours.references().is_empty() {
         return None;
     }
-    let profile = cx.profile(&ours).filter(|profile| profile.is_whole)?;
     let ((table, column), (parent_table, key)) = (ours.sql_names(), theirs.sql_names());
-    let mut test = format!("{column} NOT IN (SELECT {key} FROM {parent_table} WHERE {key} IS NOT NULL)");
-    // A row with a missing-value marker is not expected to have a match.
-    if !profile.markers.is_empty() {
-        test += &format!(" AND {}", none_of(&column, &profile.markers));
-    }
-    let unmatched = cx.cached_count(&ours, &format!("SELECT count(*) FROM {table} WHERE {test}"))?;
-    let is_notable = unmatched as f64 > notable_share(cx, child, parent) * profile.rows as f64;
-    if !is_notable || unmatched == profile.present() {
+    let is_in_parent = format!("IN (SELECT {key} FROM {parent_table} WHERE {key} IS NOT NULL)");
+    // Most joins drop nothing. That is cached for the whole table, or if it is slow to read, for its first rows.
+    let rows_tried = if cx.statement.has_time_to_run_again() { -1 } else { FIRST_ROWS };
+    let lacks_match = format!(
+        "SELECT 1 FROM (SELECT {column} FROM {table} LIMIT {rows_tried}) WHERE {column} NOT {is_in_parent}"
+    );
+    let has_default = cx.outputs().any(|output| output.reads(&parent.source) && output.column().is_none());
+    let least_share = if has_default { 0.0 } else { notable_share(cx, child, parent) };
+    if least_share >= 1.0
+        || (!has_default && cx.cached_count(&ours, &format!("SELECT EXISTS ({lacks_match})"))? == 0)
+    {
         return None;
     }
-    let rows = profile.rows;
-    let problem = format!("{unmatched} of the {rows} rows of {table} have no match for {column} in {theirs}");
+    cx.statement.expect_a_warning();
+    let mut outer = cx.base_rows();
+    outer.from.iter_mut().find(|other| other.source.id == join.source.id)?.kind = kind;
+    let (value, matched) = (Expr::from(child.clone()), Expr::from(parent.clone()));
+    // A row with no value is not expected to have a match, unless the query has a label for it.
+    let markers = if has_default { Vec::new() } else { cx.profile(&ours)?.markers.clone() };
+    let with_value = markers.iter().fold(value.clone(), |value, (marker, _)| {
+        call("nullif", [value, Expr::leaf(Op::Verbatim(marker.literal()))])
+    });
+    let expected = if has_default { count_rows() } else { count(&with_value) };
+    outer.outputs = [count_rows(), expected, count(&matched)].map(Output::of).into();
+    let [rows, expected, matches] = cx.counts(outer)?;
+    let unmatched = expected.saturating_sub(matches);
+    if matches == 0 || unmatched == 0 {
+        return None;
+    }
+    let which = if cx.core.filter.is_some() { " that pass WHERE" } else { "" };
+    let problem =
+        format!("{unmatched} of the {rows} rows of {table}{which} have no match for {column} in {theirs}");
+    if matches!(cx.shape_of_column(&ours), Some(Shape::Text)) && join.using.is_empty() {
+        let by_case =
+            format!("SELECT EXISTS ({lacks_match} AND trim({column}) COLLATE NOCASE {is_in_parent})");
+        if cx.cached_count(&ours, &by_case)? > 0 {
+            let condition = format!("trim({}) = {} COLLATE NOCASE", value.written(), matched.written());
+            let text = format!("{problem}, and some differ only in case or spaces. Join on {condition}.");
+            return Some(Warning::if_fix_matters(text, [Edit::join_on(&join.source, &condition)]));
+        }
+    }
     let outer_join = Edit::ChangeJoinKind { source: join.source.id, kind };
-    if unmatched as f64 > MOSTLY_UNMATCHED * profile.present() as f64 {
+    if unmatched as f64 <= least_share * rows as f64 {
+        return None;
+    } else if unmatched as f64 > MOSTLY_UNMATCHED * expected as f64 && !has_default {
         let text = format!("{problem}. Check that these are the columns to join on.");
         return Some(Warning::if_edit_matters(text, outer_join));
     }
@@ -129,7 +164,13 @@ fn is_only_displayed(cx: &SelectContext, source: &Source) -> bool {
     let core = cx.core;
     let shown: Vec<&Expr> = cx.outputs().filter(|expr| expr.reads(source)).collect();
     let picks_rows = core.filter.iter().chain(&core.having).any(|clause| clause.reads(source));
-    !shown.is_empty() && !picks_rows && shown.iter().all(|expr| expr.column().is_some())
+    let is_a_label = |expr: &&Expr| match (expr.function(), &expr.operands[..]) {
+        (Some("coalesce" | "ifnull"), [label, default]) => {
+            label.column().is_some() && default.text().is_some()
+        }
+        _ => expr.column().is_some(),
+    };
+    !shown.is_empty() && !picks_rows && shown.iter().all(is_a_label)
 }
 
 pub const UNMATCHED_ROW_COUNTED: Rule = Rule {
@@ -139,13 +180,19 @@ pub const UNMATCHED_ROW_COUNTED: Rule = Rule {
     check: Check::EachJoin(unmatched_row_counted),
     examples: "
         wrong: SELECT name, count(*) FROM customers c LEFT JOIN orders o ON customer_id = c.id GROUP BY c.id
-        warns: Use count(orders.id)
+        warns: Use count(o.id)
         fixed: SELECT name, count(o.id) FROM customers c LEFT JOIN orders o ON customer_id = c.id GROUP BY c.id",
 };
 
 fn unmatched_row_counted(cx: &SelectContext, join: &Join) -> Option<Warning> {
     let (core, source) = (cx.core, &join.source);
-    if join.kind != JoinKind::Left || !cx.outputs().any(is_count_of_rows) {
+    let tests_for_none = core.having.iter().flat_map(Expr::nodes).any(|node| node.number() == Some(0.0));
+    if join.kind != JoinKind::Left
+        || !cx
+            .outputs()
+            .chain(core.having.iter().flat_map(Expr::nodes).filter(|_| tests_for_none))
+            .any(is_count_of_rows)
+    {
         return None;
     }
     let is_grouped_by_others =
@@ -164,7 +211,7 @@ fn unmatched_row_counted(cx: &SelectContext, join: &Join) -> Option<Warning> {
     let text = format!(
         "count(*) gives 1, not 0, for a group with no match in LEFT JOIN {}. Use count({}).",
         source.name,
-        cx.name(&key)
+        key.written()
     );
     let counts = cx.nodes().filter(|node| is_count_of_rows(node));
     Some(Warning::with_fix(text, counts.map(|node| Edit::replace(node, format!("count({})", key.written())))))

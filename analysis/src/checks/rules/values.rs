@@ -8,7 +8,7 @@ use rusqlite::types::Value;
 use crate::checks::base::{Check, Comparison, Rule, SelectContext, TestedColumn, Warning, starts_as_iso};
 use crate::parse::tree::*;
 use crate::parse::{Edit, keyword};
-use crate::schema::{Marker, Quotable, Shape};
+use crate::schema::{Marker, Quotable, Shape, Texts};
 use crate::sql_text::string_literal;
 use crate::text::{did_you_mean, folded, is_iso_date, listed, shortened};
 use crate::words::{is_abbreviation, plain_words};
@@ -43,9 +43,14 @@ fn value_inside_list(cx: &SelectContext, comparison: Comparison) -> Option<Warni
         .column_and_text()
         .filter(|_| matches!(comparison.node.op, Op::Binary(Operator::Equals)))?;
     let sample = cx.sample(&origin).filter(|sample| sample.shape == Shape::Text)?;
-    let separator = LIST_SEPARATORS
-        .into_iter()
-        .find(|&separator| sample.often_has(separator) && !wanted.contains(separator))?;
+    let is_an_item =
+        |list: &str, separator| list != wanted && list.split(separator).any(|item| item.trim() == wanted);
+    let is_in_a_list = |&separator: &char| match &sample.texts {
+        Some(texts) if sample.is_whole => texts.iter().any(|list| is_an_item(list, separator)),
+        _ => sample.often_has(separator),
+    };
+    let separator =
+        LIST_SEPARATORS.into_iter().filter(|&separator| !wanted.contains(separator)).find(is_in_a_list)?;
     let has_item = |list: &str| {
         let item = string_literal(&format!("{separator}{wanted}{separator}"));
         format!(
@@ -57,10 +62,13 @@ fn value_inside_list(cx: &SelectContext, comparison: Comparison) -> Option<Warni
         "SELECT {column} FROM {table} WHERE instr({column}, '{separator}') AND {}",
         has_item(&column)
     );
-    // 'Paris, Texas' is not a list. So with commas, the item must come first in some rows and later in others.
-    let starts_with_it = format!("instr({column}, {}) = 1", string_literal(&format!("{wanted}{separator}")));
-    let has_list = |test: &str| cx.finds(&format!("{lists} AND {test}"));
-    if separator == ',' && !(has_list(&starts_with_it)? && has_list(&format!("NOT {starts_with_it}"))?) {
+    // 'Paris, Texas' is not a list. So with commas, some item must come first in one row and later in another.
+    let is_first = |item: &str| {
+        sample.texts.iter().flat_map(Texts::iter).any(|list| list.split(',').next() == Some(item))
+    };
+    let later_items = |list| str::split(list, ',').skip(1).map(str::trim);
+    let mut own_lists = sample.texts.iter().flat_map(Texts::iter).filter(|list| is_an_item(list, ','));
+    if separator == ',' && !own_lists.any(|list| later_items(list).any(is_first)) {
         return None;
     }
     let list = cx.quote(&origin, &cx.value(&format!("{lists} LIMIT 1"))?)?;
@@ -83,14 +91,19 @@ pub const VALUE_NOT_STORED: Rule = Rule {
         fixed: WITH s AS (SELECT id, land AS l FROM sales) SELECT DISTINCT id FROM s WHERE l IN ('Peru', 'France')
         wrong: SELECT id FROM products WHERE name LIKE '%creme%'
         warns: 'Crème brûlée'
-        right: SELECT id FROM products WHERE name LIKE '%Crème%'
+        advised: SELECT id FROM products WHERE name LIKE '%Crème%'
+        gives: SELECT 1
         right: SELECT id FROM customers WHERE name NOT LIKE '%test%'
         wrong: SELECT id FROM products WHERE name <> 'drink'
         warns: stored in products.kind
-        right: SELECT id FROM products WHERE kind <> 'drink'
+        fixed: SELECT id FROM products WHERE kind <> 'drink'
+        wrong: SELECT id FROM products WHERE name = 'Brulee, Creme'
+        warns: Did you mean 'Crème brûlée'?
+        fixed: SELECT 1
         wrong: SELECT id FROM customers WHERE is_member = 1
         warns: 'no' or 'yes'
-        right: SELECT id FROM customers WHERE is_member = 'yes'",
+        advised: SELECT id FROM customers WHERE is_member = 'yes'
+        gives: VALUES (1), (3)",
 };
 
 fn value_not_stored(cx: &SelectContext) -> Vec<Warning> {
@@ -148,9 +161,13 @@ fn absent_value(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
     }
     let advice = advice(cx, left, &column.origin, &wanted);
     // Inside lower(), the stored spelling would not match either.
-    let meant = advice.meant.filter(|_| column.function.is_none());
+    let meant = advice.meant.map(|literal| match column.function {
+        Some(function) => Edit::replace(right, format!("{function}({literal})")),
+        None => Edit::replace(right, literal),
+    });
+    let other_column = advice.other_column.filter(|_| matches!(node.op, Op::Binary(_)));
     let text = format!("No value of {} is {}.{}", column.origin, cx.name(right), advice.text);
-    Some(Warning::with_fix(text, meant.map(|literal| Edit::replace(right, literal))))
+    Some(Warning::with_fix(text, meant.or_else(|| in_place_of(left, &other_column?))))
 }
 
 fn unmatched_pattern(
@@ -173,7 +190,19 @@ fn unmatched_pattern(
     if is_negated && !advice.is_near_miss {
         return None;
     }
-    Some(Warning::new(format!("No value of {} matches {}.{}", column.origin, cx.name(pattern), advice.text)))
+    let text = format!("No value of {} matches {}.{}", column.origin, cx.name(pattern), advice.text);
+    let same_words = advice.meant.filter(|_| advice.is_same && column.function.is_none());
+    let fix = same_words.map(|literal| Edit::replace(pattern, literal));
+    Some(Warning::with_fix(text, fix.or_else(|| in_place_of(tested, &advice.other_column?))))
+}
+
+/// Replaces a column by another of the same table.
+fn in_place_of(tested: &Expr, other: &Origin) -> Option<Edit> {
+    let source = &tested.column()?.source;
+    let other = source
+        .column(&other.table.columns[other.column].name)
+        .filter(|own| own.origin().as_ref() == Some(other))?;
+    Some(Edit::replace(tested, Expr::from(other).written()))
 }
 
 fn has_markers(cx: &SelectContext, tested: &Expr) -> bool {
@@ -216,11 +245,16 @@ fn tested_column<'a>(tested: &'a Expr, wanted: &str) -> Option<TestedColumn<'a>>
 }
 
 /// What the author probably meant.
+#[derive(Default)]
 struct Advice {
     /// A sentence that starts with a space.
     text: String,
     /// The literal for the fix, if it is certain enough.
     meant: Option<String>,
+    /// `meant` has the same words.
+    is_same: bool,
+    /// The column that has the value.
+    other_column: Option<Origin>,
     /// The column has nearly the value that the author wrote.
     is_near_miss: bool,
 }
@@ -247,8 +281,14 @@ fn advice(cx: &SelectContext, tested: &Expr, origin: &Origin, wanted: &str) -> A
         return Advice {
             text: did_you_mean(&suggested),
             meant: Some(full_literal(&only.value)),
+            is_same: only.similarity.kind == MatchKind::Same,
             is_near_miss: true,
+            other_column: None,
         };
+    }
+    if let Some(code) = code_for(&wanted, &whole_set).filter(|_| best < NEARLY_THE_SAME) {
+        let text = format!(" Did you mean {code}? The stored values are {}.", listed(&whole_set, "and"));
+        return Advice { text, meant: Some(code.clone()), is_near_miss: true, ..Advice::default() };
     }
     if let Some(advice) = name_in_a_parent(cx, origin, &wanted) {
         return advice;
@@ -257,7 +297,8 @@ fn advice(cx: &SelectContext, tested: &Expr, origin: &Origin, wanted: &str) -> A
     let text = if is_near_miss {
         did_you_mean(&suggested)
     } else if let Some(other) = other_column_holding(cx, origin, wanted.text) {
-        format!(" It is stored in {other}; compare that column instead.")
+        let text = format!(" It is stored in {other}; compare that column instead.");
+        return Advice { text, other_column: Some(other), ..Advice::default() };
     } else if !whole_set.is_empty() {
         format!(" Use one that is stored: {}.", listed(&whole_set, "or"))
     } else if !suggested.is_empty() {
@@ -265,7 +306,18 @@ fn advice(cx: &SelectContext, tested: &Expr, origin: &Origin, wanted: &str) -> A
     } else {
         format!(" Check its spelling and form against stored values{}.", cx.example_suffix(tested))
     };
-    Advice { text, meant: None, is_near_miss }
+    Advice { text, is_near_miss, ..Advice::default() }
+}
+
+/// The one code among a few that a word starts with, as `'F'` is for `female`. `codes` are SQL literals.
+fn code_for<'a>(wanted: &Wanted, codes: &'a [String]) -> Option<&'a String> {
+    let ([word], true) = (&wanted.words[..], codes.iter().all(|code| code.len() <= "'XXL'".len())) else {
+        return None;
+    };
+    let is_its_start =
+        |code: &&String| matches!(&plain_words(code)[..], [code] if word.len() > 3 && word.starts_with(code));
+    let [only] = codes.iter().filter(is_its_start).collect::<Vec<_>>()[..] else { return None };
+    Some(only)
 }
 
 /// What one scan of a column finds. Private values are left out.
@@ -363,7 +415,7 @@ fn name_in_key_table(cx: &SelectContext, key: &Origin, wanted: &Wanted) -> Optio
         Some(code) => format!(" Did you mean {code}? That stands for {place}."),
         None => format!(" Several rows have {place}; join that table and compare that column."),
     };
-    Some(Advice { text, meant, is_near_miss: false })
+    Some(Advice { text, meant, ..Advice::default() })
 }
 
 /// Finds another column that has the value, in case the author picked the wrong column.
@@ -400,7 +452,7 @@ struct Similarity {
 
 #[derive(Clone, Copy, PartialEq)]
 enum MatchKind {
-    /// Equal apart from case, accents or leading zeros.
+    /// Equal apart from case, accents, leading zeros, punctuation or the order of the words.
     Same,
     /// For example, `Yankees` and `New York Yankees`.
     WholeWords,
@@ -425,7 +477,7 @@ impl<'a> Wanted<'a> {
         let (ours, theirs) = (&self.folded, &folded(stored.trim()));
         let (shorter, longer) = (ours.len().min(theirs.len()), ours.len().max(theirs.len()));
         let is_same_number = ours.parse::<f64>().is_ok_and(|number| theirs.parse() == Ok(number));
-        let (score, kind) = if ours == theirs || is_same_number {
+        let (score, kind) = if ours == theirs || is_same_number || self.has_words_of(theirs) {
             (1.0, MatchKind::Same)
         } else if shorter >= 3 && (theirs.contains(ours) || ours.starts_with(theirs)) {
             let kind =
@@ -439,6 +491,21 @@ impl<'a> Wanted<'a> {
             (0.0, MatchKind::Typo)
         };
         Similarity { score, kind }
+    }
+
+    /// For example, `The Matrix` and `matrix, the`. Digits are left to the other tests, since `1-2` is not `2-1`.
+    fn has_words_of(&self, folded: &str) -> bool {
+        if self.words.len() < 2
+            || folded.len() > self.folded.len() + 4
+            || folded.contains(|letter: char| letter.is_ascii_digit())
+        {
+            return false;
+        }
+        // Words are moved only around a comma. `London to Paris` is not `Paris to London`.
+        let theirs = plain_words(folded);
+        let is_moved = |start: usize| theirs[start..].iter().chain(&theirs[..start]).eq(&self.words);
+        theirs == self.words
+            || (folded.contains(',') != self.text.contains(',') && (1..theirs.len()).any(is_moved))
     }
 
     /// False if the stored text is a list, since the whole list is not another name for one item.

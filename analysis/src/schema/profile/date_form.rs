@@ -78,6 +78,12 @@ impl DateForm {
         Some(Self { order, is_padded, time, ..self })
     }
 
+    /// Takes the order of the day and the month from `other`, if this form does not show it.
+    pub fn in_order_of(self, other: Self) -> Self {
+        let is_unclear = self.order == PartOrder::Unclear && other.order != PartOrder::YearMonthDay;
+        if is_unclear { Self { order: other.order, ..self } } else { self }
+    }
+
     /// The form for a reader, such as `MM/DD/YYYY`. `NN` is a day or a month, where the order is unknown.
     pub fn pattern(self) -> String {
         let (day, month) = match (self.has_month_name, self.is_padded) {

@@ -1,20 +1,22 @@
 //! What a column holds: the kind of its values, their range, how they are written, and how missing ones are marked.
 //!
 //! Feed values to a [`Tally`] to get a [`Profile`]. This folder knows nothing of tables and runs no SQL.
-//! `shape`, `date_form`, `written_number` and `markers` each recognise single values. `typing` uses the same four to
+//! `shape`, `date_form`, `time_style`, `written_number` and `markers` each recognise single values. `typing` uses them to
 //! give a data file's columns their types.
 
 mod date_form;
 mod markers;
 mod shape;
 mod tally;
+mod time_style;
 pub mod typing;
 mod written_number;
 
 pub use date_form::DateForm;
 pub use markers::Marker;
-pub use shape::{Shape, time_separator};
+pub use shape::Shape;
 pub use tally::Tally;
+pub use time_style::TimeStyle;
 pub use written_number::WrittenNumber;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -48,6 +50,8 @@ pub struct Profile {
     pub numeric_text: NumericText,
     /// The form that all the dates share. `None` if there are no dates, or several forms.
     pub date_form: Option<DateForm>,
+    /// `None` unless every value is a date with its year first, as ISO 8601 has it.
+    pub time_style: Option<TimeStyle>,
     /// The lowest and the highest value, in a column of numbers.
     pub number_range: Option<[f64; 2]>,
     /// The lowest and the highest positive value.
@@ -89,15 +93,24 @@ impl Profile {
 
     /// Whether every example is a code of up to three letters, as for countries, airports and currencies.
     pub fn has_only_short_codes(&self) -> bool {
-        self.examples.iter().all(|value| matches!(value, Value::Text(text) if text.len() <= 3))
+        self.examples_are(|text| text.len() <= 3)
     }
 
-    /// The space or `T` between the date and the time in the first example.
-    pub fn time_separator(&self) -> Option<char> {
-        match self.examples.first()? {
-            Value::Text(timestamp) => time_separator(timestamp),
-            _ => None,
-        }
+    /// Whether most examples are short texts that start with a number of their own width, as `'5 kg'` and `'15-24K'`
+    /// do. Codes and times of day have one width, and street addresses are longer.
+    pub fn holds_quantities(&self) -> bool {
+        let digits = |value: &Value| match value {
+            Value::Text(text) if text.len() <= 12 => text.bytes().take_while(u8::is_ascii_digit).count(),
+            _ => 0,
+        };
+        let widths: Vec<usize> = self.examples.iter().map(digits).filter(|&width| width > 0).collect();
+        3 * widths.len() >= 2 * self.examples.len() && widths.iter().any(|&width| width != widths[0])
+    }
+
+    /// Whether every example is text that passes the test.
+    pub fn examples_are(&self, test: impl Fn(&str) -> bool) -> bool {
+        !self.examples.is_empty()
+            && self.examples.iter().all(|value| matches!(value, Value::Text(text) if test(text)))
     }
 }
 

@@ -59,8 +59,3 @@ impl Shape {
         self.is_date_in_any_form() || matches!(self, Self::NumericText | Self::Text)
     }
 }
-
-/// The space or the `T` between the date and the time.
-pub fn time_separator(timestamp: &str) -> Option<char> {
-    timestamp.chars().nth("YYYY-MM-DD".len())
-}

@@ -3,14 +3,16 @@
 //! Most columns have few distinct values. So a [`Tally`] first counts each distinct value, and a [`ValueSummary`] then
 //! parses each one only once.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
 use rusqlite::types::{Value, ValueRef};
 
 use super::date_form::{SortKey, sort_keys};
 use super::written_number::{DecimalMark, WrittenNumber};
 use super::{
     CUT_CHARS, DateForm, LONGEST_TEXT, Marker, NumericText, Profile, SMALL_SET, Shape, Stored, Texts,
+    TimeStyle,
 };
 use crate::probe::owned;
 use crate::text::prefix;
@@ -110,6 +112,7 @@ impl Tally {
             has_integers: summary.shapes.contains_key(&Shape::Integer),
             numeric_text: summary.numeric_text(),
             date_form: summary.date_form(),
+            time_style: TimeStyle::of_all(&values),
             number_range: summary.number_range(),
             positive_range: summary.number_ranges().positive.keys(),
             range: summary.range(shape),
@@ -157,7 +160,7 @@ fn short_texts<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<&'a str> {
 
 /// Whether SQLite's `lower(trim())` makes any two of the texts equal.
 fn has_case_or_space_variants(texts: &[&str]) -> bool {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     !texts.iter().all(|text| seen.insert(text.trim_matches(' ').to_ascii_lowercase()))
 }
 

@@ -1,0 +1,150 @@
+//! Rules for a WHERE that removes rows which a calculation still needs.
+
+use std::collections::HashSet;
+
+use crate::checks::base::variations::{call, count_distinct, is_more_than};
+use crate::checks::base::{Check, Comparison, Period, Rule, SelectContext, Warning};
+use crate::parse::Edit;
+use crate::parse::tree::*;
+use crate::schema::Shape;
+use crate::sql_text::identifier;
+
+const KEPT: &str = "is_kept";
+
+pub const FILTER_BEFORE_WINDOW: Rule = Rule {
+    name: "filter-before-window",
+    finds: "WHERE removes rows that lag(), a moving window or a grand total should read.",
+    why: "The first period has nothing before it, and a share is only of the rows that are shown.",
+    check: Check::EachWindow(filter_before_window),
+    examples: "
+        wrong: SELECT id, freight - lag(freight) OVER (ORDER BY id) FROM orders WHERE id >= 3 ORDER BY id
+        warns: sees only the rows that WHERE keeps
+        fixed: VALUES (3, -15.0), (4, 2.0)
+        wrong: SELECT country, 100.0 * sum(units) / sum(sum(units)) OVER () FROM revenue WHERE country = 'Chile' GROUP BY 1
+        asked: What share of all units is Chile's?
+        warns: Calculate it in a subquery
+        fixed: SELECT 'Chile', 20.0",
+};
+
+fn filter_before_window(cx: &SelectContext, node: &Expr, window: &Window) -> Option<Warning> {
+    let function = node.function()?;
+    let reads_neighbours = matches!(function, "lag" | "lead")
+        || window.frame.as_ref().is_some_and(|frame| matches!(frame.start, Bound::Before(_)));
+    let is_grand_total =
+        function == "sum" && window.order.is_empty() && cx.question_has_any(&["all", "overall"]);
+    let across: Vec<&Column> = match (reads_neighbours, is_grand_total) {
+        (true, _) => window.order.iter().flat_map(|term| term.expr.columns()).collect(),
+        (_, true) => cx.core.grouped_columns(),
+        _ => return None,
+    };
+    let is_early = |term: &Expr| {
+        // Other tests, such as <> and IS NOT NULL, leave out rows that should not be read either.
+        let picks = matches!(term.op, Op::Like(_))
+            || Comparison::made_by(term).iter().any(|test| {
+                test.operator != Operator::NotEquals && !matches!(term.op, Op::Binary(Operator::IsNot))
+            });
+        let is_across = |column: &Column| {
+            across.iter().any(|other| other.is(column))
+                && !window.partition.iter().any(|part| part.column().is_some_and(|other| other.is(column)))
+        };
+        picks && !term.is_constant() && term.columns().all(is_across)
+    };
+    let early = cx.core.filter_with_only(is_early)?;
+    let text = format!(
+        "{function}() sees only the rows that WHERE keeps, so it misses those outside {}. \
+         Calculate it in a subquery, and apply that condition afterwards.",
+        cx.name(&early)
+    );
+    // A condition that splits a group cannot be moved behind the grouping.
+    let splits_a_group =
+        || cx.has_row(Core { filter: None, ..cx.groups_having(is_more_than(count_distinct(&early), 1)) });
+    let fix = filtered_afterwards(cx, &early, cx.core.filter_with_only(|term| !is_early(term)))?;
+    (!cx.core.is_aggregated() || !splits_a_group()).then(|| Warning::if_fix_matters(text, [fix]).suspected())
+}
+
+/// Wraps the SELECT in another that applies `condition`. `None` unless its outputs have distinct names, and include
+/// its sort keys.
+fn filtered_afterwards(cx: &SelectContext, condition: &Expr, filter: Option<Expr>) -> Option<Edit> {
+    let (select, core) = (cx.select, cx.core);
+    let name_of = |output: &Output| output.name().map_or_else(|| output.expr.written(), String::from);
+    let names: Vec<String> = core.outputs.iter().map(name_of).collect();
+    if select.is_compound()
+        || names.iter().map(|name| name.to_lowercase()).collect::<HashSet<_>>().len() < names.len()
+    {
+        return None;
+    }
+    let named = core.outputs.iter().zip(&names).map(|(output, name)| match output.name() {
+        Some(_) => Output { from_star: false, ..output.clone() },
+        None => Output::named(output.expr.clone(), name),
+    });
+    let outputs = named.chain([Output::named(condition.clone(), KEPT)]).collect();
+    let inner = Select {
+        with: select.with.clone(),
+        ..Core { outputs, filter, distinct: false, ..core.clone() }.into()
+    };
+
+    let by_name = |name: &str| Expr::leaf(Op::Verbatim(identifier(name)));
+    let sorted_by_name = |term: &Order| {
+        let place = core.outputs.iter().position(|output| output.expr.is_same_as(&term.expr))?;
+        Some(Order { expr: by_name(&names[place]), ..term.clone() })
+    };
+    let outer = Core {
+        distinct: core.distinct,
+        outputs: names.iter().map(|name| Output::of(by_name(name))).collect(),
+        from: vec![Join::of(Source::subquery(0, None, inner))],
+        filter: Some(by_name(KEPT)),
+        ..Core::default()
+    };
+    let order = select.order.iter().map(sorted_by_name).collect::<Option<_>>()?;
+    Edit::replace_query(
+        select,
+        Select { with: Vec::new(), first: outer, order, ..select.clone() }.edited(&[]),
+    )
+}
+
+pub const FILTER_BEFORE_FIRST: Rule = Rule {
+    name: "filter-before-first",
+    finds: "The question is about who is new, and WHERE removes the earlier rows before min() finds each first time.",
+    why: "Everyone looks new.",
+    check: Check::EachExpression(filter_before_first),
+    examples: "
+        wrong: SELECT count(*) FROM (SELECT min(placed) FROM orders WHERE placed >= '1997-02-01' GROUP BY customer_id)
+        asked: How many new customers have there been since February 1997?
+        warns: Move that condition to HAVING
+        fixed: SELECT 2",
+};
+
+fn filter_before_first(cx: &SelectContext, node: &Expr) -> Option<Warning> {
+    let (Some("min"), [time]) = (node.function().filter(|_| node.is_aggregate()), &node.operands[..]) else {
+        return None;
+    };
+    let is_a_time = || {
+        cx.shape(time).is_some_and(Shape::is_date)
+            || cx.numeric_time(time).is_some()
+            || Period::of(cx, time).is_some()
+    };
+    let asks_who_is_new = cx.question_has_any(&["new", "first time", "debut", "cohort"])
+        || (!cx.is_outermost && cx.question_has_any(&["their first"]));
+    if cx.core.groups.is_empty() || !asks_who_is_new || !is_a_time() {
+        return None;
+    }
+    let is_lower_bound = |term: &&Expr| {
+        Comparison::made_by(term).first().is_some_and(|test| {
+            test.left.id == term.operands[0].id
+                && test.left.is_same_as(time)
+                && matches!(test.operator, Operator::Greater | Operator::GreaterEquals)
+        })
+    };
+    let bound = cx.core.filter_terms().into_iter().find(is_lower_bound)?;
+    let mut on_first = bound.clone();
+    on_first.operands[0] = call("min", [time.clone()]);
+    let text = format!(
+        "min() sees only the rows that WHERE keeps, so it misses any earlier {}. Move that condition to HAVING {}.",
+        cx.name(time),
+        on_first.written()
+    );
+    let having = cx.core.having.iter().cloned().chain([on_first]).reduce(Expr::and);
+    let fixed =
+        Core { having, filter: cx.core.filter_with_only(|term| term.id != bound.id), ..cx.core.clone() };
+    Some(Warning::if_fix_matters(text, [cx.replace_core(fixed)?]).suspected())
+}
