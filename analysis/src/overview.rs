@@ -154,10 +154,10 @@ impl OverviewBuilder<'_> {
         let described = self.tables.iter().filter(|table| !table.columns.is_empty()).take(MAX_TABLES_TO_LINK);
         let tables: Vec<_> = described.filter_map(|table| self.subject.table(&table.name)).collect();
         self.budget.spend_bytes(r#","joins":[]"#.len());
-        let mut joins = Vec::new();
+        let (mut joins, linked) = (Vec::new(), Vec::from_iter(tables.iter().map(|table| &**table)));
         for (index, table) in tables.iter().enumerate() {
             for other in &tables[..index] {
-                let inferred = table.inferred_joins(other, &self.describer.prober);
+                let inferred = table.inferred_joins(other, &linked, &self.describer.prober);
                 joins.extend(inferred.into_iter().filter(|join| self.budget.take(join)));
             }
         }

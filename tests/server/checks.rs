@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::client::{items, text};
+use crate::support::client::{Client, items, text};
 use crate::support::shop::shop;
 
 #[test]
@@ -22,9 +22,8 @@ fn looking_for_a_tie_adds_no_row_to_any_page() {
     let first = client.call("query_database", call.clone());
     call["cursor"] = first["next_cursor"].clone();
     let second = client.call("query_database", call);
-    assert!(
-        [&first, &second].iter().all(|page| items(&page["rows"]).len() == 1 && page["confidence"] == "low")
-    );
+    assert!([&first, &second].iter().all(|page| items(&page["rows"]).len() == 1));
+    assert_eq!(second["confidence"], "low");
     assert!(
         second.get("next_cursor").is_none() && text(&second["restatement"]).ends_with("Stops after 2 rows.")
     );
@@ -55,7 +54,7 @@ fn confidence_is_high_only_for_the_confirmed_sql_of_this_very_question() {
         ("how many  orders over 5", "select COUNT(*)\nfrom orders where freight>5;", "high"),
         ("How many orders over 6?", "SELECT count(*) FROM orders WHERE freight > 5", "medium"),
         ("How many orders over 5?", "SELECT count(*) FROM orders WHERE freight >= 5", "medium"),
-        ("Who is in Chile?", "SELECT name FROM customers WHERE country = 'Chile'", "low"),
+        ("Who is from Chile?", "SELECT name FROM customers WHERE country = 'Chile'", "low"),
     ] {
         assert_eq!(
             client.call("query_database", json!({"sql": sql, "question": question}))["confidence"],
@@ -63,6 +62,64 @@ fn confidence_is_high_only_for_the_confirmed_sql_of_this_very_question() {
             "{question}"
         );
     }
+}
+
+#[test]
+fn confirmed_sql_draws_no_warning_until_the_data_gives_a_new_one() {
+    let (mut client, folder) = shop(&[]);
+    let database = rusqlite::Connection::open(folder.path().join("shop.db")).unwrap();
+    database
+        .execute_batch(
+            "CREATE TABLE t(state TEXT, fee); INSERT INTO t VALUES ('open', 1), (NULL, 2), ('done', 3)",
+        )
+        .unwrap();
+    let (question, sql) = ("What is the usual open fee?", "SELECT avg(fee) FROM t WHERE state <> 'done'");
+    let ask = |client: &mut Client| client.call("query_database", json!({"sql": sql, "question": question}));
+    assert_eq!(ask(&mut client)["confidence"], "low");
+
+    client.set(&format!("query/shop/{question}"), sql);
+    database.execute_batch("INSERT INTO t VALUES (NULL, 4), ('open', 5)").unwrap();
+    let answer = ask(&mut client);
+    assert_eq!((&answer["warnings"], &answer["confidence"]), (&json!([]), &json!("high")));
+    assert!(answer.get("suggested_sql").is_none());
+
+    database.execute_batch("INSERT INTO t VALUES ('open', 'NA')").unwrap();
+    assert_has(&ask(&mut client)["warnings"].to_string(), "'NA', which counts as 0");
+    client.set(&format!("query/shop/{question}"), sql);
+    assert_eq!(ask(&mut client)["confidence"], "high");
+}
+
+#[test]
+fn the_reply_to_sql_has_the_terms_that_its_question_uses() {
+    let (mut client, _folder) = shop(&[]);
+    client.set("term/shop/net revenue", "Revenue without fuel.");
+    client.set("term/shop/churn", "Customers who left.");
+    let answer =
+        client.call("query_database", json!({"sql": "SELECT 1", "question": "What is our net revenue?"}));
+    assert_eq!(answer["terms"], json!([{"term": "net revenue", "definition": "Revenue without fuel."}]));
+}
+
+#[test]
+fn the_pages_of_a_large_grouping_with_ties_fit_together() {
+    let (mut client, folder) = shop(&[]);
+    let fill =
+        "CREATE TABLE big AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+                SELECT printf('%0400d', i * 7919 % 100003) AS label FROM n";
+    rusqlite::Connection::open(folder.path().join("shop.db")).unwrap().execute_batch(fill).unwrap();
+    let sql = "SELECT label, count(*) FROM big GROUP BY 1 ORDER BY 2";
+    let (mut cursor, mut labels) = (json!(null), Vec::new());
+    for _ in 0..3 {
+        let page = client.call("query_database", json!({"sql": sql, "limit": 5, "cursor": cursor}));
+        labels.extend(
+            page["rows"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|row| row[0].as_str().unwrap().parse::<u32>().unwrap()),
+        );
+        cursor = page["next_cursor"].clone();
+    }
+    assert_eq!(labels, Vec::from_iter(1..=15));
 }
 
 #[test]

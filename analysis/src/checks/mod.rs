@@ -17,6 +17,9 @@ use crate::schema::Subject;
 use base::{SelectContext, StatementContext, TrialResult, Warning, extend_unique};
 use unchecked::Unchecked;
 
+/// Starts a warning that applies only once an earlier one is fixed.
+pub const UNCOVERED: &str = "After that fix: ";
+
 const MAX_WARNINGS: usize = 6;
 /// A fixed statement may cause new warnings, whose fixes are applied in another round.
 const MAX_FIX_ROUNDS: usize = 5;
@@ -142,7 +145,7 @@ fn suggest(original: &StatementContext, warnings: &mut Vec<Warning>) -> Option<S
             let first_fixed = warnings.iter_mut().find(|warning| !warning.fix.is_empty())?;
             first_fixed.text += &format!(" suggested_sql {}.", difference(original, before, &fixed, after));
             let introduced =
-                |warning: Warning| Warning { text: format!("After that fix: {}", warning.text), ..warning };
+                |warning: Warning| Warning { text: format!("{UNCOVERED}{}", warning.text), ..warning };
             warnings.extend(uncovered.into_iter().map(introduced));
             return Some(sql);
         }
@@ -161,6 +164,10 @@ fn suggest(original: &StatementContext, warnings: &mut Vec<Warning>) -> Option<S
 fn fixes(warnings: &[Warning]) -> Option<Vec<Edit>> {
     let mut edits = Vec::new();
     for warning in warnings {
+        // Such an edit would undo the earlier ones, and may not be needed after them.
+        if !edits.is_empty() && warning.fix.iter().any(|edit| matches!(edit, Edit::ReplaceQuery { .. })) {
+            break;
+        }
         extend_unique(&mut edits, warning.fix.iter().cloned());
         if edits.iter().any(Edit::changes_a_join) {
             break;

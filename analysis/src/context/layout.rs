@@ -76,7 +76,10 @@ impl<'a> ContextTables<'a> {
     fn detail(&mut self, index: usize) {
         let (table, outline) = &self.shown[index];
         let earlier = if index < MAX_TABLES_TO_LINK { &self.shown[..index] } else { &[] };
-        let joins = earlier.iter().flat_map(|(other, _)| table.inferred_joins(other, &self.describer.prober));
+        let linked = Vec::from_iter(self.shown.iter().take(MAX_TABLES_TO_LINK).map(|(table, _)| *table));
+        let joins = earlier
+            .iter()
+            .flat_map(|(other, _)| table.inferred_joins(other, &linked, &self.describer.prober));
         self.joins.extend(joins.filter(|join| self.budget.take(join)));
         let detailed = self.outline(table, Detail::WithValues);
         if self.budget.replace(&outline.description(), &detailed.description()) {

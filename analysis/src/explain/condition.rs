@@ -44,7 +44,13 @@ impl Explainer<'_> {
                 self.comparison(left, *operator, right, holds)
             }
             (Op::Between, [value, low, high]) => {
-                format!("{} {is} from {} to {} inclusive", self.side(value), self.side(low), self.side(high))
+                format!(
+                    "{} {is} from {} to {} inclusive{}",
+                    self.side(value),
+                    self.side(low),
+                    self.side(high),
+                    self.comparison_note(value)
+                )
             }
             (Op::Like(operator), [value, pattern, escape @ ..]) => {
                 format!("{} {}", self.side(value), self.matching(*operator, pattern, escape.first(), holds))
@@ -79,6 +85,16 @@ impl Explainer<'_> {
         let is = is_or_is_not(if is_negative { !holds } else { holds });
         let is_equality = matches!(operator, Operator::Equals | Operator::NotEquals);
         let (is_missing, day) = (is_equality && self.is_marker_of(left, right), self.as_day(left, right));
+        let order = match right.number() {
+            Some(_) if matches!(left.underlying().function(), Some("strftime" | "substr")) => {
+                " (text against a number)"
+            }
+            Some(_) if self.is_column_where(left, |sample| sample.numeric_text.has_fractions) => {
+                " (compared as text)"
+            }
+            Some(_) if !is_equality => self.comparison_note(left),
+            _ => "",
+        };
         let left = self.side(left);
         match (operator, &right.op) {
             (_, Op::Text(text)) if is_equality && text.is_empty() => format!("{left} {is} blank"),
@@ -87,9 +103,13 @@ impl Explainer<'_> {
             (_, Op::Null) => format!("{left} is compared with NULL (which is never true)"),
             _ => {
                 let relation = relation(operator, day.is_some() || self.is_time(right));
-                format!("{left} {is} {relation}{}{}", self.side(right), day.unwrap_or_default())
+                format!("{left} {is} {relation}{}{}{order}", self.side(right), day.unwrap_or_default())
             }
         }
+    }
+
+    fn comparison_note(&self, value: &Expr) -> &'static str {
+        if self.text_order_note(value).is_empty() { "" } else { " (compared as text)" }
     }
 
     /// Describes one side of a comparison. Arithmetic needs no parentheses there, as it binds more tightly.

@@ -128,7 +128,8 @@ impl Explainer<'_> {
 
     fn modified(&self, time: &str, modifier: &Expr) -> String {
         if let [amount, unit] = modifier.terms(Operator::Concat)[..]
-            && let Some(unit) = unit.text().map(str::trim).filter(|unit| is_unit(unit))
+            && let Some(unit) =
+                unit.text().and_then(|unit| unit.strip_prefix(' ')).filter(|unit| is_unit(unit))
         {
             return format!("{} {unit} after {time}", self.operand(amount));
         }

@@ -10,6 +10,9 @@ use crate::schema::{Affinity, Profile, Shape};
 use crate::text::listed;
 use crate::times::DateCall;
 
+/// In bytes. A longer phrase is hard to follow if it has brackets inside brackets.
+const LONGEST_NESTED_PHRASE: usize = 120;
+
 /// Joins items as `a, b and c`, or with semicolons if a comma or "and" could be read as a part of an item.
 pub fn unambiguous_list(items: &[String]) -> String {
     const LINKS: [&str; 6] = [", ", " and ", " plus ", " minus ", " times ", " divided "];
@@ -26,6 +29,48 @@ pub fn unambiguous_list(items: &[String]) -> String {
 impl Explainer<'_> {
     pub fn phrase(&self, expr: &Expr) -> String {
         let expr = self.without_type_changes(expr);
+        let words = self.plain_phrase(expr);
+        let is_division = matches!(expr.op, Op::Binary(Operator::Divide));
+        if is_division && self.is_integer(expr) { format!("{words}, dropping the fraction") } else { words }
+    }
+
+    /// Like [`Self::phrase`], but quotes the SQL itself where words would need brackets inside brackets.
+    pub(super) fn phrase_or_sql(&self, expr: &Expr) -> String {
+        let words = self.phrase(expr);
+        let depths = words.chars().scan(0, |depth, letter| {
+            *depth += i32::from(letter == '(') - i32::from(letter == ')');
+            Some(*depth)
+        });
+        let has_subquery = expr.nodes().any(|node| node.subquery().is_some());
+        let deepest = if words.len() > LONGEST_NESTED_PHRASE { 1 } else { 2 };
+        if depths.max() > Some(deepest) && !has_subquery { format!("`{}`", expr.written()) } else { words }
+    }
+
+    /// Whether the value is sure to be an integer.
+    fn is_integer(&self, expr: &Expr) -> bool {
+        let expr = expr.underlying();
+        match (expr.parts(), expr.function()) {
+            ((Op::Number(number), _), _) => number.parse::<i64>().is_ok(),
+            ((Op::Cast(_, affinity), _), _) if *affinity != Affinity::Numeric => {
+                *affinity == Affinity::Integer
+            }
+            (_, Some("count" | "length" | "unixepoch")) => true,
+            ((Op::Cast(..), [value]), _)
+            | ((_, [value, ..]), Some("sum" | "min" | "max" | "abs" | "nullif")) => self.is_integer(value),
+            ((Op::Scalar(select), _), _) => select.first_output().is_some_and(|value| self.is_integer(value)),
+            ((_, operands), _) if expr.is_arithmetic() => {
+                operands.iter().all(|operand| self.is_integer(operand))
+            }
+            _ => match expr.branches() {
+                Some(branches) => {
+                    branches.into_iter().all(|value| matches!(value.op, Op::Null) || self.is_integer(value))
+                }
+                None => expr.is_condition() || self.is_column_where(expr, Profile::holds_whole_numbers),
+            },
+        }
+    }
+
+    fn plain_phrase(&self, expr: &Expr) -> String {
         if let Some(phrase) = self.date_phrase(expr).or_else(|| self.idiom(expr)) {
             return phrase;
         }
@@ -96,7 +141,8 @@ impl Explainer<'_> {
             Operator::Divide => format!("{left} divided by {right}"),
             Operator::Modulus => format!("the remainder of {left} divided by {right}"),
             Operator::Concat => format!("{left} followed by {right}"),
-            Operator::ArrowRight | Operator::ArrowRightShift => format!("the JSON field {right} of {left}"),
+            Operator::ArrowRight => format!("the field {right} of {left} as JSON text"),
+            Operator::ArrowRightShift => format!("the JSON field {right} of {left}"),
             bitwise => format!("{left} {} {right} (bit by bit)", keyword(bitwise)),
         }
     }
@@ -177,13 +223,7 @@ impl Explainer<'_> {
 
     /// Matches `age / 10 * 10`, where integer division drops the remainder.
     fn is_bucket(&self, value: &Expr, divisor: &Expr, factor: &Expr) -> bool {
-        let is_whole = |sample: &Profile| {
-            sample.shape == Shape::Integer
-                || (sample.shape == Shape::NumericText && !sample.numeric_text.has_fractions)
-        };
-        let is_integer =
-            matches!(value.op, Op::Cast(_, Affinity::Integer)) || self.is_column_where(value, is_whole);
-        is_integer
+        self.is_integer(value)
             && divisor.is_same_as(factor)
             && matches!(&divisor.op, Op::Number(number) if number.parse::<u64>().is_ok())
     }

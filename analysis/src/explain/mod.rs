@@ -23,6 +23,8 @@ use crate::text::listed;
 
 /// The time limit for sampling columns. Without a sample the restatement is still correct, but more literal.
 const SAMPLING_TIME: Duration = Duration::from_millis(500);
+/// A step that needs more bytes than this is split into sentences.
+const LONGEST_CLAUSE: usize = 160;
 const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// An alias of at most this length, such as `t1`, tells a reader nothing.
 const SHORT_ALIAS_BYTES: usize = 2;
@@ -30,22 +32,24 @@ const SHORT_ALIAS_BYTES: usize = 2;
 pub fn explain(subject: Subject, statement: &Statement) -> String {
     let prober = subject.prober(SAMPLING_TIME);
     let outside = &Explainer::new(&prober);
-    let mut sentences = Vec::new();
+    let mut lines = Vec::new();
     if statement.is_explain {
-        sentences.push("Only shows how SQLite would run the following".into());
+        lines.push("Only shows how SQLite would run the following".into());
     }
     for (index, step) in statement.steps.iter().enumerate() {
         let when = if index == 0 { "First" } else { "Then" };
-        sentences.push(format!("{when} {}", step_sentence(outside, step)));
+        lines.push(format!("{when} {}", step_sentence(outside, step)));
     }
-    sentences.extend(match &statement.action {
+    let sentences = match &statement.action {
         Action::Select => query::sentences(outside, statement.outermost().expect("a query has a SELECT")),
         Action::Insert { change, .. } | Action::Update(change) | Action::Delete(change) => {
             change::sentences(outside, statement, change)
         }
         Action::Pragma(text) => vec![format!("Asks SQLite about the database itself, with {text}")],
-    });
-    sentences.join(". ") + "."
+    };
+    lines.push(sentences.join(". "));
+    // Each step has its own line, which shows where its sentences end.
+    lines.join(if statement.steps.is_empty() { ". " } else { ".\n" }) + "."
 }
 
 /// The sentence for one WITH query or subquery in a FROM.
@@ -59,7 +63,11 @@ fn step_sentence(outside: &Explainer, step: &Step) -> String {
     if step.is_recursive {
         sentence += ", repeating on its own new rows until there are none";
     }
-    format!("{sentence}: {}", outside.clause(&step.select))
+    let clause = outside.clause(&step.select);
+    if clause.len() <= LONGEST_CLAUSE {
+        return format!("{sentence}: {clause}");
+    }
+    format!("{sentence}. {}", query::sentences(outside, &step.select).join(". "))
 }
 
 /// Describes the parts of one query. It knows the sources in scope, which decide how fully a column must be named.
@@ -96,7 +104,10 @@ impl<'a> Explainer<'a> {
     }
 
     fn column_name(&self, column: &Column) -> String {
-        if self.is_in_scope(&column.source) && !self.has_several_sources() {
+        // An earlier sentence has introduced the columns of each step.
+        let is_clear = matches!(column.source.relation, Relation::Step(_))
+            && self.sources.iter().filter(|source| source.column(&column.name).is_some()).count() == 1;
+        if self.is_in_scope(&column.source) && (is_clear || !self.has_several_sources()) {
             return column.name.clone();
         }
         let owner = self.source_name(&column.source);

@@ -3,7 +3,7 @@
 use super::Explainer;
 use super::expression::unambiguous_list;
 use crate::parse::tree::*;
-use crate::sql_text::unquoted;
+use crate::schema::Shape;
 use crate::text::listed;
 
 /// Describes the outermost SELECT, with one sentence for each clause.
@@ -57,7 +57,7 @@ fn simple(inside: &Explainer, core: &Core) -> Vec<String> {
         sentences.push(format!("Uses only rows where {}", inside.condition(filter)));
     }
     if !core.groups.is_empty() {
-        sentences.push(format!("Gives {}", inside.grouping(&core.groups)));
+        sentences.push(format!("Gives {}", inside.grouping(core)));
     }
     if let Some(having) = &core.having {
         sentences.push(format!("Keeps only those where {}", inside.condition(having)));
@@ -105,7 +105,7 @@ impl Explainer<'_> {
             text += &format!(", using only rows where {}", self.condition(filter));
         }
         if !core.groups.is_empty() {
-            text += &format!(", with {}", self.grouping(&core.groups));
+            text += &format!(", with {}", self.grouping(core));
         }
         if let Some(having) = &core.having {
             text += &format!(", keeping those where {}", self.condition(having));
@@ -144,9 +144,9 @@ impl Explainer<'_> {
         }
         match &output.alias {
             Some(alias) if column.is_none_or(|column| column.name != *alias) => {
-                format!("{} (called {alias})", self.phrase(&output.expr))
+                format!("{} (called {alias})", self.phrase_or_sql(&output.expr))
             }
-            _ => self.phrase(&output.expr),
+            _ => self.phrase_or_sql(&output.expr),
         }
     }
 
@@ -210,18 +210,18 @@ impl Explainer<'_> {
         Some(if is_unambiguous { own.name.clone() } else { self.column_name(other) })
     }
 
-    fn grouping(&self, groups: &[Expr]) -> String {
-        let each = if groups.len() > 1 { "combination" } else { "value" };
-        let groups: Vec<String> = groups.iter().map(|group| self.alias_or_phrase(group)).collect();
+    fn grouping(&self, core: &Core) -> String {
+        let each = if core.groups.len() > 1 { "combination" } else { "value" };
+        let groups: Vec<String> =
+            core.groups.iter().map(|group| self.alias_or_phrase(group, &core.outputs)).collect();
         format!("one row for each {each} of {}", unambiguous_list(&groups))
     }
 
-    /// Uses the alias if the author did, because the list of outputs has already explained it.
-    fn alias_or_phrase(&self, expr: &Expr) -> String {
-        match expr.output_name.as_deref() {
-            Some(alias) if alias.parse::<usize>().is_err() => unquoted(alias),
-            _ => self.phrase(expr),
-        }
+    /// Uses the alias if there is one, because the list of outputs has already explained it.
+    fn alias_or_phrase(&self, expr: &Expr, outputs: &[Output]) -> String {
+        let alias =
+            outputs.iter().find_map(|output| output.alias.clone().filter(|_| output.expr.is_same_as(expr)));
+        alias.unwrap_or_else(|| self.phrase_or_sql(expr))
     }
 
     pub(super) fn order(&self, order: &[Order], outputs: &[Output]) -> String {
@@ -229,9 +229,13 @@ impl Explainer<'_> {
     }
 
     fn order_term(&self, term: &Order, outputs: &[Output]) -> String {
+        let is_text = self
+            .is_column_where(&term.expr, |sample| matches!(sample.shape, Shape::Text | Shape::NonIsoDate));
         let direction = match (self.is_time(&term.expr), term.descending) {
             (true, true) => "latest first",
             (true, false) => "earliest first",
+            (false, true) if is_text => "from Z to A",
+            (false, false) if is_text => "from A to Z",
             (false, true) => "highest first",
             (false, false) => "lowest first",
         };

@@ -24,6 +24,8 @@ impl ColumnPolicy {
     pub fn for_column(table: &str, column: &str) -> Self {
         let words = words(column);
         let name = match &words[..] {
+            // The hash of something public is no credential. If it is long random text, its form still hides it.
+            [.., subject, last] if last == "hash" && list_has(PUBLIC_SUBJECTS, subject) => None,
             [only] if list_has(GENERIC_COLUMNS, only) => {
                 private_name_with_table(table, only).or_else(|| PrivateName::of(column))
             }
@@ -39,6 +41,8 @@ impl ColumnPolicy {
         let own = self.name.map(|name| PrivateName { evidence: Evidence::NotACount, ..name });
         let name = match parent.name {
             Some(name) => Some(name),
+            // The parent shows every value, so none is a secret.
+            None if self.name.is_some_and(|name| name.kind.is_secret()) && !parent.holds_ids => None,
             None if parent.holds_ids => own,
             None => self.name,
         };

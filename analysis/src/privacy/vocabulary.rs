@@ -39,7 +39,7 @@ pub const TERMS: &[TermGroup] = &[
         kind: PrivateKind::Credential,
         evidence: Evidence::Any,
         anywhere: "password passwd pwd pswd passphrase passcode passkey passwort kennwort contrasena motdepasse senha \
-            secret token credential cookie hash jwt bearer csrf xsrf otp totp hotp mnemonic seedphrase \
+            secret token credential cookie hash jwt bearer csrf xsrf otp totp hotp seedphrase \
             recoveryphrase backupphrase seedword recoveryword backupword passwrd wachtwoord \
             losenord adgangskode salasana jelszo пароль 密码 密碼 \
             apikey accesskey privatekey privkey signingkey encryptionkey authkey sshkey masterkey sessionkey \
@@ -49,6 +49,13 @@ pub const TERMS: &[TermGroup] = &[
             psk sharedkey wifikey wpakey wepkey storepass keypass doorcode unlockcode \
             maidenname mothermaiden mothersmaiden challengeanswer recoveryanswer securityquestionanswer",
         at_the_end: "pass passw pword pw pin salt pepper creds auth authorization passord haslo heslo sifre",
+    },
+    // A mnemonic is a wallet's seed phrase, or a short code such as EUR.
+    TermGroup {
+        kind: PrivateKind::Credential,
+        evidence: Evidence::LikeAPassword,
+        anywhere: "mnemonic",
+        at_the_end: "",
     },
     TermGroup {
         kind: PrivateKind::Email,
@@ -202,3 +209,5 @@ pub fn is_word_or_plural(word: &str, singular: &str) -> bool {
     matches!(word.strip_prefix(singular), Some("" | "s"))
         || (singular.ends_with('s') && word.strip_suffix("es") == Some(singular))
 }
+
+pub const PUBLIC_SUBJECTS: &str = "url uri path file content image icon commit block row";

@@ -59,12 +59,31 @@ impl Table {
         links
     }
 
-    /// The condition of each inferred link between the two tables, in either direction.
-    pub fn inferred_joins(&self, other: &Self, prober: &Prober) -> Vec<String> {
-        let inferred = |child: &Self, parent: &Self| {
-            child.links_to(parent, prober).into_iter().filter(|link| link.is_inferred)
+    /// The condition of each inferred link between the two tables, in either direction. Two columns that refer to the
+    /// same key of one of `tables` are not linked to each other.
+    pub fn inferred_joins(&self, other: &Self, tables: &[&Self], prober: &Prober) -> Vec<String> {
+        let share_a_parent = |child: &Self, parent: &Self, link: &Link| {
+            let key_of = |table: &Self, column, third: &Self| {
+                table.links_to(third, prober).into_iter().find_map(|link| match link.columns[..] {
+                    [(own, key)] if own == column => Some(key),
+                    _ => None,
+                })
+            };
+            let (ours, theirs) = link.columns[0];
+            let is_third =
+                |third: &&&Self| ![child, parent].iter().any(|table| std::ptr::eq(*table, **third));
+            // The link must go one way only, or else the third table is just one more of the same kind.
+            tables.iter().filter(is_third).any(|third| {
+                key_of(parent, theirs, third).is_some_and(|key| {
+                    key_of(child, ours, third) == Some(key) && key_of(third, key, parent).is_none()
+                })
+            })
         };
-        let ours: Vec<Link> = inferred(self, other).collect();
+        let inferred = |child: &Self, parent: &Self| {
+            let links = child.links_to(parent, prober).into_iter();
+            Vec::from_iter(links.filter(|link| link.is_inferred && !share_a_parent(child, parent, link)))
+        };
+        let ours: Vec<Link> = inferred(self, other);
         let mut joins: Vec<String> = ours.iter().map(|link| link.condition(self, other)).collect();
         for link in inferred(other, self) {
             let is_mirrored = |our: &Link| link.columns.iter().all(|&(a, b)| our.columns.contains(&(b, a)));
@@ -209,6 +228,11 @@ impl LinkFinder<'_> {
         }
         let (our_words, their_words, table) = (stems(ours), stems(theirs), stems(&self.parent.name));
         let full_name: BTreeSet<String> = table.union(&their_words).cloned().collect();
+        // Such ids never match by chance, so the rest of the names need not agree.
+        let is_global = |words: &BTreeSet<String>| !words.is_disjoint(&stems("uuid guid"));
+        if is_global(&our_words) && is_global(&their_words) && their_words.len() == 1 {
+            return true;
+        }
         names_a_key(theirs) && !table.is_empty() && (our_words == table || our_words.is_superset(&full_name))
     }
 

@@ -30,8 +30,9 @@ const VALUES_PER_PASS: u64 = 2_000_000;
 const COLUMNS_PER_PASS: usize = 8;
 /// The time limit of a pass. It is several times what a pass needs, unless the rows are very long.
 const PASS_TIME: Duration = Duration::from_millis(1500);
-/// What a pass usually needs for each value.
-const TIME_PER_VALUE: Duration = Duration::from_nanos(150);
+/// What a pass usually needs to count a value, and to parse a text that it has not seen.
+const TIME_PER_VALUE: Duration = Duration::from_nanos(100);
+const TIME_PER_NEW_TEXT: Duration = Duration::from_nanos(600);
 
 /// This many values decide whether a column holds JSON.
 const JSON_TEST_VALUES: usize = 20;
@@ -127,7 +128,8 @@ impl Table {
         let width = (VALUES_PER_PASS / rows.max(1)).clamp(1, COLUMNS_PER_PASS as u64);
         let mut is_too_large = rows > MAX_PROFILED_ROWS || self.has_failed_full_scan();
         for pass in lacking.chunks(width as usize) {
-            let expected = TIME_PER_VALUE.mul_f64(rows as f64 * pass.len() as f64);
+            let expected =
+                pass.iter().map(|&column| self.time_per_value(column).mul_f64(rows as f64)).sum::<Duration>();
             if !prober.may_start_full_scan() || (!is_too_large && expected > prober.most_own_time()) {
                 return;
             }
@@ -142,6 +144,13 @@ impl Table {
                 self.columns[column].cache.full_profile.get_or_init(|| profiles.next());
             }
         }
+    }
+
+    fn time_per_value(&self, column: usize) -> Duration {
+        let sample = self.columns[column].cache.sample_profile.get();
+        let has_many_texts =
+            sample.is_some_and(|sample| sample.shape.is_text() && !sample.repeats_on_average(2));
+        if has_many_texts { TIME_PER_NEW_TEXT } else { TIME_PER_VALUE }
     }
 
     fn has_failed_full_scan(&self) -> bool {

@@ -41,6 +41,8 @@ const fn unit(name: &'static str, per_second: f64, epoch: i64) -> TimeUnit {
 const RECENT: std::ops::Range<f64> = 1e9..2.5e9;
 /// The earliest time that a column of times is expected to hold: March 1973.
 const EARLIEST: f64 = 1e8;
+/// 1997 in Unix seconds, and 2028 in Apple's. A lower number fits both.
+const LATE_NINETIES: f64 = 8.5e8;
 /// 1972 to 2100, in Unix seconds. A time outside this range was probably read in the wrong unit.
 pub const PLAUSIBLE_TIMES: std::ops::Range<f64> = 7e7..4.1e9;
 
@@ -49,6 +51,7 @@ const STRONG_TIME_WORDS: &str = "timestamp ts date datetime epoch";
 const WEAK_TIME_WORDS: &str = "time day created updated modified expires seen start end";
 const QUANTITY_WORDS: &str = "id key code number no num phone tel fax mobile isbn ean upc barcode hash seed \
      size bytes count total sum amount price cost value revenue sales budget gross salary population duration elapsed";
+const CORE_DATA_TIMES: [&str; 5] = ["DATE", "TIME", "CREAT", "MODIF", "UPDAT"];
 const SUBSECOND_WORDS: &str = "ms millis milliseconds us micros microseconds ns nanos nanoseconds";
 
 impl TimeUnit {
@@ -67,7 +70,8 @@ impl TimeUnit {
                 && !(is_in_seconds_or_more && names(SUBSECOND_WORDS))
         };
         // Core Data writes column names in capitals, with the prefix Z.
-        let is_core_data = column.starts_with('Z') && (column.contains("DATE") || column.contains("TIME"));
+        let is_core_data =
+            column.starts_with('Z') && CORE_DATA_TIMES.iter().any(|part| column.contains(part));
         if is_core_data && fits(&APPLE_SECONDS) {
             return Some(APPLE_SECONDS);
         }
@@ -75,7 +79,13 @@ impl TimeUnit {
         // a matching name.
         let has_time_name = (has_strong_name || names(WEAK_TIME_WORDS)) && !names(SUBSECOND_WORDS);
         if has_time_name && lowest >= EARLIEST && highest < RECENT.start {
-            return Some(UNIX_SECONDS);
+            // Apple's programs store fractions of a second. Whole numbers may also be dates packed into bits.
+            let has_fractions = lowest.fract() != 0.0 || highest.fract() != 0.0;
+            return if has_fractions {
+                Some(APPLE_SECONDS)
+            } else {
+                (highest > LATE_NINETIES).then_some(UNIX_SECONDS)
+            };
         }
         let spreadsheet = has_strong_name.then_some(SPREADSHEET_DAYS);
         UNITS.into_iter().filter(|unit| has_time_name || *unit != JULIAN_DAYS).chain(spreadsheet).find(fits)

@@ -4,9 +4,9 @@ use analysis::explain::{explain, plan};
 use analysis::parse::parse;
 
 use crate::mistakes::MISTAKES;
-use crate::support::{Database, Mangler, assert_has};
+use crate::support::{Database, Mangler, SHOP, assert_has};
 
-/// A statement and its explanation, each on one line, and then a blank line.
+/// A statement on one line, its explanation, and then a blank line.
 const SNAPSHOTS: &str = include_str!("explanations.txt");
 
 fn statements() -> impl Iterator<Item = &'static str> {
@@ -45,6 +45,19 @@ fn explanations_match_their_snapshots() {
         assert_eq!(current, saved);
     }
     assert_eq!(current, SNAPSHOTS);
+}
+
+#[test]
+fn a_mistake_and_its_fix_do_not_read_the_same() {
+    let database = Database::new(&[SHOP, include_str!("imported.sql")].concat());
+    let runnable =
+        MISTAKES.iter().filter(|(wrong, ..)| wrong.starts_with("SELECT") && !wrong.contains("percentile"));
+    let pairs: Vec<_> =
+        runnable.filter_map(|(wrong, ..)| Some((*wrong, database.report(wrong).suggested_sql?))).collect();
+    assert!(pairs.len() > 50);
+    let reads_the_same =
+        |(wrong, fixed): &&(&str, String)| explanation(&database, wrong) == explanation(&database, fixed);
+    assert_eq!(Vec::from_iter(pairs.iter().filter(reads_the_same)), [&("", String::new()); 0]);
 }
 
 #[test]

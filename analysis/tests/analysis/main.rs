@@ -1,5 +1,6 @@
 //! The crate's tests, as one program so that it is linked once. None of them reads the machine's clock.
 
+mod advice;
 mod budgets;
 mod checks;
 mod context;
@@ -7,6 +8,7 @@ mod credentials;
 mod explain;
 mod messy;
 mod mistakes;
+mod parallel;
 mod privacy;
 mod rules;
 mod schema;

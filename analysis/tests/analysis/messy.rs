@@ -222,8 +222,6 @@ fn where_the_fix_would_be_a_guess_there_is_a_warning_alone() {
                  INSERT INTO t SELECT iif(i = 30, 'trace', i) FROM n";
     let unclear = "CREATE TABLE t(day TEXT); INSERT INTO t VALUES ('01/02/2020'), ('03/04/2019')";
     let compact = "CREATE TABLE t(day INTEGER); INSERT INTO t VALUES (20200102), (20190304)";
-    let months = "WITH m AS (SELECT strftime('%Y-%m', out) AS mo, count(*) AS n FROM rent GROUP BY mo)
-                  SELECT mo, n - lag(n) OVER (ORDER BY mo) FROM m";
     for (data, sql, expected) in [
         (trace, "SELECT avg(mm) FROM t", "such as 'trace'"),
         (&trace.replace("trace", ">500"), "SELECT sum(mm) FROM t", "such as '>500'"),

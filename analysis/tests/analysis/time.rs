@@ -3,7 +3,10 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use crate::support::{CHECKING_TIME, Database, assert_has, frozen};
+use analysis::checks::{CheckOptions, ResultSummary, check};
+use analysis::parse::parse;
+
+use crate::support::{CHECKING_TIME, Database, assert_has, frozen, only_page, options};
 
 const TICK: Duration = Duration::from_millis(1);
 /// Allows for the ticks that pass while the work notices that its time is up.
@@ -65,6 +68,25 @@ fn a_check_that_needs_to_run_the_statement_says_so_when_that_is_only_explained()
              averaged or counted. query_database checks it."
         ]
     );
+}
+
+#[test]
+fn a_slow_query_is_run_again_only_if_the_data_points_to_a_mistake() {
+    let database = Database::shop();
+    let after_ten_seconds = |sql| {
+        let outcome = ResultSummary::of(only_page(&database.rows(sql)));
+        let slow = CheckOptions {
+            duration: Duration::from_secs(10),
+            deadline: frozen() + Duration::from_secs(60),
+            ..options(None, Some(&outcome))
+        };
+        check(database.subject(), &parse(database.subject(), sql).unwrap(), slow)
+    };
+    let report = after_ten_seconds("SELECT name FROM products ORDER BY price DESC LIMIT 2");
+    assert_has(&report.unchecked.concat(), "too long: A LIMIT cuts through a tie");
+    let report =
+        after_ten_seconds("SELECT sum(freight) FROM orders o JOIN \"order lines\" ON order_id = o.id");
+    assert!(report.suggested_sql.is_some(), "{report:?}");
 }
 
 #[test]

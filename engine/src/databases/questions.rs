@@ -1,7 +1,7 @@
 //! Answers a question about a database. SQL comes back with its rows, restated and checked. A question with no SQL goes
 //! to the server's model, or else comes back with what the caller needs in order to write the SQL.
 
-use analysis::budget::fitted;
+use analysis::budget::{Budget, fitted};
 use analysis::{Report, sql_text};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
@@ -15,7 +15,9 @@ use super::briefing::{self, Briefing, validated_question};
 use super::choice;
 use super::sql::{self, Author, find_database};
 use crate::call::{Call, Progress};
+use crate::lessons::accepted;
 use crate::lessons::reading::{self, Confirmed};
+use crate::lessons::terms::Term;
 use crate::model::{Model, Reply};
 use crate::sources::AllowedDatabase;
 use crate::workers::Checked;
@@ -44,6 +46,9 @@ pub struct Answered {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub terms: Vec<Term>,
     #[serde(flatten)]
     pub findings: Report,
     #[serde(flatten)]
@@ -136,36 +141,50 @@ impl Inquiry<'_> {
             restatement: String::new(),
             confidence: Confidence::Medium,
             notes: sql::notes(self.call, &self.database, &sql, budget).await?,
+            terms: self.terms(budget).await?,
             findings: Report::default(),
             page: Page::default(),
         };
         budget.spend(&answered);
         budget.spend_bytes(suffix.len());
 
-        let is_confirmed = self.is_confirmed(&sql);
+        let confirmed = self.confirmed_as(&sql);
         // The model is not given the parameters, so its SQL runs without them.
         let params = if author == Author::Caller { self.params.clone() } else { None };
         let query = Query { sql, params, page: self.page.clone() };
         let task = RestatedRows { query, question: self.question.clone() };
-        let Checked { answer, findings } =
+        let Checked { answer, mut findings } =
             sql::run(self.call, &self.database, &task.query.sql, author, &task, budget).await?;
         Restated { restatement: answered.restatement, page: answered.page } = answer;
         if let Some(cursor) = &mut answered.page.next_cursor {
             *cursor += &suffix;
         }
+        if let Some(confirmed) = confirmed {
+            accepted::remove_from(self.call, &self.database.name, &confirmed.sql, &mut findings).await?;
+        }
         if !findings.warnings.is_empty() {
             answered.confidence = Confidence::Low;
-        } else if is_confirmed && findings.unchecked.is_empty() {
+        } else if confirmed.is_some() && findings.unchecked.is_empty() {
             answered.confidence = Confidence::High;
         }
         answered.findings = findings;
         Ok(answered)
     }
 
-    fn is_confirmed(&self, sql: &str) -> bool {
+    /// The terms that the question uses, so that the caller can check its SQL against them.
+    async fn terms(&self, budget: Budget) -> Result<Vec<Term>> {
+        let Some(question) = self.question.as_deref().filter(|_| self.page.cursor().is_none()) else {
+            return Ok(Vec::new());
+        };
+        let mut lessons = reading::notes_and_terms(self.call, &self.database, Some(question)).await?;
+        lessons.fit(budget.left() / 2);
+        Ok(lessons.terms)
+    }
+
+    fn confirmed_as(&self, sql: &str) -> Option<&Confirmed> {
         // With parameters, the same SQL may ask something else.
-        let (Some(question), None) = (&self.question, &self.params) else { return false };
-        self.confirmed.iter().any(|entry| entry.is_for(question) && sql_text::is_same(&entry.sql, sql))
+        let (Some(question), None) = (&self.question, &self.params) else { return None };
+        self.confirmed.iter().find(|entry| entry.is_for(question) && sql_text::is_same(&entry.sql, sql))
     }
 
     async fn needs_sql(&self, question: &str) -> Result<NeedsSql> {

@@ -8,9 +8,10 @@
 //! | `query/DATABASE/QUESTION`        | SQL that the user has confirmed      |
 //!
 //! `names` decides which file a DATABASE in a key means. `reading` and `terms` find the lessons for a question, and
-//! `warning` checks one that was just written. `withholding` keeps a lesson from a restricted caller if it mentions
-//! any of the `hidden_names`.
+//! `warning` checks one that was just written. `accepted` keeps the warnings of confirmed SQL quiet.
+//! `withholding` keeps a lesson from a restricted caller if it mentions any of the `hidden_names`.
 
+pub(crate) mod accepted;
 mod hidden_names;
 pub(crate) mod names;
 pub(crate) mod reading;

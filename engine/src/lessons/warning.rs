@@ -3,11 +3,12 @@
 use analysis::budget::fitted;
 use analysis::sql_text::identifier;
 use analysis::text::{did_you_mean, listed, nearest, shortened};
+use worker::cursor::PageRequest;
 use worker::lessons::{Folder, LessonKey};
-use worker::task::CheckNotePath;
-use worker::{Kind, Result};
+use worker::task::{CheckNotePath, RestatedRows};
+use worker::{Kind, Query, Result};
 
-use super::{names, reading};
+use super::{accepted, names, reading};
 use crate::call::Call;
 use crate::limits;
 use crate::sources::{AllowedDatabase, sql};
@@ -48,11 +49,32 @@ async fn problem(call: &Call<'_>, key: &str, lesson: LessonKey<'_>) -> Result<Op
             let is_sql =
                 |value: &String| folder == Folder::Query || value.trim_start().starts_with("SELECT ");
             match value.filter(is_sql) {
-                Some(sql) => sql_problem(call, database, &databases, &sql).await,
+                Some(sql) => {
+                    let problem = sql_problem(call, database, &databases, &sql).await?;
+                    if problem.is_none() && folder == Folder::Query {
+                        accept_its_warnings(call, database, &databases, lesson.subject, &sql).await?;
+                    }
+                    Ok(problem)
+                }
                 None => Ok(None),
             }
         }
     }
+}
+
+async fn accept_its_warnings(
+    call: &Call<'_>,
+    database: &AllowedDatabase,
+    databases: &[AllowedDatabase],
+    question: &str,
+    lesson: &str,
+) -> Result<()> {
+    let query = Query { sql: sql::validated(lesson)?, params: None, page: PageRequest::default() };
+    let sources = sql::sources(database, databases, &query.sql)?;
+    let task = RestatedRows { query, question: Some(question.into()) };
+    let checked = call.run_sql(sources, &task, call.budget()).await.map_err(|error| error.failure)?;
+    accepted::record(call, &database.name, lesson, &checked.findings).await;
+    Ok(())
 }
 
 /// A command of the CLI has no DATABASE arguments, so it checks a lesson against the files recorded as owners.

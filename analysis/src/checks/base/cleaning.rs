@@ -160,7 +160,7 @@ impl<'a> CleanedColumn<'a> {
             cleanup.markers.iter().any(|&(marker, _)| !is_tested_for(cx, &self.origin, marker));
         let case = self.case_that_tests_it(cx).filter(|_| is_unhandled && !self.may_drop_rows(cx));
         let text = match !cleanup.markers.is_empty() && self.may_drop_rows(cx) {
-            true => format!("{text} Leave the rows with no value out with WHERE {is_present}."),
+            true => format!("{text} Or leave the rows with no value out with WHERE {is_present}."),
             false => text,
         };
         let mut warning = Warning::if_fix_matters(text, self.fix(cx, cleanup, convert));

@@ -25,6 +25,7 @@ pub struct ResultPage {
 /// What the rules need to know about a [`ResultPage`].
 pub struct ResultSummary {
     pub(crate) is_empty: bool,
+    pub(crate) has_more_pages: bool,
     /// The result is one row, in which every cell is 0 or NULL.
     pub(crate) is_only_zero: bool,
     /// The number of rows in the whole result, if this page has them all.
@@ -50,6 +51,7 @@ impl ResultSummary {
         };
         Self {
             is_empty: is_first && rows == 0,
+            has_more_pages: !is_last,
             is_only_zero,
             all_rows: (is_first && is_last).then_some(rows),
             around_limit,

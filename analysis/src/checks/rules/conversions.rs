@@ -97,7 +97,7 @@ fn text_against_number(cx: &SelectContext, text: &Expr, text_shape: Shape, numbe
     };
     let is_part_of_a_date = matches!(text.underlying().function(), Some("substr" | "substring"))
         && text.underlying().operands.get(2).and_then(Expr::number).is_some_and(|length| length <= 4.0)
-        && cx.shape(&text.underlying().operands[0]).is_some_and(Shape::is_date);
+        && cx.shape(&text.underlying().operands[0]).is_some_and(Shape::is_date_in_any_form);
     if text_shape == Shape::NumericText || is_part_of_a_date {
         return Some(Warning::with_fix(format!("{problem}. {advice}."), [Edit::replace(text, fixed)]));
     }

@@ -74,7 +74,13 @@ fn remedy(
     let counts_rows = |node: &Expr| is_count(node) && node.operands.iter().all(Expr::is_constant);
     let is_asked_about = source_named_in_question(cx).is_some_and(|source| source.id == measured[0].id);
     let is_clear = is_asked_about || !cx.nodes().any(counts_rows);
-    if is_clear && let Some(fix) = unrepeat::test_with_in(cx, &keys::determined(cx, cx.core, &ids, &[])) {
+    // An author who starts from the many side may want a value once for each of its rows, as seats for each flight.
+    let kept = keys::determined(cx, cx.core, &ids, &[]);
+    let starts_from_it = kept.contains(&cx.core.from[0].source.id);
+    if is_clear
+        && starts_from_it
+        && let Some(fix) = unrepeat::test_with_in(cx, &kept)
+    {
         return (
             format!("Unless that is meant, drop that join, and test {name} with IN if it picks rows"),
             Some(fix),
@@ -88,6 +94,7 @@ fn remedy(
         );
     }
     let fix = unrepeat::aggregate_first(cx, culprit)
+        .filter(|_| starts_from_it)
         .filter(|_| !counts_rows(aggregate) && !(is_asked_about && cx.nodes().any(counts_rows)));
     (format!("Unless that is meant, aggregate {name} in a subquery before the join"), fix)
 }

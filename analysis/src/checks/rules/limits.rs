@@ -28,7 +28,9 @@ fn arbitrary_limit(cx: &SelectContext) -> Option<Warning> {
     let (select, outcome) = (cx.select, cx.outcome?);
     let limit = limit_on_sorted_rows(select)?;
     let is_below_limit = cx.is_outermost && outcome.all_rows.is_some_and(|rows| (rows as i64) < limit);
-    if is_below_limit || keys::are_unique(cx, &cx.sort_keys()) {
+    // The cut is checked with the page that shows it.
+    if is_below_limit || (cx.is_outermost && outcome.has_more_pages) || keys::are_unique(cx, &cx.sort_keys())
+    {
         return None;
     }
     let width = cx.core.outputs.len();

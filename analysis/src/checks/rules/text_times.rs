@@ -209,6 +209,6 @@ fn last_day_cut_off(cx: &SelectContext, comparison: Comparison) -> Option<Warnin
     // `~` sorts after every character of a date, so this finds the values that start with the bound.
     let (table, name) = origin.sql_names();
     let longer_values = format!("SELECT 1 FROM {table} WHERE {name} > '{bound}' AND {name} < '{bound}~'");
-    let may_have_them = period == "month" || cx.profile(&origin)?.shape == Shape::Timestamp;
+    let may_have_them = period == "month" || has_time(left) || !cx.sample(&origin)?.is_whole;
     (may_have_them && cx.finds(&longer_values)?).then(|| Warning::with_fix(text, fix))
 }

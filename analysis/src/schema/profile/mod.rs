@@ -81,6 +81,10 @@ impl Profile {
         self.distinct.is_some_and(|distinct| times * distinct <= self.present())
     }
 
+    pub fn holds_whole_numbers(&self) -> bool {
+        self.shape == Shape::Integer || (self.shape == Shape::NumericText && !self.numeric_text.has_fractions)
+    }
+
     pub fn looks_like_years(&self) -> bool {
         self.positive_range.is_some_and(|[lowest, highest]| 1000.0 < lowest && highest < 2200.0)
     }
