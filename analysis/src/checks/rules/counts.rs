@@ -6,7 +6,7 @@ use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::Shape;
 use crate::sql_text::identifier;
-use crate::words::{stems, words_of_name};
+use crate::words::{is_an_id, stems, words_of_name};
 
 /// The label of a row of totals is looked for in this many of a table's first columns.
 const LABEL_COLUMNS: usize = 3;
@@ -99,8 +99,10 @@ fn rows_counted_as_things(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     let (origin, grouped) = (column.origin()?, cx.core.grouped_columns());
     let is_one_per_group = grouped.iter().any(|other| other.is(&column))
         || keys::determined(cx, cx.core, &[], &grouped).contains(&column.source.id);
-    // A column of numbers with a name in the plural, such as `cases`, holds amounts.
-    let is_a_name = cx.shape_of_column(&origin)? == Shape::Text || !column.name.to_lowercase().ends_with('s');
+    // Another number may be an amount, or a position such as the episode within its season.
+    let is_a_name = is_an_id(&column.name)
+        || cx.shape_of_column(&origin)? == Shape::Text
+        || (!node.operands.is_empty() && !column.name.to_lowercase().ends_with('s'));
     if is_one_per_group || !is_a_name || cx.is_unique(&origin) {
         return None;
     }

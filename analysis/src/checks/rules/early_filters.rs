@@ -8,6 +8,7 @@ use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::schema::Shape;
 use crate::sql_text::identifier;
+use crate::words::plain_words;
 
 const KEPT: &str = "is_kept";
 
@@ -136,15 +137,55 @@ fn filter_before_first(cx: &SelectContext, node: &Expr) -> Option<Warning> {
         })
     };
     let bound = cx.core.filter_terms().into_iter().find(is_lower_bound)?;
-    let mut on_first = bound.clone();
-    on_first.operands[0] = call("min", [time.clone()]);
-    let text = format!(
-        "min() sees only the rows that WHERE keeps, so it misses any earlier {}. Move that condition to HAVING {}.",
-        cx.name(time),
-        on_first.written()
-    );
-    let having = cx.core.having.iter().cloned().chain([on_first]).reduce(Expr::and);
+    moved_to_having(
+        cx,
+        bound,
+        "min",
+        &format!("min() sees only the rows that WHERE keeps, so it misses any earlier {}", cx.name(time)),
+    )
+}
+
+pub const FILTER_BEFORE_TOTAL: Rule = Rule {
+    name: "filter-before-total",
+    finds: "The question sets a bound on each group's total or average, and WHERE applies it to single rows.",
+    why: "The wrong groups are kept, with only some of their rows.",
+    check: Check::EachComparison(filter_before_total),
+    examples: "
+        wrong: SELECT country, sum(units) FROM revenue WHERE amount > 30 GROUP BY country
+        asked: How many units were sold in each country whose average amount is over 30?
+        warns: HAVING avg(amount) > 30
+        fixed: SELECT 'Kenya', 40",
+};
+
+fn filter_before_total(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
+    let Comparison { node, left, right, .. } = comparison;
+    let is_a_term =
+        cx.core.filter_terms().iter().any(|term| term.id == node.id) && node.operands[0].id == left.id;
+    if cx.core.groups.is_empty() || cx.core.having.is_some() || !is_a_term || !comparison.is_ordering() {
+        return None;
+    }
+    // For example: "whose average amount is over 30".
+    let (words, name) = (cx.question_words(), plain_words(&left.column()?.name).concat());
+    let bound = right.number()?;
+    let before_bound = &words[..words.iter().position(|word| word.parse() == Ok(bound))?];
+    let place = before_bound.iter().rposition(|word| word == "average" || word == "total")?;
+    let rest = before_bound[place + 1..].concat();
+    let link = rest.strip_prefix(&name).filter(|_| !name.contains(before_bound[place].as_str()))?;
+    let is_its_bound =
+        link.len() <= "isgreaterthan".len() && !link.starts_with("for") && !link.starts_with("in");
+    let (kind, function) = if before_bound[place] == "total" { ("total", "sum") } else { ("average", "avg") };
+    let problem =
+        format!("The question bounds the {kind} of {}, and WHERE bounds single rows", cx.name(left));
+    moved_to_having(cx, node, function, &problem).filter(|_| is_its_bound)
+}
+
+/// Applies a term of WHERE to the aggregate of its left side.
+fn moved_to_having(cx: &SelectContext, term: &Expr, function: &str, problem: &str) -> Option<Warning> {
+    let mut moved = term.clone();
+    moved.operands[0] = call(function, [term.operands[0].clone()]);
+    let text = format!("{problem}. Move that condition to HAVING {}.", moved.written());
+    let having = cx.core.having.iter().cloned().chain([moved]).reduce(Expr::and);
     let fixed =
-        Core { having, filter: cx.core.filter_with_only(|term| term.id != bound.id), ..cx.core.clone() };
+        Core { having, filter: cx.core.filter_with_only(|other| other.id != term.id), ..cx.core.clone() };
     Some(Warning::if_fix_matters(text, [cx.replace_core(fixed)?]).suspected())
 }

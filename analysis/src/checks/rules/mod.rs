@@ -104,6 +104,7 @@ pub const GROUPS: &[&[Rule]] = &[
         periods::YEARS_MERGED,
         periods::EMPTY_PERIODS_NOT_AVERAGED,
         early_filters::FILTER_BEFORE_FIRST,
+        early_filters::FILTER_BEFORE_TOTAL,
     ],
     &[
         windows::WINDOW_WITHOUT_ORDER,

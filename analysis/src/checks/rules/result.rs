@@ -99,7 +99,7 @@ fn duplicate_rows(cx: &SelectContext) -> Option<Warning> {
 fn lists_entities(cx: &SelectContext) -> bool {
     let [only] = &cx.core.outputs[..] else { return false };
     let Some(Origin { table, column }) = only.expr.origin() else {
-        return cx.shape(&only.expr) == Some(Shape::Text);
+        return cx.core.is_aggregated() || cx.shape(&only.expr) == Some(Shape::Text);
     };
     let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column));
     let is_asked_about = cx.question.is_some_and(|question| stems(&table.name).is_subset(&stems(question)));
