@@ -44,14 +44,19 @@ pub fn warnings_by_rule(
 /// Returns the warnings, and a sentence for each thing that could not be checked.
 fn run_rules(context: &StatementContext) -> (Vec<Warning>, Vec<String>) {
     let selects = SelectContext::all(context);
-    let (mut warnings, mut unchecked) = (Vec::new(), Unchecked::default());
+    let (mut warnings, mut unchecked) = (Vec::<Warning>::new(), Unchecked::default());
     for group in rules::GROUPS {
         if warnings.len() >= MAX_WARNINGS {
             unchecked.has_skipped_the_rest = true;
             break;
         }
         let found = run_each(group, &selects, &mut unchecked);
-        warnings.extend(confirmed(context, found, &mut unchecked));
+        for warning in confirmed(context, found, &mut unchecked) {
+            // Two fixes of one part would contradict each other. The second is looked for again after the first.
+            if !warnings.iter().any(|earlier| warning.competes_with(earlier)) {
+                warnings.push(warning);
+            }
+        }
         let mut fixes = warnings.iter().flat_map(|warning| &warning.fix);
         context.has_wrong_join.set(fixes.any(|edit| matches!(edit, Edit::ChangeJoinCondition { .. })));
     }

@@ -47,11 +47,14 @@ impl Edit {
         Some(Self::ReplaceQuery { core: select.first.id()?, sql })
     }
 
+    pub fn replaces_same_node_as(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Replace { node: ours, .. }, Self::Replace { node: theirs, .. }) if ours == theirs)
+    }
+
     /// False if two of the edits replace the same part in different ways, so that one would be lost.
     pub fn are_independent(edits: &[Self]) -> bool {
-        let hides = |ours: &Self, theirs: &Self| match (ours, theirs) {
-            (Self::Replace { node: a, .. }, Self::Replace { node: b, .. }) => a == b,
-            _ => matches!(ours, Self::ReplaceQuery { .. }),
+        let hides = |ours: &Self, theirs| {
+            ours.replaces_same_node_as(theirs) || matches!(ours, Self::ReplaceQuery { .. })
         };
         edits.iter().all(|ours| edits.iter().all(|theirs| ours == theirs || !hides(ours, theirs)))
     }

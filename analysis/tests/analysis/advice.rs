@@ -50,11 +50,38 @@ fn each_change_in_a_suggestion_has_its_warning() {
 }
 
 #[test]
-fn a_join_from_the_many_side_is_not_rewritten() {
-    let report = Database::shop()
-        .report(r#"SELECT sum(price) FROM "order lines" JOIN products p ON p.id = product_id"#);
-    assert_has(&report.warnings[0], "Unless that is meant");
-    assert_eq!(report.suggested_sql, None);
+fn a_rewrite_that_could_change_the_meaning_is_not_offered() {
+    let shop = Database::shop();
+    for sql in [
+        r#"SELECT sum(price) FROM "order lines" JOIN products p ON p.id = product_id"#,
+        r#"SELECT sum(freight) / count(*) FROM orders o JOIN "order lines" ON order_id = o.id"#,
+        "SELECT sum(last_seen), sum(r.id IS NULL) FROM customers c LEFT JOIN reviews r ON r.customer_id = c.id",
+        "SELECT sum(price) FROM (SELECT name, price FROM products ORDER BY price DESC LIMIT 1)",
+    ] {
+        let report = shop.report(sql);
+        assert!(!report.warnings.is_empty() && report.suggested_sql.is_none(), "{sql}\n{report:?}");
+    }
+}
+
+#[test]
+fn gaps_that_are_meant_draw_no_warning() {
+    let database = Database::new(
+        "CREATE TABLE prices(day TEXT, close REAL);
+         INSERT INTO prices VALUES ('2025-01-02', 1), ('2025-01-03', 2), ('2025-01-06', 4), ('2025-01-07', 8);
+         CREATE TABLE sales(month TEXT, n INT); INSERT INTO sales VALUES ('2024-01', 1), ('2024-02', 2), ('2025-01', 3)",
+    );
+    for (question, sql) in [
+        (
+            "What is the 2-day moving average?",
+            "SELECT day, avg(close) OVER (ORDER BY day ROWS 1 PRECEDING) FROM prices",
+        ),
+        (
+            "What is the change on the year?",
+            "SELECT n - lag(n) OVER (PARTITION BY substr(month, 6) ORDER BY month) FROM sales",
+        ),
+    ] {
+        assert_eq!(database.warnings_for_question(sql, Some(question)), [""; 0]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use rusqlite::types::Value;
 
+use super::comparison::Comparison;
 use super::select::SelectContext;
 use super::variations::call;
 use crate::parse::tree::*;
@@ -93,6 +94,22 @@ impl Period {
                 Some(12 * i64::from(year.parse::<u16>().ok()?) + i64::from(month.parse::<u8>().ok()?))
             }
             Self::Year => label.parse::<u16>().ok().map(i64::from),
+        }
+    }
+}
+
+impl SelectContext<'_> {
+    /// Whether the condition keeps one unbroken run of values, and not some here and there, such as every December.
+    pub fn picks_a_range(&self, term: &Expr) -> bool {
+        let is_whole = |value: &Expr| value.column().is_some() || Period::of(self, value).is_some();
+        match term.parts() {
+            (Op::Like(_), [_, pattern]) => {
+                pattern.text().is_some_and(|text| !text.trim_end_matches('%').contains(['%', '_']))
+            }
+            (Op::In, _) => false,
+            _ => Comparison::made_by(term).iter().any(|test| {
+                is_whole(test.left) && (test.is_ordering() || matches!(term.op, Op::Binary(Operator::Equals)))
+            }),
         }
     }
 }

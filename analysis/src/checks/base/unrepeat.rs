@@ -85,7 +85,11 @@ pub fn aggregate_first(cx: &SelectContext, many: &Rc<Source>) -> Option<Edit> {
         cx.nodes().filter(|node| node.is_aggregate() && (node.reads(many) || node.operands.is_empty()))
     {
         let is_plain = matches!(&node.op, Op::Call(call) if !call.distinct && call.filter.is_none());
-        if !is_plain || !(is_own(node) || (node.operands.is_empty() && is_inner)) {
+        // A row with no match never reaches the subquery, so it must be one that the aggregate ignores.
+        let ignores_unmatched = matches!(&node.operands[..], [value] if value.nodes().all(|part| {
+            part.operands.is_empty() || part.is_arithmetic() || matches!(part.op, Op::Cast(..))
+        }));
+        if !is_plain || !(is_own(node) || node.operands.is_empty()) || !(is_inner || ignores_unmatched) {
             return None;
         }
         let mut part = |function: &str| {

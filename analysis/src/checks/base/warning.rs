@@ -45,6 +45,10 @@ impl Warning {
         if is_meant { self } else { Self { fix: Vec::new(), ..self } }
     }
 
+    pub fn competes_with(&self, other: &Self) -> bool {
+        self.fix.iter().any(|ours| other.fix.iter().any(|theirs| ours.replaces_same_node_as(theirs)))
+    }
+
     /// Merges in the same warning about another place in the statement. If either needs no trial, none is run.
     pub fn merge(&mut self, other: Self) {
         extend_unique(&mut self.fix, other.fix);

@@ -8,7 +8,7 @@ use crate::checks::base::{
 };
 use crate::parse::Edit;
 use crate::parse::tree::*;
-use crate::schema::{Affinity, Marker, Profile, Shape};
+use crate::schema::{Affinity, Marker, Profile, Shape, TimeStyle};
 use crate::text::listed;
 
 pub const TEXT_COMPARED_WITH_NUMBER: Rule = Rule {
@@ -107,9 +107,16 @@ fn text_against_number(cx: &SelectContext, text: &Expr, text_shape: Shape, numbe
 }
 
 fn number_against_date(cx: &SelectContext, number: &Expr) -> Warning {
+    let range = number.origin().and_then(|origin| cx.sample(&origin)?.number_range);
+    let is_packed =
+        range.is_some_and(|ends| ends.iter().all(|end| TimeStyle::of(&end.to_string()).is_some()));
+    let advice = if is_packed {
+        "Write the date as a number too, such as 20260131"
+    } else {
+        "If they are Unix times, compare with unixepoch(...)"
+    };
     Warning::new(format!(
-        "{} holds numbers{}, and a date is text, which is above every number. \
-         If they are Unix times, compare with unixepoch(...).",
+        "{} holds numbers{}, and a date is text, which is above every number. {advice}.",
         cx.name(number),
         cx.example_suffix(number)
     ))

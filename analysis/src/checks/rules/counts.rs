@@ -113,7 +113,7 @@ fn rows_counted_as_things(cx: &SelectContext, node: &Expr) -> Option<Warning> {
         "{} counts rows, and several have the same {origin}. To count each once, use {fixed}.",
         cx.name(node)
     );
-    let counts = cx.nodes().filter(|other| other.is_same_as(node));
+    let counts = cx.select.extra_sort_keys().filter(|key| key.is_same_as(node)).chain([node]);
     Some(Warning::if_fix_matters(text, counts.map(|count| Edit::replace(count, fixed.clone()))).suspected())
 }
 

@@ -21,6 +21,11 @@ pub const FILTER_BEFORE_WINDOW: Rule = Rule {
         wrong: SELECT id, freight - lag(freight) OVER (ORDER BY id) FROM orders WHERE id >= 3 ORDER BY id
         warns: sees only the rows that WHERE keeps
         fixed: VALUES (3, -15.0), (4, 2.0)
+        right: SELECT amount - lag(amount) OVER (ORDER BY month) FROM revenue WHERE country = 'Kenya' AND month IN ('2024-01', '2024-03')
+        wrong: SELECT lag(id) OVER (ORDER BY id), sum(freight) OVER (ORDER BY id) FROM orders WHERE id >= 3
+        warns: Calculate it in a subquery
+        advised: SELECT p, sum(freight) OVER (ORDER BY id) FROM (SELECT *, lag(id) OVER (ORDER BY id) p FROM orders) WHERE id >= 3
+        gives: VALUES (2, 5.0), (3, 12.0)
         wrong: SELECT country, 100.0 * sum(units) / sum(sum(units)) OVER () FROM revenue WHERE country = 'Chile' GROUP BY 1
         asked: What share of all units is Chile's?
         warns: Calculate it in a subquery
@@ -29,21 +34,17 @@ pub const FILTER_BEFORE_WINDOW: Rule = Rule {
 
 fn filter_before_window(cx: &SelectContext, node: &Expr, window: &Window) -> Option<Warning> {
     let function = node.function()?;
-    let reads_neighbours = matches!(function, "lag" | "lead")
-        || window.frame.as_ref().is_some_and(|frame| matches!(frame.start, Bound::Before(_)));
     let is_grand_total =
         function == "sum" && window.order.is_empty() && cx.question_has_any(&["all", "overall"]);
-    let across: Vec<&Column> = match (reads_neighbours, is_grand_total) {
+    let across: Vec<&Column> = match (reads_neighbours(node, window), is_grand_total) {
         (true, _) => window.order.iter().flat_map(|term| term.expr.columns()).collect(),
         (_, true) => cx.core.grouped_columns(),
         _ => return None,
     };
     let is_early = |term: &Expr| {
-        // Other tests, such as <> and IS NOT NULL, leave out rows that should not be read either.
-        let picks = matches!(term.op, Op::Like(_))
-            || Comparison::made_by(term).iter().any(|test| {
-                test.operator != Operator::NotEquals && !matches!(term.op, Op::Binary(Operator::IsNot))
-            });
+        // Other tests leave out rows that should not be read either, or pick the periods to compare.
+        let picks = cx.picks_a_range(term)
+            || (is_grand_total && matches!(term.op, Op::In | Op::Binary(Operator::Equals)));
         let is_across = |column: &Column| {
             across.iter().any(|other| other.is(column))
                 && !window.partition.iter().any(|part| part.column().is_some_and(|other| other.is(column)))
@@ -60,7 +61,15 @@ fn filter_before_window(cx: &SelectContext, node: &Expr, window: &Window) -> Opt
     let splits_a_group =
         || cx.has_row(Core { filter: None, ..cx.groups_having(is_more_than(count_distinct(&early), 1)) });
     let fix = filtered_afterwards(cx, &early, cx.core.filter_with_only(|term| !is_early(term)))?;
-    (!cx.core.is_aggregated() || !splits_a_group()).then(|| Warning::if_fix_matters(text, [fix]).suspected())
+    // The fix gives the other rows to every window, and a rank or a year's total should not get them.
+    let is_meant = cx.windows().all(|(other, over)| other.is_same_as(node) || reads_neighbours(other, over));
+    (!cx.core.is_aggregated() || !splits_a_group())
+        .then(|| Warning::if_fix_matters(text, [fix]).with_fix_only_if(is_meant).suspected())
+}
+
+fn reads_neighbours(call: &Expr, window: &Window) -> bool {
+    matches!(call.function(), Some("lag" | "lead"))
+        || window.frame.as_ref().is_some_and(|frame| matches!(frame.start, Bound::Before(_)))
 }
 
 /// Wraps the SELECT in another that applies `condition`. `None` unless its outputs have distinct names, and include

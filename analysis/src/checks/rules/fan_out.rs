@@ -93,9 +93,12 @@ fn remedy(
             Some(Edit::replace(aggregate, once)).filter(|_| is_asked_about || !counts_rows(aggregate)),
         );
     }
-    let fix = unrepeat::aggregate_first(cx, culprit)
-        .filter(|_| starts_from_it)
-        .filter(|_| !counts_rows(aggregate) && !(is_asked_about && cx.nodes().any(counts_rows)));
+    // That fix makes count(*) count the rows of the many side, which is sure only if it is shown by itself.
+    let counts_the_many = |count: &Expr| !is_asked_about && cx.outputs().any(|output| output.id == count.id);
+    let is_sure = starts_from_it
+        && !counts_rows(aggregate)
+        && cx.nodes().filter(|node| counts_rows(node)).all(counts_the_many);
+    let fix = unrepeat::aggregate_first(cx, culprit).filter(|_| is_sure);
     (format!("Unless that is meant, aggregate {name} in a subquery before the join"), fix)
 }
 

@@ -48,13 +48,12 @@ fn arbitrary_limit(cx: &SelectContext) -> Option<Warning> {
     let (first_key, value) = (&select.order[0], &last[places[0]]);
     let key = cx.name(&first_key.expr);
     if value.is_null() && !first_key.descending && first_key.nulls_first.is_none() {
-        let text = format!(
-            "NULL sorts lowest, so LIMIT {limit} keeps only rows with no value for {key}. \
-             Add WHERE {key} IS NOT NULL, or NULLS LAST."
-        );
         let fits_in_where =
             !cx.core.is_aggregated() && first_key.expr.nodes().all(|node| node.window().is_none());
         let test = format!("{} IS NOT NULL", first_key.expr.written_as_operand());
+        let advice = if fits_in_where { format!("Add WHERE {test}") } else { "Sort with NULLS LAST".into() };
+        let text =
+            format!("NULL sorts lowest, so LIMIT {limit} keeps only rows with no value for {key}. {advice}.");
         return Some(Warning::with_fix(text, Edit::add_condition(cx.core, test).filter(|_| fits_in_where)));
     }
     let is_tie = places.iter().all(|&place| last[place] == next[place]);
@@ -86,10 +85,17 @@ fn limit_on_sorted_rows(select: &Select) -> Option<i64> {
 fn keeping_ties(cx: &SelectContext, limit: i64) -> Option<Edit> {
     let (select, core) = (cx.select, cx.core);
     let [term] = &select.order[..] else { return None };
-    // A subquery that is used as one value must give one row.
+    // More rows would change a total, and a subquery that is used as one value must give one row.
+    let is_only_listed =
+        cx.statement.tree.outermost().is_some_and(|outermost| !outermost.first.is_aggregated());
     let gives_rows =
         cx.is_outermost || cx.statement.tree.steps.iter().any(|step| std::ptr::eq(&*step.select, select));
-    if !gives_rows || core.distinct || cx.windows().next().is_some() || term.nulls_first.is_some() {
+    if !gives_rows
+        || !(cx.is_outermost || is_only_listed)
+        || core.distinct
+        || cx.windows().next().is_some()
+        || term.nulls_first.is_some()
+    {
         return None;
     }
     let key = Expr { enclosed: term.expr.has_operator(), ..term.expr.without_aliases() };
@@ -124,7 +130,8 @@ pub const ROW_NUMBER_BREAKS_TIE: Rule = Rule {
     examples: "
         wrong: SELECT month FROM (SELECT month, row_number() OVER (PARTITION BY country ORDER BY amount DESC) n FROM revenue) WHERE n = 1
         warns: Use rank()
-        fixed: VALUES ('2024-02'), ('2024-03'), ('2024-04')",
+        fixed: VALUES ('2024-02'), ('2024-03'), ('2024-04')
+        right: SELECT amount FROM (SELECT *, row_number() OVER (PARTITION BY country ORDER BY amount DESC) n FROM revenue) WHERE n = 1",
 };
 
 fn row_number_breaks_tie(cx: &SelectContext, comparison: Comparison) -> Option<Warning> {
@@ -136,6 +143,12 @@ fn row_number_breaks_tie(cx: &SelectContext, comparison: Comparison) -> Option<W
         Operator::Equals => last == 1.0,
         operator => matches!(operator, Operator::Less | Operator::LessEquals),
     };
+    // Tied rows agree in these, so it does not matter which is kept if nothing else is shown.
+    let keys = || window.partition.iter().chain(window.order.iter().map(|term| &term.expr)).chain([number]);
+    let mut shown = cx.outputs().flat_map(Expr::columns).map(Column::definition);
+    if shown.all(|value| value.is_some_and(|value| keys().any(|key| key.is_same_as(value)))) {
+        return None;
+    }
     let text = "row_number() cuts through a tie, so which row is kept is arbitrary. \
                 Use rank() to keep all the tied rows, or add a column to the window's ORDER BY.";
     let fix = Edit::replace(number, over(&call("rank", []), window.clone()).written());

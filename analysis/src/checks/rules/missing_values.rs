@@ -142,7 +142,9 @@ fn null_fails_test(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     };
     // The NULLs would only add a group of their own.
     let is_grouped = cx.core.groups.iter().any(|group| group.is_same_as(tested));
-    if !excluded.iter().all(is_real_value) || is_grouped || !has_unhandled_nulls(cx, tested) {
+    let wants_a_value = cx.question_has_any(&["other than", "different", "another"]);
+    if wants_a_value || !excluded.iter().all(is_real_value) || is_grouped || !has_unhandled_nulls(cx, tested)
+    {
         return None;
     }
     let fixed = match (&node.op, excluded) {
@@ -182,5 +184,6 @@ fn null_falls_into_else(cx: &SelectContext, case: &Expr) -> Option<Warning> {
 fn has_unhandled_nulls(cx: &SelectContext, column: &Expr) -> bool {
     let is_handled = cx.nodes().filter_map(Expr::tested_for_null).any(|value| value.is_same_as(column));
     !is_handled
+        && !column.columns().any(|column| is_outer_joined(cx.core, &column.source))
         && column.origin().is_some_and(|origin| cx.profile(&origin).is_some_and(|profile| profile.nulls > 0))
 }

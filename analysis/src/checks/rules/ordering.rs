@@ -121,7 +121,7 @@ fn numbers_as_text(
         }
         None => width.is_some(),
     };
-    if is_in_order {
+    if is_in_order || profile.time_style.is_some() {
         return None;
     }
     let pair = profile.numeric_text.pair_out_of_order.as_ref();

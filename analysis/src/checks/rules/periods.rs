@@ -33,6 +33,13 @@ fn window_over_gaps(cx: &SelectContext, node: &Expr, window: &Window) -> Option<
         return None;
     };
     let period = Period::of(cx, label)?;
+    // A partition by the month of the year, or a list of periods in WHERE, makes its gaps on purpose.
+    let reads_label = |expr: &Expr| expr.columns().any(|column| label.columns().any(|own| own.is(column)));
+    let picks_periods =
+        |term: &&Expr| reads_label(term) && !cx.picks_a_range(term) && term.tested_for_null().is_none();
+    if window.partition.iter().any(reads_label) || cx.core.filter_terms().iter().any(picks_periods) {
+        return None;
+    }
     let order = vec![Order { descending: *descending, ..Order::by(period.number(label)) }];
     let by_period = |start, end| Window {
         frame: Some(Frame::new(FrameMode::Range, start, end)),
@@ -79,16 +86,22 @@ fn asks_for_calendar_days(cx: &SelectContext, window: &Window) -> bool {
 }
 
 /// The labels on both sides of a gap. `None` if a label repeats, or if no two are adjacent, as with Olympic years.
+/// A series with no weekend counts in working days, and so has no gaps.
 fn first_gap(cx: &SelectContext, period: Period, label: &Expr, window: &Window) -> Option<[Stored; 2]> {
     let previous = over(&call("lag", [label.clone()]), Window { frame: None, ..window.clone() });
     let earlier = Expr { enclosed: true, ..period.number(&previous) };
     let difference = call("abs", [Expr::binary(period.number(label), Operator::Subtract, earlier)]);
     let step = Expr::new(Op::Cast("INTEGER".into(), Affinity::Integer), [difference]);
+    let weekday = call("strftime", [Expr::string("%w"), label.clone()]);
+    let is_weekend = Expr::new(Op::In, [weekday, Expr::string("0"), Expr::string("6")]);
     let steps = Select {
         limit: Some(Expr::integer(MAX_STEPS)),
-        ..cx.showing([step, previous, label.clone()]).into()
+        ..cx.showing([step, previous, label.clone(), is_weekend]).into()
     };
     let rows = cx.run(&steps)?;
+    if period == Period::Day && rows.iter().all(|row| row[3].as_count() != Some(1)) {
+        return None;
+    }
     let has_step = |length| rows.iter().any(|row| row[0].as_count() == Some(length));
     let gap = rows.iter().find(|row| row[0].as_count() > Some(1))?;
     (!has_step(0) && (has_step(1) || period != Period::Year)).then(|| [gap[1].clone(), gap[2].clone()])

@@ -7,7 +7,6 @@ use crate::checks::base::{Check, Comparison, Rule, SelectContext, Warning, keys}
 use crate::parse::Edit;
 use crate::parse::tree::*;
 use crate::sql_text::identifier;
-use crate::words::is_an_id;
 
 pub const OUTER_COLUMN_IN_SUBQUERY: Rule = Rule {
     name: "outer-column-in-subquery",
@@ -131,20 +130,21 @@ pub const UNION_DROPS_AMOUNTS: Rule = Rule {
     examples: "
         wrong: SELECT sum(n) FROM (SELECT stars n FROM reviews UNION SELECT units FROM revenue)
         warns: Use UNION ALL
-        fixed: SELECT 62",
+        fixed: SELECT 62
+        right: SELECT sum(freight) FROM (SELECT id, freight FROM orders WHERE id < 3 UNION SELECT id, freight FROM orders WHERE id > 1)",
 };
 
 fn union_drops_amounts(_: &SelectContext, node: &Expr) -> Option<Warning> {
     node.function().filter(|name| matches!(*name, "sum" | "total" | "avg"))?;
     let union =
         node.columns().find_map(|column| column.source.select().filter(|select| select.is_compound()))?;
-    // Rows with an id are equal only if they are the same row, which UNION is then meant to drop.
-    let has_an_id = union
-        .first
-        .outputs
+    // Parts that read the same table may give the same row, which UNION is then meant to drop.
+    let tables = |core: &Core| Vec::from_iter(core.sources().map(|source| source.full_name()));
+    let overlaps = union
+        .combined
         .iter()
-        .any(|output| output.expr.column().is_some_and(|column| is_an_id(&column.name)));
-    if has_an_id || union.combined.iter().any(|(operator, _)| *operator != CompoundOperator::Union) {
+        .any(|(_, core)| tables(core).iter().any(|name| tables(&union.first).contains(name)));
+    if overlaps || union.combined.iter().any(|(operator, _)| *operator != CompoundOperator::Union) {
         return None;
     }
     let combined =

@@ -106,11 +106,20 @@ fn sides_to_convert(
                 a.clashes_with(b) || (a.is_mixed && a.offset.is_none() && (b.has_time || a.is_packed));
             let midnight =
                 comparison.right.text().filter(|text| !a.has_time && text.get(11..16) == Some("00:00"));
+            // A time that ends in Z is above the same time without it.
+            let lacks_z = a.ends_in_z
+                && b.has_time
+                && !b.ends_in_z
+                && !matches!(comparison.operator, Operator::Less | Operator::GreaterEquals);
             let is_unusual = |style: TimeStyle| {
-                style.is_packed || style.is_mixed || style.offset.is_some() || style.separator == Some('T')
+                style.is_packed
+                    || style.is_mixed
+                    || style.offset.is_some()
+                    || style.ends_in_z
+                    || style.separator == Some('T')
             };
             let lacks_seconds = midnight.is_some_and(|text| text.len() != "YYYY-MM-DD hh:mm:ss".len());
-            (differ_in_zone || clash || midnight.is_some())
+            (differ_in_zone || clash || lacks_z || midnight.is_some())
                 .then_some([is_unusual(a) || midnight.is_some(), is_unusual(b) || lacks_seconds])
         }
         (TextTime::Other(_), TextTime::Other(_))
@@ -157,6 +166,9 @@ pub const LAST_DAY_CUT_OFF: Rule = Rule {
         wrong: SELECT id FROM orders WHERE placed BETWEEN '1997-01-05 08:00' AND '1997-03-31'
         warns: Compare date(placed) instead.
         fixed: VALUES (1), (2)
+        wrong: SELECT count(*) FROM tickets WHERE closed BETWEEN '2026-05-07' AND '2026-05-07'
+        warns: Compare substr(closed, 1, 10)
+        fixed: SELECT 1
         wrong: SELECT id FROM orders WHERE placed <= '1997-03'
         warns: that month
         fixed: SELECT id FROM orders WHERE placed < '1997-04'
@@ -190,10 +202,13 @@ fn last_day_cut_off(cx: &SelectContext, comparison: Comparison) -> Option<Warnin
         _ => None,
     };
     let time = left.written();
+    // A date function would move a time with an offset to its day in UTC.
+    let is_zoned = matches!(TextTime::of(cx, left), Some(TextTime::Iso(style)) if style.offset.is_some());
+    let day = if is_zoned { format!("substr({time}, 1, 10)") } else { format!("date({time})") };
     let (period, whole_period) = match &bound {
-        Some(month) if is_iso_date(&format!("{month}-01")) => ("month", format!("strftime('%Y-%m', {time})")),
-        Some(day) if is_iso_date(day) => ("day", format!("date({time})")),
-        None if cx.shape(right)? == Shape::Date => ("day", format!("date({time})")),
+        Some(month) if is_iso_date(&format!("{month}-01")) => ("month", format!("substr({time}, 1, 7)")),
+        Some(bound) if is_iso_date(bound) => ("day", day),
+        None if cx.shape(right)? == Shape::Date => ("day", day),
         _ => return None,
     };
     let text = format!(

@@ -47,6 +47,9 @@ pub const WINDOW_CROSSES_GROUPS: Rule = Rule {
 
 fn window_crosses_groups(cx: &SelectContext, call: &Expr, window: &Window) -> Option<Warning> {
     let function = call.function().filter(|name| !RANKINGS.contains(name))?;
+    if function == "sum" && cx.question_has_any(&["overall", "combined", "across", "wide"]) {
+        return None;
+    }
     let series = series_in_sort_keys(cx, window).or_else(|| series_in_outputs(cx, window))?;
     let mut fixed = window.clone();
     fixed.partition.push(series.clone());

@@ -11,6 +11,7 @@ pub struct TimeStyle {
     pub has_time: bool,
     /// The space or `T` before the time of day.
     pub separator: Option<char>,
+    pub ends_in_z: bool,
     /// The difference from UTC, as `hhmm`.
     pub offset: Option<i16>,
     /// There is no punctuation, as in `20260102` and `20260102030405`.
@@ -36,6 +37,7 @@ impl TimeStyle {
         let offset = time.find(['+', '-']).and_then(|sign| time[sign..].replace(':', "").parse().ok());
         Some(Self {
             has_time: !time.is_empty(),
+            ends_in_z: time.ends_with('Z'),
             separator: time.chars().next(),
             offset: offset.filter(|&offset| offset != 0),
             ..Self::default()
@@ -49,6 +51,7 @@ impl TimeStyle {
         styles.try_fold(first, |ours, theirs| {
             let theirs = theirs?;
             Some(Self {
+                ends_in_z: ours.ends_in_z || theirs.ends_in_z,
                 has_time: ours.has_time || theirs.has_time,
                 separator: ours.separator.or(theirs.separator),
                 offset: ours.offset.or(theirs.offset),
