@@ -57,7 +57,7 @@ fn a_mistake_and_its_fix_do_not_read_the_same() {
     assert!(pairs.len() > 50);
     let reads_the_same =
         |(wrong, fixed): &&(&str, String)| explanation(&database, wrong) == explanation(&database, fixed);
-    assert_eq!(Vec::from_iter(pairs.iter().filter(reads_the_same)), [&("", String::new()); 0]);
+    assert_eq!(pairs.iter().find(reads_the_same), None);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod cleaning;
 mod comparison;
 mod json;
 pub mod keys;
+pub mod meant_value;
 mod ordered;
 mod outcome;
 mod period;

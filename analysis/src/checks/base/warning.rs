@@ -46,7 +46,8 @@ impl Warning {
     }
 
     pub fn competes_with(&self, other: &Self) -> bool {
-        self.fix.iter().any(|ours| other.fix.iter().any(|theirs| ours.replaces_same_node_as(theirs)))
+        self.rule != other.rule
+            && self.fix.iter().any(|ours| other.fix.iter().any(|theirs| ours.replaces_same_node_as(theirs)))
     }
 
     /// Merges in the same warning about another place in the statement. If either needs no trial, none is run.
