@@ -16,7 +16,8 @@ DATA = f"""
     {numbers(BIKES)} INSERT INTO bikes SELECT i, 'Depot ' || (i * 31 % 47), hex(randomblob(12)) FROM n;
     CREATE TABLE rides(began TEXT, bike INTEGER REFERENCES bikes, rider INTEGER, km REAL);
     {numbers(ROWS)} INSERT INTO rides
-    SELECT datetime(1700000000 + i * 20, 'unixepoch'), i * 7919 % {BIKES} + 1, i * i % 30011, i * 37 % 1999 / 100.0 FROM n;
+    SELECT datetime(1700000000 + i * 20, 'unixepoch'), i * 7919 % {BIKES} + 1,
+      i * i % 30011, i * 37 % 1999 / 100.0 FROM n;
 """
 MONTHS = "SELECT substr(began, 1, 7) AS month, round(sum(km)) AS km FROM rides GROUP BY 1"
 QUERIES = {
