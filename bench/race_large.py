@@ -57,14 +57,15 @@ def data_files(database: Path) -> None:
     folder = database.parent / "saved"
     folder.mkdir()
     variables = {"XDG_CACHE_HOME": str(database.parent / "cache")}
-    for name in ("rides.csv", "rides.jsonl", "rides.xlsx"):
+    for name, table in {"rides.csv": "rides", "rides.jsonl": "rides", "rides.xlsx": "Sheet1"}.items():
+        sql = MONTHS.replace("rides", table)
         saver = Client([SERVER, database, "--db", ":memory:", "--save-to", folder])
         saving = seconds(saver, "save_result", sql=f"SELECT * FROM rides LIMIT {SAVED_ROWS}", file=name)
         figures = [f"saved in {saving:.2f} s ({saver.peak_megabytes():.0f} MB)"]
         saver.process.communicate()
         for turn in ("first answer", "a later server's"):
             reader = Client([SERVER, folder / name, "--db", ":memory:"], variables)
-            figures.append(f"{turn} {seconds(reader, 'query_database', sql=MONTHS):.2f} s")
+            figures.append(f"{turn} {seconds(reader, 'query_database', sql=sql):.2f} s")
             reader.process.communicate()
         print(f"{name:<12}" + ", ".join(figures))
 

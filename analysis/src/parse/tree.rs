@@ -228,6 +228,15 @@ impl Core {
         self.joins().into_iter().map(|join| &join.source)
     }
 
+    /// Whether an outer join may give NULL for every column of the source.
+    pub fn is_outer_joined(&self, source: &Source) -> bool {
+        self.joins().iter().any(|join| match join.kind {
+            JoinKind::Left => join.source.id == source.id,
+            JoinKind::Right | JoinKind::Full => true,
+            JoinKind::Inner | JoinKind::Cross => false,
+        })
+    }
+
     /// The WHERE clause, split at AND.
     pub fn filter_terms(&self) -> Vec<&Expr> {
         self.filter.iter().flat_map(|filter| filter.terms(Operator::And)).collect()

@@ -234,8 +234,10 @@ fn average_of_ratios(cx: &SelectContext, node: &Expr) -> Option<Warning> {
         _ => (ratio, None),
     };
     let (Op::Binary(Operator::Divide), [part, whole]) = scaled.parts() else { return None };
-    let asks_for_overall =
-        cx.question.is_some() && !cx.question_has_any(&["average", "avg", "mean", "typical"]);
+    let asks_for_overall = cx.question.is_some()
+        && (!cx.question_has_any(&["average", "avg", "mean", "typical"])
+            || (cx.question_has_any(&["overall average", "weighted"])
+                && !cx.question_has_any(&["average of"])));
     if !asks_for_overall
         || !node.is_aggregate()
         || node.has_filter()

@@ -1,15 +1,8 @@
 //! Rules for missing values that are treated as real ones.
 
-use crate::checks::base::{
-    Check, CleanedColumn, Comparison, Rule, SelectContext, Warning, is_tested_for, none_of,
-};
+use crate::checks::base::{Check, CleanedColumn, Rule, SelectContext, Warning, is_tested_for, none_of};
 use crate::parse::Edit;
 use crate::parse::tree::*;
-use crate::schema::Marker;
-use crate::sql_text::string_literal;
-use crate::words::stems;
-
-const LABELS_OF_THE_REST: &str = "other unknown missing none rest n";
 
 pub const MISSING_VALUE_OVERLOOKED: Rule = Rule {
     name: "missing-value-overlooked",
@@ -35,7 +28,7 @@ fn missing_value_overlooked(cx: &SelectContext, node: &Expr) -> Option<Warning> 
     let cleaned = CleanedColumn::of(tested, cx.core)?;
     // For a primary key or an outer join, NULL means that the row has no match.
     if cleaned.origin.is_primary_key()
-        || tested.columns().any(|column| is_outer_joined(cx.core, &column.source))
+        || tested.columns().any(|column| cx.core.is_outer_joined(&column.source))
     {
         return None;
     }
@@ -63,15 +56,6 @@ fn missing_value_overlooked(cx: &SelectContext, node: &Expr) -> Option<Warning> 
         cleaned.cleaned_sql(&cleanup)
     );
     Some(Warning::if_fix_matters(text, [fix]))
-}
-
-fn is_outer_joined(core: &Core, source: &Source) -> bool {
-    let may_be_unmatched = |join: &&Join| match join.kind {
-        JoinKind::Left => join.source.id == source.id,
-        JoinKind::Right | JoinKind::Full => true,
-        JoinKind::Inner | JoinKind::Cross => false,
-    };
-    core.joins().iter().any(may_be_unmatched)
 }
 
 pub const MISSING_VALUE_RANKED: Rule = Rule {
@@ -110,80 +94,42 @@ fn missing_value_ranked(cx: &SelectContext) -> Option<Warning> {
     Some(Warning::if_fix_matters(text, Edit::add_condition(cx.core, test)))
 }
 
-pub const NULL_FAILS_TEST: Rule = Rule {
-    name: "null-fails-test",
-    finds: "<>, NOT IN or NOT LIKE tests a column that has NULLs, or a CASE gives those rows the label of its ELSE.",
-    why: "A NULL passes neither a test nor its opposite.",
-    check: Check::EachExpression(null_fails_test),
+pub const BLANK_PASSES_TEST: Rule = Rule {
+    name: "blank-passes-test",
+    finds: "The question asks for known values, and <> lets through a blank or a value such as 'NA'.",
+    why: "An unknown counts as the opposite of what is excluded.",
+    check: Check::EachExpression(blank_passes_test),
     examples: "
-        wrong: SELECT count(*) FROM tickets WHERE state <> 'done'
-        warns: state IS NOT 'done'
-        fixed: SELECT 2
-        right: SELECT count(*) FROM tickets WHERE state <> 'done' AND state IS NOT NULL
-        wrong: SELECT count(*) FROM tickets WHERE state NOT IN ('done', 'open')
-        warns: OR state IS NULL
-        fixed: SELECT 1
-        wrong: SELECT CASE WHEN price < 4 THEN 'cheap' ELSE 'dear' END, count(*) FROM products GROUP BY 1
-        warns: get the label 'dear'
-        fixed: VALUES ('cheap', 2), ('dear', 2)",
+        wrong: SELECT count(*) FROM flights WHERE delay <> '5'
+        asked: How many flights are known to have had another delay than 5?
+        warns: delay <> 'NA'
+        fixed: SELECT 3",
 };
 
-fn null_fails_test(cx: &SelectContext, node: &Expr) -> Option<Warning> {
-    let (tested, excluded) = match node.parts() {
-        (Op::Binary(Operator::NotEquals), [tested, value]) => (tested, std::slice::from_ref(value)),
-        (Op::Not, [Expr { op: Op::In | Op::Like(_), operands, .. }]) => operands.split_first()?,
-        (Op::Case { has_base: false }, _) => return null_falls_into_else(cx, node),
-        _ => return None,
+fn blank_passes_test(cx: &SelectContext, node: &Expr) -> Option<Warning> {
+    let (Op::Binary(Operator::NotEquals), [tested, Expr { op: Op::Text(_), .. }]) = node.parts() else {
+        return None;
     };
-    // An author who leaves out '' or 0 wants only real values.
-    let is_real_value = |value: &Expr| match &value.op {
-        Op::Text(text) => Marker::word(text).is_none() && !text.eq_ignore_ascii_case("unknown"),
-        _ => value.number().is_some_and(|number| number > 0.0),
-    };
-    // The NULLs would only add a group of their own.
-    let is_grouped = cx.core.groups.iter().any(|group| group.is_same_as(tested));
-    let wants_a_value = cx.question_has_any(&["other than", "different", "another"]);
-    if wants_a_value || !excluded.iter().all(is_real_value) || is_grouped || !has_unhandled_nulls(cx, tested)
+    let cleaned = CleanedColumn::of(tested, cx.core)
+        .filter(|_| cx.question_has_any(&["known", "recorded", "reported"]))?;
+    let mut cleanup = cleaned.markers(cx, cx.profile(&cleaned.origin)?);
+    cleanup.markers.retain(|&(marker, _)| !is_tested_for(cx, &cleaned.origin, marker));
+    if cleanup.markers.is_empty()
+        || cx.question_has_any(&["not known", "not recorded", "not reported", "exclude", "excluding"])
     {
         return None;
     }
-    let fixed = match (&node.op, excluded) {
-        (Op::Binary(_), [value]) => format!("{} IS NOT {}", tested.written(), value.written()),
-        _ => format!("({} OR {} IS NULL)", node.written(), tested.written()),
-    };
+    let is_present = none_of(&tested.written(), &cleanup.markers);
     let text = format!(
-        "{} also leaves out the rows where {} is NULL. To keep them, write {fixed}.",
-        cx.name(node),
-        cx.name(tested)
+        "{}, which passes {} too. Add {is_present}.",
+        cleaned.markers_in_words(&cleanup),
+        cx.name(node)
     );
-    Some(Warning::if_fix_matters(text, [Edit::replace(node, fixed)]).suspected())
-}
-
-fn null_falls_into_else(cx: &SelectContext, case: &Expr) -> Option<Warning> {
-    let (otherwise, branches) = case.operands.split_last()?;
-    let label = otherwise.text().filter(|label| stems(label).is_disjoint(&stems(LABELS_OF_THE_REST)))?;
-    let tests: Vec<Comparison> =
-        branches.iter().step_by(2).map(|when| Comparison::made_by(when).pop()).collect::<Option<_>>()?;
-    let tested = tests.first()?.left;
-    let is_banded = tests.iter().all(|test| test.is_ordering() && test.left.is_same_as(tested));
-    if !is_banded
-        || !cx.core.groups.iter().any(|group| group.is_same_as(case))
-        || !has_unhandled_nulls(cx, tested)
-    {
-        return None;
-    }
-    let (name, test) = (cx.name(tested), format!("{} IS NOT NULL", tested.written()));
-    let text = format!(
-        "The rows where {name} is NULL pass no WHEN, so they get the label {}. Add WHERE {test}.",
-        string_literal(label)
-    );
-    Some(Warning::if_fix_matters(text, [Edit::add_condition(cx.core, test)?]).suspected())
-}
-
-/// Whether the column has NULLs, and the SELECT does not test for them.
-fn has_unhandled_nulls(cx: &SelectContext, column: &Expr) -> bool {
-    let is_handled = cx.nodes().filter_map(Expr::tested_for_null).any(|value| value.is_same_as(column));
-    !is_handled
-        && !column.columns().any(|column| is_outer_joined(cx.core, &column.source))
-        && column.origin().is_some_and(|origin| cx.profile(&origin).is_some_and(|profile| profile.nulls > 0))
+    Some(
+        Warning::if_fix_matters(
+            text,
+            [Edit::replace(node, format!("({} AND {is_present})", node.written()))],
+        )
+        .suspected(),
+    )
 }

@@ -17,6 +17,7 @@ mod joins;
 mod json;
 mod limits;
 mod missing_values;
+mod nulls;
 mod ordering;
 mod periods;
 mod result;
@@ -78,6 +79,7 @@ pub const GROUPS: &[&[Rule]] = &[
         conversions::CAST_DROPS_FRACTION,
         ordering::WRONG_SORT_ORDER,
         missing_values::MISSING_VALUE_OVERLOOKED,
+        missing_values::BLANK_PASSES_TEST,
     ],
     &[
         subqueries::NULL_IN_NOT_IN,
@@ -92,12 +94,13 @@ pub const GROUPS: &[&[Rule]] = &[
         counts::PERCENTAGE_ABOVE_100,
         counts::SUM_DISTINCT,
     ],
+    &[unmatched_rows::JOIN_DROPS_ROWS, unmatched_rows::UNMATCHED_ROW_COUNTED, nulls::NULL_FAILS_TEST],
     &[
-        unmatched_rows::JOIN_DROPS_ROWS,
-        unmatched_rows::UNMATCHED_ROW_COUNTED,
-        missing_values::NULL_FAILS_TEST,
+        counts::ROWS_COUNTED_AS_THINGS,
+        arithmetic::AVERAGE_OF_RATIOS,
+        nulls::NULL_IN_CALCULATION,
+        nulls::ZEROS_IN_AVERAGE,
     ],
-    &[counts::ROWS_COUNTED_AS_THINGS, arithmetic::AVERAGE_OF_RATIOS],
     &[
         dates::DATE_MOSTLY_NULL,
         periods::WRONG_QUARTER,
