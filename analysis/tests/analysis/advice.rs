@@ -64,6 +64,19 @@ fn a_rewrite_that_could_change_the_meaning_is_not_offered() {
 }
 
 #[test]
+fn an_item_is_found_whatever_the_spaces_around_it_and_a_number_in_no_other_column() {
+    let database = Database::new(
+        "CREATE TABLE t(sky TEXT, wet TEXT, room TEXT);
+         INSERT INTO t VALUES ('Rain', 'True', '1'), ('Fog , Rain', 'True', 'A'), ('Rain , Snow', 'True', 'B'), ('Fog', 'False', 'C')",
+    );
+    let suggested = database.report("SELECT count(*) FROM t WHERE sky = 'Rain'").suggested_sql.unwrap();
+    assert_eq!(database.rows(&suggested), [[3.into()]]);
+    let report = database.report("SELECT count(*) FROM t WHERE wet = 1");
+    assert_has(&report.warnings[0], "'False' or 'True'");
+    assert_eq!(report.suggested_sql, None);
+}
+
+#[test]
 fn gaps_that_are_meant_draw_no_warning() {
     let database = Database::new(
         "CREATE TABLE prices(day TEXT, close REAL);

@@ -198,6 +198,10 @@ fn name_in_key_table(cx: &SelectContext, key: &Origin, wanted: &Wanted) -> Optio
 
 /// Finds another column that has the value, in case the author picked the wrong column.
 fn other_column_holding(cx: &SelectContext, origin: &Origin, wanted: &str) -> Option<Origin> {
+    // A number is found in some other column by chance.
+    if wanted.parse::<f64>().is_ok() {
+        return None;
+    }
     let tables = cx.core.sources().filter_map(|source| source.table());
     for table in tables.chain([&origin.table]) {
         for column in table.probed_columns() {

@@ -99,9 +99,11 @@ fn rows_counted_as_things(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     let (origin, grouped) = (column.origin()?, cx.core.grouped_columns());
     let is_one_per_group = grouped.iter().any(|other| other.is(&column))
         || keys::determined(cx, cx.core, &[], &grouped).contains(&column.source.id);
-    // Another number may be an amount, or a position such as the episode within its season.
+    // Another number may be an amount, or a position such as the episode within its season. And a name that
+    // seldom repeats is probably shared by different things.
     let is_a_name = is_an_id(&column.name)
-        || cx.shape_of_column(&origin)? == Shape::Text
+        || (cx.shape_of_column(&origin)? == Shape::Text
+            && (!node.operands.is_empty() || cx.is_category(&origin)))
         || (!node.operands.is_empty() && !column.name.to_lowercase().ends_with('s'));
     if is_one_per_group || !is_a_name || cx.is_unique(&origin) {
         return None;

@@ -39,9 +39,17 @@ fn value_inside_list(cx: &SelectContext, comparison: Comparison) -> Option<Warni
         LIST_SEPARATORS.into_iter().filter(|&separator| !wanted.contains(separator)).find(is_in_a_list)?;
     let has_item = |list: &str| {
         let item = string_literal(&format!("{separator}{wanted}{separator}"));
-        format!(
-            "instr('{separator}' || replace({list}, '{separator} ', '{separator}') || '{separator}', {item}) > 0"
-        )
+        let mut list = list.to_owned();
+        for spaced in [format!(" {separator}"), format!("{separator} ")] {
+            if sample
+                .texts
+                .as_ref()
+                .is_none_or(|texts| !sample.is_whole || texts.iter().any(|text| text.contains(&spaced)))
+            {
+                list = format!("replace({list}, '{spaced}', '{separator}')");
+            }
+        }
+        format!("instr('{separator}' || {list} || '{separator}', {item}) > 0")
     };
     let (table, column) = origin.sql_names();
     let lists = format!(
@@ -50,7 +58,11 @@ fn value_inside_list(cx: &SelectContext, comparison: Comparison) -> Option<Warni
     );
     // 'Paris, Texas' is not a list. So with commas, some item must come first in one row and later in another.
     let is_first = |item: &str| {
-        sample.texts.iter().flat_map(Texts::iter).any(|list| list.split(',').next() == Some(item))
+        sample
+            .texts
+            .iter()
+            .flat_map(Texts::iter)
+            .any(|list| list.split(',').next().map(str::trim) == Some(item))
     };
     let later_items = |list| str::split(list, ',').skip(1).map(str::trim);
     let mut own_lists = sample.texts.iter().flat_map(Texts::iter).filter(|list| is_an_item(list, ','));
