@@ -25,6 +25,9 @@ use crate::protocol::task::{Page, Query};
 use crate::sqlite::error::without_stored_values;
 use crate::{fail, failure};
 
+/// Well under a millisecond of SQLite's work.
+const FEW_STEPS: i32 = 10_000;
+
 /// The SQL that runs in place of the caller's, and gives the same rows.
 pub enum Variant {
     AsWritten,
@@ -107,8 +110,10 @@ pub fn read(
         sent.add(hash);
         row_hashes.insert(hash);
         page_rows.push(json);
-        // The checks need all the rows only if they are the whole result, and few.
-        if page_rows.len() > limits::DEFAULT_ROWS {
+        // With all the rows, the checks need not run the query again. That pays only if they are few and were costly.
+        if page_rows.len() > limits::DEFAULT_ROWS
+            || row.as_ref().get_status(StatementStatus::VmStep) < FEW_STEPS
+        {
             page_cells.clear();
         }
         page_cells.extend(cells);

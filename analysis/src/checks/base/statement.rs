@@ -18,7 +18,7 @@ const STEPS_PER_QUERY_STEP: u64 = 8;
 /// A query that takes longer is slow, and the time for its checks is in proportion to its own.
 const SLOW_QUERY: Duration = Duration::from_secs(1);
 const TIME_FOR_A_QUICK_QUERY: Duration = Duration::from_millis(1800);
-const SHARE_OF_A_SLOW_QUERY: f64 = 0.17;
+const SHARE_OF_A_SLOW_QUERY: f64 = 1.0 / 7.0;
 /// The share once the data points to a mistake. It is enough to confirm that, and to try the fix.
 const SHARE_TO_CONFIRM: f64 = 5.0;
 
