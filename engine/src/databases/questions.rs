@@ -176,7 +176,8 @@ impl Inquiry<'_> {
         let Some(question) = self.question.as_deref().filter(|_| self.page.cursor().is_none()) else {
             return Ok(Vec::new());
         };
-        let mut lessons = reading::notes_and_terms(self.call, &self.database, Some(question)).await?;
+        let mut lessons =
+            Box::pin(reading::notes_and_terms(self.call, &self.database, Some(question))).await?;
         lessons.fit(budget.left() / 2);
         Ok(lessons.terms)
     }

@@ -18,7 +18,7 @@ use crate::store::Keys;
 /// once for any other key, and also if the database cannot be read in time.
 pub async fn lesson_warning(call: &Call<'_>, key: &str) -> Option<String> {
     let lesson = LessonKey::of(key)?;
-    let found = tokio::time::timeout(limits::HINT_WAIT, problem(call, key, lesson)).await;
+    let found = tokio::time::timeout(limits::HINT_WAIT, Box::pin(problem(call, key, lesson))).await;
     Some(fitted(&format!("Stored, but {}", found.ok()?.ok()??), call.budget().left() / 2))
 }
 
