@@ -258,6 +258,10 @@ impl Core {
         !self.groups.is_empty()
             || self.outputs.iter().any(|output| output.expr.nodes().any(Expr::is_aggregate))
     }
+
+    pub fn is_left_joined(&self, source: &Source) -> bool {
+        self.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == source.id)
+    }
 }
 
 fn add_with_nested<'a>(joins: &'a [Join], all: &mut Vec<&'a Join>) {
@@ -720,6 +724,14 @@ impl Expr {
     pub fn is_aggregate(&self) -> bool {
         let Some(name) = self.function() else { return false };
         self.is_min_or_max() || (AGGREGATES.contains(&name) && self.window().is_none())
+    }
+
+    /// `count(*)` with no FILTER and no window.
+    pub fn is_count_of_rows(&self) -> bool {
+        self.is_aggregate()
+            && self.function() == Some("count")
+            && self.operands.is_empty()
+            && !self.has_filter()
     }
 
     /// This node and its descendants, without entering subqueries.

@@ -18,7 +18,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::base::cell::Cell;
 use crate::base::cursor::Cursors;
-use crate::base::{QueryResult, Result, limits, params};
+use crate::base::{QueryFailure, QueryResult, Result, limits, params};
 use crate::diagnosis::diagnose;
 use crate::hiding::VisibleDatabase;
 use crate::protocol::task::{Page, Query};
@@ -56,10 +56,7 @@ pub fn read(
     let mut statement = database.prepare(sql)?;
     params::bind(&mut statement, query.params.as_ref())?;
     let mut rows = statement.raw_query();
-    let diagnosed = |error| {
-        let sql = params::inlined(&query.sql, query.params.as_ref());
-        diagnose(database.declarations(), &query.sql, without_stored_values(error, &sql))
-    };
+    let diagnosed = |error| diagnose_row_error(database, query, error);
 
     let mut sent = Sent { count: 0, hasher: FixedState::default().build_hasher(), progress };
     if let Some(position) = resume_at {
@@ -227,4 +224,14 @@ fn hash_of(row: &[ValueRef]) -> u64 {
         }
     }
     hasher.finish()
+}
+
+/// Explains an error met while reading rows, whose message may quote a stored value.
+pub(super) fn diagnose_row_error(
+    database: VisibleDatabase,
+    query: &Query,
+    error: rusqlite::Error,
+) -> QueryFailure {
+    let sql = params::inlined(&query.sql, query.params.as_ref());
+    diagnose(database.declarations(), &query.sql, without_stored_values(error, &sql))
 }

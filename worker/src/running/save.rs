@@ -12,14 +12,12 @@ use rusqlite::StatementStatus;
 use rusqlite::types::ValueRef;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 
-use super::page::{into_values, values};
+use super::page::{diagnose_row_error, into_values, values};
 use crate::base::cell::Cell;
 use crate::base::{Failure, QueryResult, Result, params};
 use crate::data_files::unique_names;
-use crate::diagnosis::diagnose;
 use crate::hiding::VisibleDatabase;
 use crate::protocol::task::{Save, SaveFormat, Saved};
-use crate::sqlite::error::without_stored_values;
 use crate::{fail, failure};
 
 const SHEET_ROWS: u32 = 1_048_575;
@@ -36,10 +34,7 @@ pub fn save(
     let mut statement = database.prepare(&query.sql)?;
     params::bind(&mut statement, query.params.as_ref())?;
     let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
-    let diagnosed = |error| {
-        let sql = params::inlined(&query.sql, query.params.as_ref());
-        diagnose(database.declarations(), &query.sql, without_stored_values(error, &sql))
-    };
+    let diagnosed = |error| diagnose_row_error(database, query, error);
 
     let mut spool = tempfile::tempfile()?;
     let mut writer = Writer::new(*format, &spool, &columns)?;

@@ -59,4 +59,9 @@ impl<'a> JsonExtraction<'a> {
             _ => None,
         }
     }
+
+    /// The same extraction written with `->>`, which gives an SQL value.
+    pub fn as_value(&self) -> String {
+        format!("{} ->> {}", self.document.written(), self.path)
+    }
 }

@@ -64,9 +64,7 @@ fn incomplete_exclusion(cx: &SelectContext, node: &Expr) -> Option<Warning> {
     let is_anti_join = opposite == Operator::IsNot;
     let is_plausible = if is_anti_join {
         // With a single LEFT JOIN, IS NULL is a correct anti-join. With a chain of two, it is not.
-        let is_left_joined =
-            core.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == many.id);
-        core.from.len() > 2 && is_left_joined && cx.is_never_null(tested)
+        core.from.len() > 2 && core.is_left_joined(many) && cx.is_never_null(tested)
     } else {
         // `<> 'NA'` is only meant to leave out missing values.
         !tested

@@ -279,6 +279,12 @@ fn join_not_on_key(cx: &SelectContext, join: &Join) -> Option<Warning> {
     part_of_a_link(cx, join).or_else(|| shared_column_left_out(cx, join))
 }
 
+fn either_determines_the_other(cx: &SelectContext, a: &Source, b: &Source) -> bool {
+    let determines =
+        |from: &Source, to: &Source| keys::determined(cx, cx.core, &[from.id], &[]).contains(&to.id);
+    determines(a, b) || determines(b, a)
+}
+
 /// Two tables share a column that the join does not mention, and that would make it match single rows.
 fn shared_column_left_out(cx: &SelectContext, join: &Join) -> Option<Warning> {
     let (core, on) = (cx.core, join.on.as_ref().filter(|_| join.using.is_empty())?);
@@ -287,9 +293,7 @@ fn shared_column_left_out(cx: &SelectContext, join: &Join) -> Option<Warning> {
             && core.conditions().iter().any(|term| term.reads(other) && term.reads(&join.source))
     };
     let other = core.sources().find(reads_both)?;
-    let determines =
-        |from: &Source, to: &Source| keys::determined(cx, core, &[from.id], &[]).contains(&to.id);
-    if determines(&join.source, other) || determines(other, &join.source) {
+    if either_determines_the_other(cx, &join.source, other) {
         return None;
     }
     let equated = keys::equalities(core);
@@ -333,9 +337,7 @@ fn part_of_a_link(cx: &SelectContext, join: &Join) -> Option<Warning> {
     if join.is_natural {
         return natural_join_beyond_key(cx, join, &equalities);
     }
-    let determines =
-        |from: &Source, to: &Source| keys::determined(cx, cx.core, &[from.id], &[]).contains(&to.id);
-    if determines(&join.source, equalities.other) || determines(equalities.other, &join.source) {
+    if either_determines_the_other(cx, &join.source, equalities.other) {
         return None;
     }
     let key = JoinKey::between(cx, &join.source, equalities.other)?;

@@ -87,7 +87,7 @@ fn json_value_mismatch(cx: &SelectContext, comparison: Comparison) -> Option<War
             "-> gives JSON text, with a string still in its quotes, so it does not compare with {}. Use ->>.",
             cx.name(right)
         );
-        let fixed = format!("{} ->> {}", extraction.document.written(), extraction.path);
+        let fixed = extraction.as_value();
         return (!is_json).then(|| Warning::with_fix(text, [Edit::replace(left.underlying(), fixed)]));
     }
     let wanted = string_literal(right.text().filter(|_| !comparison.is_ordering())?);

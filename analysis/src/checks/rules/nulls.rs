@@ -120,15 +120,12 @@ fn null_in_calculation(cx: &SelectContext, node: &Expr) -> Option<Warning> {
             (!nullable.is_empty()).then(|| Warning::if_fix_matters(text, fix).suspected())
         }
         ((Op::Binary(Operator::Divide), [part, whole]), _) => {
-            let counts_all =
-                whole.function() == Some("count") && whole.operands.is_empty() && !whole.has_filter();
             // A NULL in a test for equality often means "none", but one in a test of size means "unknown".
             let [test] = part.nodes().flat_map(Comparison::made_by).collect::<Vec<_>>()[..] else {
                 return None;
             };
             let is_a_measure = cx.shape(test.left).is_some_and(Shape::is_number) && test.right.is_constant();
-            if !counts_all
-                || !whole.is_aggregate()
+            if !whole.is_count_of_rows()
                 || !test.is_ordering()
                 || !is_a_measure
                 || !has_unhandled_nulls(cx, test.left)

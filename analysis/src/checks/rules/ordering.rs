@@ -45,7 +45,7 @@ fn out_of_order(cx: &SelectContext, ordered: &OrderedValue) -> Option<Warning> {
     if let Some(json) =
         JsonExtraction::of(value.underlying()).filter(|json| json.gives_json && ordered.bound.is_none())
     {
-        let fixed = format!("{} ->> {}", json.document.written(), json.path);
+        let fixed = json.as_value();
         let text = "-> gives JSON text, in which '10' sorts before '9'. Use ->>.".into();
         return Some(Warning::if_fix_matters(text, [Edit::replace(value.underlying(), fixed)]));
     }

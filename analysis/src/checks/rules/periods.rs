@@ -126,10 +126,9 @@ fn empty_periods_not_averaged(cx: &SelectContext, node: &Expr) -> Option<Warning
     };
     let (count, inner) = (averaged.column()?.definition()?, &averaged.column()?.source.select()?.first);
     let ([label], Some("count")) = (&inner.groups[..], count.function()) else { return None };
-    let is_month_of_year = DateCall::of(label).is_some_and(|call| call.format_text() == Some("%m"));
     let (unit, number) = match Period::of(cx, label) {
         Some(period) if period != Period::Day => (period.name(), period.number(label)),
-        _ if is_month_of_year => ("month", label.clone()),
+        _ if is_month_of_year(label) => ("month", label.clone()),
         _ => return None,
     };
     let span = Expr::binary(call("max", [number.clone()]), Operator::Subtract, call("min", [number]));
@@ -160,9 +159,12 @@ pub const YEARS_MERGED: Rule = Rule {
         fixed: VALUES ('1997-01', 1), ('1997-03', 1), ('1998-01', 1), ('1998-02', 1), ('1998-05', 1)",
 };
 
+fn is_month_of_year(expr: &Expr) -> bool {
+    DateCall::of(expr).is_some_and(|call| call.format_text() == Some("%m"))
+}
+
 fn years_merged(cx: &SelectContext) -> Option<Warning> {
-    let is_month = |group: &&Expr| DateCall::of(group).is_some_and(|call| call.format_text() == Some("%m"));
-    let month = cx.core.groups.iter().find(is_month)?;
+    let month = cx.core.groups.iter().find(|group| is_month_of_year(group))?;
     let asks_for_seasons =
         cx.question_has_any(&["year", "years", "calendar", "seasonal", "seasonality", "typically"]);
     if asks_for_seasons || !cx.question_has_any(&["each month", "per month", "by month", "monthly"]) {
@@ -194,7 +196,7 @@ fn wrong_quarter(_: &SelectContext, node: &Expr) -> Option<Warning> {
     let (Op::Binary(Operator::Divide), [month, three]) = division.parts() else { return None };
     let uncast =
         if let (Op::Cast(..), [value]) = month.underlying().parts() { value } else { month.underlying() };
-    let is_month = DateCall::of(uncast).is_some_and(|call| call.format_text() == Some("%m"))
+    let is_month = is_month_of_year(uncast)
         || uncast.column().is_some_and(|column| stems(&column.name) == stems("month"));
     let fixed = format!("({} - 1) / 3 + 1", month.written());
     let text = format!("Months count from 1, so this puts March into the second quarter. Use {fixed}.");

@@ -39,15 +39,14 @@ fn empty_result(cx: &SelectContext) -> Option<Warning> {
 
 /// Whether the query only looks for rows that another table lacks. Finding none is then a good result.
 fn looks_for_missing_rows(cx: &SelectContext) -> bool {
-    let is_left_joined = |column: &Column| {
-        cx.core.from.iter().any(|join| join.kind == JoinKind::Left && join.source.id == column.source.id)
-    };
     match cx.core.filter.as_ref().map(Expr::parts) {
         _ if cx.select.is_compound() => {
             cx.select.combined.iter().all(|(operator, _)| *operator == CompoundOperator::Except)
         }
         Some((Op::Not, [test])) => test.subquery().is_some(),
-        Some((Op::Binary(Operator::Is), [tested, _])) => tested.column().is_some_and(is_left_joined),
+        Some((Op::Binary(Operator::Is), [tested, _])) => {
+            tested.column().is_some_and(|column| cx.core.is_left_joined(&column.source))
+        }
         _ => false,
     }
 }

@@ -191,7 +191,7 @@ fn unmatched_row_counted(cx: &SelectContext, join: &Join) -> Option<Warning> {
         || !cx
             .outputs()
             .chain(core.having.iter().flat_map(Expr::nodes).filter(|_| tests_for_none))
-            .any(is_count_of_rows)
+            .any(Expr::is_count_of_rows)
     {
         return None;
     }
@@ -213,10 +213,6 @@ fn unmatched_row_counted(cx: &SelectContext, join: &Join) -> Option<Warning> {
         source.name,
         key.written()
     );
-    let counts = cx.nodes().filter(|node| is_count_of_rows(node));
+    let counts = cx.nodes().filter(|node| node.is_count_of_rows());
     Some(Warning::with_fix(text, counts.map(|node| Edit::replace(node, format!("count({})", key.written())))))
-}
-
-fn is_count_of_rows(expr: &Expr) -> bool {
-    expr.is_aggregate() && expr.function() == Some("count") && expr.operands.is_empty() && !expr.has_filter()
 }
