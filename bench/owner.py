@@ -7,12 +7,20 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.error
 import urllib.request
 from pathlib import Path
 
 from client import SERVER
 
 FOLDERS = 100
+
+SCREENS = (
+    *("", "folder=flat/", "folder=flat/&sort=newest&page=200", "folder=projects/", "folder=none/"),
+    *("changes=", "changes=projects/7/", "changes=&by=nobody", "rewind=&to=1+second+ago"),
+    *("key=flat/note-1", "key=flat/note-3&q=word1", "key=flat/none", "history=flat/note-1"),
+    *("q=word1", "q=word1&page=10", "q=note+777", "brief=", "brief=flat/"),
+)
 
 
 def write_notes(root: Path, count: int) -> None:
@@ -41,8 +49,11 @@ def measure(title: str, *arguments: str | Path) -> None:
 
 def page_milliseconds(url: str) -> float:
     began = time.perf_counter()
-    with urllib.request.urlopen(url) as response:
-        response.read()
+    try:
+        with urllib.request.urlopen(url) as response:
+            response.read()
+    except urllib.error.HTTPError as error:
+        assert error.code == 404, url
     return (time.perf_counter() - began) * 1000
 
 
@@ -53,10 +64,10 @@ def pages(store: Path) -> None:
     try:
         assert server.stdout
         url = server.stdout.readline().decode().strip()
-        folders = ("", "folder=flat/", "folder=projects/", "changes=", "changes=projects/7/")
-        for query in (*folders, "key=flat/note-1", "q=word1", "q=note+777"):
+        for query in SCREENS:
             median = statistics.median(page_milliseconds(f"{url}?{query}") for _ in range(9))
-            print(f"{'memory?' + query:<34}{median:8.1f} ms")
+            print(f"{'memory?' + query:<44}{median:8.1f} ms")
+        print(f"{'memory?review=projects/7/':<44}{page_milliseconds(f'{url}?review=projects/7/'):8.1f} ms")
     finally:
         server.terminate()
         server.wait()

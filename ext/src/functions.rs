@@ -9,6 +9,7 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::ffi::{CallableFrom, Datum, Reply, Value, ValueType};
 use crate::history::{Ending, Removal};
+use crate::merge::merge;
 use crate::scope::Folders;
 use crate::search::{Vector, vectors};
 use crate::storage::{Storage, entry};
@@ -48,6 +49,7 @@ const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, CallableFrom, Implementation)] =
     (c"kv_tidy", 0..=0, WRITES, |storage, _| tidy::step(storage).map(Datum::from)),
     (c"kv_embed", 3..=3, WRITES, embed),
     (c"kv_body", 1..=1, READS, body),
+    (c"kv_merge", 3..=3, READS, merge_texts),
     (c"kv_configured", 1..=1, READS, is_configured),
     (c"kv_config", 1..=1, READS, configure),
     (c"kv_config", 2..=2, WRITES, configure),
@@ -264,6 +266,12 @@ fn body<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
         0 => value.into(),
         start => text[start..].to_owned().into(),
     })
+}
+
+/// `kv_merge(base, ours, theirs)`
+fn merge_texts<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    let text = |index: usize| arguments::text("each version", values[index]);
+    Ok(merge(text(0)?, text(1)?, text(2)?).into())
 }
 
 /// `kv_configured(name)`

@@ -18,6 +18,7 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<String> {
         let ours: Vec<&str> = region.ours_range().filter_map(|line| merge.ours_line(line)).collect();
         let theirs: Vec<&str> = region.theirs_range().filter_map(|line| merge.theirs_line(line)).collect();
         merged.extend(match region.resolution() {
+            MergeResolution::Conflict if base.is_empty() => both_additions(&ours, &theirs),
             MergeResolution::Conflict => {
                 adjoining(&base, &ours, &theirs).or_else(|| adjoining(&base, &theirs, &ours))?
             }
@@ -28,10 +29,22 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<String> {
     Some(merged.strip_suffix('\n').unwrap_or(&merged).to_owned())
 }
 
+/// Lines that each side added at one place: ours and then theirs. What both start with is kept once.
+fn both_additions<'a>(ours: &[&'a str], theirs: &[&'a str]) -> Vec<&'a str> {
+    let same = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+    if same == ours.len() || same == theirs.len() {
+        return [ours, &theirs[same..]].concat();
+    }
+    // A blank line still has to part their paragraph from ours.
+    let repeated = theirs[..same].iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
+    [ours, &theirs[repeated..]].concat()
+}
+
 /// Changes to neighbouring lines are a conflict in code, but the lines of a note are mostly separate facts. This merges
 /// them if `first` changed only the start of `base`, and `second` only the rest.
 fn adjoining<'a>(base: &[&str], first: &[&'a str], second: &[&'a str]) -> Option<Vec<&'a str>> {
-    let cut =
-        (1..base.len()).find(|&cut| first.ends_with(&base[cut..]) && second.starts_with(&base[..cut]))?;
+    let cut = (1..=base.len())
+        .chain([0])
+        .find(|&cut| first.ends_with(&base[cut..]) && second.starts_with(&base[..cut]))?;
     Some([&first[..first.len() - (base.len() - cut)], &second[cut..]].concat())
 }

@@ -104,8 +104,7 @@ pub fn review(review: &Review) -> String {
 /// A failure's text, without the parts that are meant for SQL or for a model.
 pub fn failure(failure: &Failure) -> String {
     if failure.kind == Kind::Stale {
-        return "nothing was done, because the entry has changed since you opened it; look at it again"
-            .into();
+        return "nothing was done, because it has changed since you opened it; look at it again".into();
     }
     // The extension's errors reach us as SQLite's text alone, which starts with the function's name.
     match failure.message.split_once(": ") {

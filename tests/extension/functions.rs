@@ -203,3 +203,27 @@ fn an_append_keeps_the_expiry_unless_it_gives_a_ttl() {
     );
     assert_eq!(host.run(minutes_left), "x'00ff016162'|10.0");
 }
+
+#[test]
+fn a_merge_keeps_both_changes_unless_they_are_to_one_line() {
+    let host = Host::remembering();
+    // A space stands for a line end, and `_` for a blank line.
+    for (base, ours, theirs, merged) in [
+        ("a b c", "A b c", "a b C", "A b C"),
+        ("a b", "A b", "a B", "A B"),
+        ("a", "A", "a b", "A b"),
+        ("a", "z a", "A", "z A"),
+        ("a b", "b", "a b c", "b c"),
+        ("a", "a x", "a y", "a x y"),
+        ("a", "a x", "a x y", "a x y"),
+        ("a", "a x y", "a x z", "a x y z"),
+        ("a", "a _ x", "a _ y", "a _ x _ y"),
+        ("a b", "x b", "y b", "NULL"),
+        ("a b", "b", "A b", "NULL"),
+        ("_", "x", "y", "NULL"),
+    ] {
+        let [base, ours, theirs, merged] =
+            [base, ours, theirs, merged].map(|text| text.replace(' ', "\n").replace('_', ""));
+        assert_eq!(host.run(&format!("SELECT kv_merge('{base}', '{ours}', '{theirs}')")), merged, "{ours:?}");
+    }
+}

@@ -253,3 +253,13 @@ fn front_matter_is_searched_and_not_shown() {
         assert_eq!(host.run(&format!("SELECT kv_body({other}) IS ({other})")), "1", "{other}");
     }
 }
+
+#[test]
+fn marks_give_the_bytes_of_each_matching_word() {
+    let host = Host::remembering();
+    host.run("SELECT kv_set('a', '---\nby: me\n---\nCafés deploy. Redeploys, Deployments'), kv_set('deploy', x'00')");
+    assert_eq!(
+        host.run("SELECT value_marks, snippet_marks FROM kv_search('deploy cafe') ORDER BY key"),
+        "[[15,21],[22,28],[41,52]]|[[0,6],[7,13],[26,37]]; []|[]"
+    );
+}

@@ -6,7 +6,7 @@ use super::clients::folder_with_database;
 use super::tools::{node, npm_program, program, python, succeed, succeed_quietly};
 use crate::support::client::Client;
 use crate::support::web::{Web, keys};
-use crate::support::{Folder, repository};
+use crate::support::{Folder, SERVER, repository};
 
 #[test]
 fn the_conformance_scenarios_pass_in_both_protocol_versions() {
@@ -61,14 +61,27 @@ fn the_set_up_page_works_in_a_browser() {
     succeed(node().arg(program("set_up_page.mjs")).arg(url).arg(screenshots()).args(tools));
 }
 
+fn use_memory_page(flow: &str) {
+    let (folder, flow) = (Folder::new(), program(&format!("memory_page/{flow}.mjs")));
+    succeed(node().arg(flow).arg(SERVER).arg(screenshots()).current_dir(folder.path()));
+}
+
 #[test]
-fn the_memory_page_works_in_a_browser() {
-    let folder = Folder::new();
-    let holders: [&[&str]; 3] =
-        [&["add", "laptop"], &["add", "reports", "--read-only"], &["add", "shop-agent", "--prefix", "shop/"]];
-    let api_keys = holders.map(|arguments| keys(&folder, arguments));
-    let web = Web::start(&folder, &["--allow-host", "kv.test"]);
-    let url = format!("http://{}/", web.address);
-    succeed(node().arg(program("memory_page.mjs")).arg(url).arg(screenshots()).args(&api_keys));
-    assert!(!web.server.log().contains("skv_"));
+fn the_memory_page_shows_notes_folders_and_matches() {
+    use_memory_page("reading");
+}
+
+#[test]
+fn the_memory_page_loses_no_typed_text() {
+    use_memory_page("editing");
+}
+
+#[test]
+fn the_memory_page_moves_deletes_and_undoes() {
+    use_memory_page("tidying");
+}
+
+#[test]
+fn the_memory_page_gives_each_key_its_rights() {
+    use_memory_page("access");
 }

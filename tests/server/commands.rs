@@ -268,6 +268,16 @@ mod editing {
     }
 
     #[test]
+    fn an_edit_is_merged_with_a_change_to_another_line() {
+        let folder = Folder::new();
+        run(&folder, &["set", "k", "first\nsecond"]);
+        std::fs::write(folder.join("theirs"), "first\ntheirs").unwrap();
+        let output = edit(&folder, "k", Some("mine\nsecond\n"), &format!("\"{SERVER}\" set k < theirs"));
+        assert_has(&String::from_utf8(output.stdout).unwrap(), "together with");
+        assert_eq!(run(&folder, &["get", "k"]), "mine\ntheirs");
+    }
+
+    #[test]
     fn an_edit_that_cannot_be_stored_loses_neither_side() {
         let folder = Folder::new();
         run(&folder, &["set", "k", "first"]);

@@ -32,7 +32,7 @@ impl<'a> Visitor<'a> {
     }
 
     fn token(&self) -> String {
-        between(&self.get("").body, "name=\"token\" value=\"", "\"").to_owned()
+        between(&self.get("erase=").body, "name=\"token\" value=\"", "\"").to_owned()
     }
 
     fn post(&self, query: &str, fields: &str) -> Response {
@@ -42,15 +42,28 @@ impl<'a> Visitor<'a> {
             &format!("token={}&{fields}", self.token()),
         )
     }
+
+    fn post_and_follow(&self, query: &str, fields: &str) -> Response {
+        self.get(between(&self.post(query, fields).head, "location: memory?", "\r"))
+    }
 }
 
-const WRITES: [(&str, &str); 6] = [
+const WRITES: [(&str, &str); 15] = [
     ("edit=home/a", "action=save&revision=2&value=typed"),
     ("new=", "action=save&revision=0&key=home/b&value=typed"),
     ("key=home/a", "action=delete&revision=2"),
-    ("key=home/a", "action=erase&revision=2"),
-    ("key=home/a", "action=undo&revision=2"),
-    ("key=home/a", "action=restore&revision=2&version=1"),
+    ("erase=home/a", "action=erase&revision=2"),
+    ("key=home/a", "action=undo&revision=2&version=1"),
+    ("history=home/a", "action=restore&revision=2&version=1"),
+    ("key=work/a", "action=move-back&revision=3&to=home/b"),
+    ("rename=home/a", "action=rename&revision=0&to=work/b"),
+    ("rename=work/", "action=rename&revision=0&to=home/b/"),
+    ("folder=", "action=move&revision=3&pick=work/a&pick=home/&to=work/b"),
+    ("folder=", "action=delete&revision=3&pick=work/a&pick=home/a"),
+    ("review=", "action=delete&revision=3&pick=home/"),
+    ("folder=home/", "action=bring-back&revision=3"),
+    ("rewind=home/", "action=rewind&revision=3&to=1"),
+    ("erase=", "action=find-text&revision=0&text=private"),
 ];
 
 /// At revision 3.
@@ -69,12 +82,18 @@ fn revision(folder: &Folder) -> String {
 #[test]
 fn a_key_has_exactly_its_rights_whatever_form_it_sends() {
     let folder = folder_with_entries();
-    let reader = keys(&folder, &["add", "reader", "--read-only"]);
     let scoped = keys(&folder, &["add", "scoped", "--prefix", "work/"]);
     let web = Web::start(&folder, &[]);
-    let (reader, scoped) = (Visitor::sign_in(&web, &reader), Visitor::sign_in(&web, &scoped));
+    let scoped = Visitor::sign_in(&web, &scoped);
+    // A read-only key is shown no form, so it takes the token from a key that had its name.
+    let with_header = |api_key| Visitor { web: &web, cookie: format!("X-API-Key: {api_key}") };
+    let token = with_header(keys(&folder, &["add", "reader"])).token();
+    keys(&folder, &["revoke", "reader"]);
+    let reader = with_header(keys(&folder, &["add", "reader", "--read-only"]));
     for (query, fields) in WRITES {
-        assert_eq!(reader.post(query, fields).status, 403, "{fields}");
+        let form = format!("token={token}&{fields}");
+        let refusal = web.request(&format!("POST /memory?{query}"), &[&reader.cookie], &form);
+        assert_has(&refusal.body, "your access is read-only");
         for fields in [fields, &fields.replace("revision=2", "revision=0")] {
             let response = scoped.post(query, fields);
             assert!(
@@ -87,7 +106,7 @@ fn a_key_has_exactly_its_rights_whatever_form_it_sends() {
     }
     assert_eq!(revision(&folder), "3");
 
-    for query in ["folder=home", "q=now", "key=home/a", "key=home/a&from=9"] {
+    for query in ["folder=home", "q=now", "key=home/a", "history=home/a", "changes=", "review=", "brief=home"] {
         assert_has(&reader.get(query).body, "private");
         assert!(!scoped.get(query).body.contains("private"), "{query}");
         assert_eq!(web.request(&format!("GET /memory?{query}"), &[], "").status, 401);
@@ -106,7 +125,7 @@ fn erasing_says_what_it_could_not_reach() {
     let api_key = keys(&folder, &["add", "scoped", "--prefix", "work/"]);
     let web = Web::start(&folder, &[]);
     let fields = format!("action=erase&revision={}", revision(&folder));
-    let page = Visitor::sign_in(&web, &api_key).post("key=work/moved", &fields).body;
+    let page = Visitor::sign_in(&web, &api_key).post_and_follow("erase=work/moved", &fields).body;
     assert_has(&page, "Erased here, but not everywhere");
     assert!(!page.contains("home/"));
 }
@@ -123,10 +142,13 @@ fn every_screen_shows_a_released_store_without_upgrading_it() {
         ("q=deploying", "Fridays"),
         ("changes=", "notes/deploy"),
         ("changes=notes/&before=3", "notes/deploy"),
-        ("key=notes/deploy", "draft"),
-        ("key=notes/deploy&from=1", "draft"),
+        ("key=notes/deploy&q=friday", "Fridays</mark>"),
+        ("history=notes/deploy", "draft"),
+        ("history=notes/deploy&from=1", "draft"),
+        ("review=", "notes/deploy"),
+        ("brief=notes/", "Fridays"),
         ("key=gone", "Bring it back"),
-        ("edit=notes/deploy&revision=2", "Fridays"),
+        ("edit=notes/deploy", "Fridays"),
         ("new=", "New entry"),
     ] {
         let response = visitor.get(query);
@@ -134,17 +156,6 @@ fn every_screen_shows_a_released_store_without_upgrading_it() {
         assert_has(&response.body, shown);
     }
     assert_eq!(Host::open(folder.join("store.db")).run("SELECT kv_config('format')"), "1");
-}
-
-#[test]
-fn an_editor_that_is_fetched_again_keeps_the_revision_that_it_started_from() {
-    let folder = folder_with_entries();
-    let api_key = keys(&folder, &["add", "laptop"]);
-    let web = Web::start(&folder, &[]);
-    let visitor = Visitor::sign_in(&web, &api_key);
-    let address = between(&visitor.get("edit=home/a").head, "location: memory?", "\r").to_owned();
-    run(&folder, &["set", "home/a", "theirs"]);
-    assert_eq!(between(&visitor.get(&address).body, "name=\"revision\" value=\"", "\""), "2");
 }
 
 #[test]
@@ -210,7 +221,7 @@ fn saving_keeps_a_values_type_and_expiry() {
     let api_key = keys(&folder, &["add", "laptop"]);
     let web = Web::start(&folder, &[]);
     let visitor = Visitor::sign_in(&web, &api_key);
-    for (key, revision, status) in [("n", 1, 400), ("b", 2, 400), ("z", 3, 400), ("t", 3, 409)] {
+    for (key, revision, status) in [("n", 1, 400), ("b", 2, 400), ("z", 3, 400), ("t", 0, 409)] {
         let response =
             visitor.post(&format!("edit={key}"), &format!("action=save&revision={revision}&value=my+draft"));
         assert!(response.status == status && response.body.contains("my draft"), "{key}: {}", response.head);
@@ -239,7 +250,7 @@ fn long_lists_and_histories_come_in_pages_that_miss_nothing() {
         ("memory", "class=\"entry\"", 120),
         ("memory", "<small>2 entries", 120),
         ("memory?changes=", "class=\"change\"", 384),
-        ("memory?key=1", "<b>Revision ", 25),
+        ("memory?history=1", "<b>Revision ", 25),
     ] {
         let (mut next, mut found) = (Some(first.to_owned()), 0);
         while let Some(link) = next {

@@ -177,6 +177,11 @@ pub async fn revision(call: &Call<'_>) -> Result<i64> {
     call.look_up(last_revision).await
 }
 
+/// The store's revision at a moment.
+pub async fn revision_at(call: &Call<'_>, moment: Moment) -> Result<i64> {
+    call.read(Work::Read, move |connection| moment.revision(connection)).await
+}
+
 /// The newest `limit` writes to keys with the prefix, before a revision, by anyone or by one author. Purged writes are skipped.
 pub async fn latest_changes(
     call: &Call<'_>,

@@ -1,14 +1,18 @@
 //! Editing a value as text. Editors and browsers change line ends and byte order marks, and have no number
-//! types, so this keeps the original line ends, mark and type.
+//! types, so this keeps the original line ends, mark and type. An edit is merged with what others wrote meanwhile.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use analysis::text::shortened;
+use rusqlite::{Connection, params};
 use worker::{Kind, Result, fail, failure};
 
-use super::Value;
+use super::entries::{self, check_size};
+use super::history::{Held, held_at};
+use super::{Claims, Value, last_revision};
 use crate::call::Call;
+use crate::store::Keys;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -17,7 +21,6 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 pub struct Original {
     /// 0 if the key is absent.
     pub revision: i64,
-    pub value: Option<Value>,
     pub text: String,
 }
 
@@ -35,7 +38,64 @@ pub async fn original(call: &Call<'_>, key: &str) -> Result<Original> {
     let Some(text) = editable(&entry.value).map(Cow::into_owned) else {
         fail!(Invalid, "this entry is not plain text, so it cannot be edited; {ADVICE}");
     };
-    Ok(Original { revision: entry.revision, value: Some(entry.value), text })
+    Ok(Original { revision: entry.revision, text })
+}
+
+/// How an edit was stored, with the entry's revision.
+pub enum Saved {
+    /// The entry has that value already.
+    Unchanged(i64),
+    AsTyped(i64),
+    /// The entry has the edit, and what was written since the edit began.
+    Merged(i64),
+}
+
+/// Stores the text of an edit that began at `revision`, which is 0 if the key was absent. Fails as `Stale` if it
+/// clashes with a later write.
+pub async fn save(call: &Call<'_>, key: String, revision: i64, typed: String) -> Result<Saved> {
+    let claims = Claims::of(call);
+    call.write_to(Keys::One(key.clone()), move |connection| {
+        let present = entries::read(connection, &key, None, usize::MAX)?;
+        let present_revision = present.as_ref().map_or(0, |entry| entry.revision);
+        let present = present.map(|entry| entry.value);
+        if present.as_ref().is_some_and(|value| editable(value).is_none()) {
+            fail!(Invalid, "this entry is not plain text, so it cannot be edited");
+        }
+        let (mut value, is_behind) = (edited(present.as_ref(), &typed)?, present_revision != revision);
+        if is_behind && present.as_ref() != Some(&value) {
+            let merged = merged_with(connection, &key, revision, &typed, present.as_ref())?;
+            value = merged.ok_or_else(|| failure!(Stale, "the entry has changed"))?;
+        }
+        if present.as_ref() == Some(&value) {
+            return Ok(Saved::Unchanged(present_revision));
+        }
+        check_size(value.size())?;
+        claims.before_writing(connection, &key)?;
+        connection.execute(
+            "REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, (SELECT expires_at FROM kv WHERE key = ?1))",
+            params![key, value],
+        )?;
+        last_revision(connection).map(if is_behind { Saved::Merged } else { Saved::AsTyped })
+    })
+    .await
+}
+
+fn merged_with(
+    connection: &Connection,
+    key: &str,
+    revision: i64,
+    typed: &str,
+    present: Option<&Value>,
+) -> Result<Option<Value>> {
+    let Held::Value(base) = held_at(connection, key, revision, usize::MAX)? else { return Ok(None) };
+    let Some((base, theirs)) = base.as_text().zip(present.and_then(Value::as_text)) else { return Ok(None) };
+    Ok(merge(connection, base, typed, theirs)?.map(|merged| in_style_of(theirs, &merged).into()))
+}
+
+/// Both sets of changes to `base`, with LF line ends. `None` if they clash.
+pub(crate) fn merge(connection: &Connection, base: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
+    let mut select = connection.prepare_cached("SELECT kv_merge(?1, ?2, ?3)")?;
+    Ok(select.query_one([base, ours, theirs].map(with_lf), |row| row.get(0))?)
 }
 
 /// The text to edit. `None` for a value that an editor would corrupt.
@@ -47,7 +107,7 @@ pub fn editable(value: &Value) -> Option<Cow<'_, str>> {
 }
 
 /// The new value after `original` was edited to read `typed`. A number keeps its type.
-pub fn edited(original: Option<&Value>, typed: &str) -> Result<Value> {
+fn edited(original: Option<&Value>, typed: &str) -> Result<Value> {
     let number = typed.trim_start_matches(BYTE_ORDER_MARK).trim();
     let not_a = |kind| {
         failure!(

@@ -7,7 +7,7 @@ use serde_json::json;
 use worker::{Failure, Kind, Result, fail, failure};
 
 use super::listing::keys_under;
-use super::{Claims, Time, Value, integer, last_revision, texts};
+use super::{Claims, Time, Value, integer, texts};
 use crate::call::Call;
 use crate::limits;
 use crate::store::Keys;
@@ -93,7 +93,7 @@ fn check_stored_size(connection: &Connection, key: &str) -> Result<()> {
     check_size(integer(connection, "SELECT octet_length(kv_get(?1))", [key])?.unwrap_or(0) as usize)
 }
 
-fn check_size(bytes: usize) -> Result<()> {
+pub(super) fn check_size(bytes: usize) -> Result<()> {
     if bytes > limits::VALUE_BYTES {
         fail!(
             TooLarge,
@@ -135,7 +135,7 @@ async fn look_up(
     call.look_up_in(Keys::One(key.clone()), move |connection| read(connection, &key, lines, most_bytes)).await
 }
 
-fn read(
+pub(super) fn read(
     connection: &Connection,
     key: &str,
     lines: Option<Lines>,
@@ -245,22 +245,6 @@ pub async fn edit(call: &Call<'_>, request: Edit) -> Result<i64> {
         };
         check_stored_size(connection, key)?;
         Ok(revision.unwrap_or_default())
-    })
-    .await
-}
-
-/// Replaces the whole value that was read at `revision`, which is 0 if the key was absent. Returns the new revision.
-pub async fn revise(call: &Call<'_>, key: String, revision: i64, value: Value) -> Result<i64> {
-    check_size(value.size())?;
-    let claims = Claims::of(call);
-    call.write_to(Keys::One(key.clone()), move |connection| {
-        claims.before_writing(connection, &key)?;
-        check_revision(connection, &key, Some(revision))?;
-        connection.execute(
-            "REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, (SELECT expires_at FROM kv WHERE key = ?1))",
-            params![key, value],
-        )?;
-        last_revision(connection)
     })
     .await
 }

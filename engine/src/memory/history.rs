@@ -3,9 +3,9 @@
 use rusqlite::{Connection, Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
-use worker::Result;
 use worker::cell::Cell;
 use worker::cursor::{Cursors, PageRequest};
+use worker::{Failure, Kind, Result};
 
 use super::paging::Paging;
 use super::{Time, Value, keeps_history};
@@ -49,7 +49,6 @@ pub struct State {
     pub revision: i64,
     pub updated_at: Time,
     pub updated_by: Option<String>,
-    /// Set only for the present state.
     pub expires_at: Option<Time>,
     /// `None` for the present state.
     pub ended_at: Option<Time>,
@@ -124,7 +123,7 @@ fn read_timeline(connection: &Connection, key: &str, from: Option<i64>, limit: u
         return Ok(Timeline { states, older: None });
     }
     let mut select = connection.prepare_cached(
-        "SELECT value, revision, updated_at, updated_by, NULL, ended_at, ended_by IN ('delete', 'rename'),
+        "SELECT value, revision, updated_at, updated_by, expires_at, ended_at, ended_by IN ('delete', 'rename'),
                 removed_by, iif(ended_by = 'move', written_key, NULL), rowid
          FROM kv_history(?1, 1) WHERE rowid < ?2",
     )?;
@@ -139,6 +138,45 @@ fn read_timeline(connection: &Connection, key: &str, from: Option<i64>, limit: u
         }
     }
     Ok(Timeline { states, older: None })
+}
+
+/// What a key held at a revision, whatever has happened to its entry since.
+pub enum Held {
+    Nothing,
+    Value(Value),
+    /// History no longer has it, or it is too large.
+    Unknown,
+}
+
+pub(crate) fn held_at(connection: &Connection, key: &str, revision: i64, most_bytes: usize) -> Result<Held> {
+    let read = |row: &Row| {
+        let bytes = row.get_ref(0)?.as_bytes().map_or(0, <[u8]>::len);
+        if row.get(1)? || bytes > most_bytes {
+            return Ok(Held::Unknown);
+        }
+        Ok(row.get::<_, Option<Value>>(0)?.map_or(Held::Nothing, Held::Value))
+    };
+    // A key that does not differ from what it was has no row in the first part.
+    let mut select = connection.prepare_cached(
+        "SELECT value, problem NOT NULL FROM kv_differences(?1, ?2) WHERE key = ?1
+         UNION ALL SELECT kv_get(?1), 0 LIMIT 1",
+    )?;
+    match select.query_one(params![key, revision], read).map_err(Failure::from) {
+        // History is off, or does not reach that far back.
+        Err(failure) if matches!(failure.kind, Kind::Refused | Kind::Invalid) => Ok(Held::Unknown),
+        held => held,
+    }
+}
+
+/// What each write, given by its key and revision, replaced and wrote.
+pub async fn before_and_after(call: &Call<'_>, writes: Vec<(String, i64)>) -> Result<Vec<[Held; 2]>> {
+    call.make_room_for_large_value().await?;
+    call.read(Work::Read, move |connection| {
+        let most_bytes = 2 * PAGE_BYTES / writes.len().max(1);
+        let held = |key, revision| held_at(connection, key, revision, most_bytes);
+        writes.iter().map(|(key, revision)| Ok([held(key, revision - 1)?, held(key, *revision)?])).collect()
+    })
+    .await
 }
 
 impl State {

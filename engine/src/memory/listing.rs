@@ -1,4 +1,4 @@
-//! Listing keys: by prefix for `kv_list`, with counts by folder, and one folder at a time for people.
+//! Listing keys: by prefix for `kv_list`, with counts by folder.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,12 +12,11 @@ use worker::cell::Cell;
 use worker::cursor::{Cursors, PageRequest};
 
 use super::paging::Paging;
-use super::{Time, integer, preview, texts};
+use super::{Time, preview, texts};
 use crate::call::Call;
 use crate::runtime::Work;
 
 const SELECT_KEYS: &str = concat!("SELECT key FROM kv WHERE ", in_key_range!(), " ORDER BY key");
-const COUNT_KEYS: &str = concat!("SELECT count(*) FROM kv WHERE ", in_key_range!());
 
 pub struct List {
     pub prefix: String,
@@ -201,71 +200,4 @@ fn count_by_folder(connection: &Connection, prefix: &str, bytes: usize) -> Resul
     }
     keep(current);
     Ok((total, largest))
-}
-
-pub struct Browse {
-    /// The empty name is the whole store.
-    pub folder: String,
-    /// List each subfolder as one row with a count, and not its entries.
-    pub collapse_folders: bool,
-    /// The previous page's `next`.
-    pub from: Option<String>,
-    pub limit: usize,
-}
-
-pub struct Children {
-    /// In order of name.
-    pub children: Vec<Child>,
-    pub next: Option<String>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Child {
-    Folder { prefix: String, count: usize },
-    Entry { key: String, preview: String, updated_at: Time, updated_by: Option<String> },
-}
-
-/// A page of the entries in a folder, for `ls` and the memory page.
-pub async fn browse(call: &Call<'_>, request: Browse) -> Result<Children> {
-    call.read(Work::Read, move |connection| read_children(connection, &request)).await
-}
-
-fn read_children(connection: &Connection, request: &Browse) -> Result<Children> {
-    let Browse { folder, collapse_folders, from, limit } = request;
-    let mut select = connection.prepare_cached(concat!(
-        "SELECT key, kv_body(value), updated_at, updated_by FROM kv WHERE ",
-        in_key_range!(),
-        " ORDER BY key"
-    ))?;
-    let start = from.as_ref().filter(|from| from.starts_with(folder)).unwrap_or(folder);
-    let mut rows = select.query([folder, start])?;
-    let mut children = Vec::new();
-    while let Some(row) = rows.next()? {
-        let key: String = row.get(0)?;
-        if children.len() == *limit {
-            return Ok(Children { children, next: Some(key) });
-        }
-        match key[folder.len()..].find('/') {
-            Some(slash) if *collapse_folders => {
-                let name = &key[..folder.len() + slash];
-                let prefix = format!("{name}/");
-                let count = integer(connection, COUNT_KEYS, [&prefix, &prefix])?.unwrap_or(0) as usize;
-                children.push(Child::Folder { prefix, count });
-                drop(rows);
-                // `0` is the character after `/`, so this skips the inner folder's keys.
-                rows = select.query([folder, &format!("{name}0")])?;
-            }
-            _ => {
-                let preview = preview(row.get_ref(1)?);
-                children.push(Child::Entry {
-                    key,
-                    preview,
-                    updated_at: row.get(2)?,
-                    updated_by: row.get(3)?,
-                });
-            }
-        }
-    }
-    Ok(Children { children, next: None })
 }

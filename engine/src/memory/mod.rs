@@ -9,6 +9,7 @@ macro_rules! in_key_range {
 }
 
 mod advice;
+mod browsing;
 mod changes;
 mod claims;
 pub mod editing;
@@ -29,19 +30,24 @@ mod value;
 mod whole_store;
 
 pub use advice::{SIMILAR_HINT, similar_notes, write_warning};
-pub use changes::{Change, Changes, LatestChanges, ListChanges, changes, latest_changes, revision};
+pub use browsing::{Browse, Child, Children, FolderPage, Sorting, browse, folder_page};
+pub use changes::{
+    Change, Changes, LatestChanges, ListChanges, changes, latest_changes, revision, revision_at,
+};
 pub(crate) use claims::Claims;
 pub use claims::{claim_project_folder, project_folder, project_namesake};
-pub use entries::{Edit, Entry, Lines, Set, Stored, delete, edit, get, get_lines, get_whole, revise, set};
+pub use entries::{Edit, Entry, Lines, Set, Stored, delete, edit, get, get_lines, get_whole, set};
 pub use erase::erase;
-pub use folders::{as_folder, delete_all, is_folder, move_keys};
-pub use history::{State, Timeline, Versions, history, timeline};
-pub use listing::{Browse, Child, Children, List, Listed, browse, first_keys, list};
+pub use folders::{
+    Changed, as_folder, delete_all, delete_several, is_folder, move_keys, move_several, split_name,
+};
+pub use history::{Held, State, Timeline, Versions, before_and_after, history, timeline};
+pub use listing::{List, Listed, first_keys, list};
 pub use notes::Note;
 pub use purge::{Purged, finish_purges, purge, purge_folder};
-pub use restore::{Hint, Restore, Restored, Rewind, restore};
+pub use restore::{Hint, Restore, Restored, Rewind, restore, restore_folder};
 pub use review::{Pair, Review, review};
-pub use search::{Matches, search};
+pub use search::{Marks, Matches, marks_in, search, search_page};
 pub use similar_keys::similar_keys;
 pub use time::{Moment, Time};
 pub use value::Value;

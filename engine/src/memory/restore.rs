@@ -31,6 +31,8 @@ pub struct Rewind {
     /// Take back only this author's changes.
     pub author: Option<String>,
     pub if_revision: Option<i64>,
+    /// The store's revision at a dry run. A write since then that would be taken back too fails the rewind.
+    pub previewed_at: Option<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -116,6 +118,32 @@ pub async fn restore(call: &Call<'_>, request: Restore, dry_run: bool) -> Result
     }
 }
 
+/// Deletes that follow each other within this many seconds were one command's.
+const ONE_DELETION: f64 = 1.0;
+
+/// Brings back what the last deletion took from a folder that is now empty. Returns the number of entries.
+pub async fn restore_folder(call: &Call<'_>, folder: String) -> Result<usize> {
+    let budget = call.budget();
+    call.write(move |connection| {
+        let mut select = connection.prepare_cached(
+            "SELECT revision, change = 'delete', at FROM kv_changes(0, ?1) WHERE allow_gaps = 1",
+        )?;
+        let (mut before_deletion, mut last_at) = (None, 0.0);
+        for change in select.query_map([&folder], |row| row.try_into())? {
+            let (revision, is_delete, at): (i64, bool, f64) = change?;
+            let continued = before_deletion.filter(|_| at - last_at < ONE_DELETION);
+            (before_deletion, last_at) = (is_delete.then(|| continued.unwrap_or(revision - 1)), at);
+        }
+        let Some(revision) = before_deletion else {
+            fail!(Stale, "{folder:?} has changed since it was deleted")
+        };
+        let (name, as_of) = (folder.clone(), Moment::Revision(revision));
+        let rewind = Rewind { name, as_of, author: None, if_revision: None, previewed_at: None };
+        Ok(rewind.apply(connection, budget)?.count)
+    })
+    .await
+}
+
 /// Restoring a version writes at most two keys, so its dry run is a real write that is rolled back.
 fn restore_version(
     connection: &Connection,
@@ -153,6 +181,12 @@ impl Rewind {
     /// The revision to go back to.
     fn target(&self, connection: &Connection) -> Result<i64> {
         check_revision(connection, &self.name, self.if_revision)?;
+        let unseen = "SELECT 1 FROM kv_changes(?1, ?2) WHERE allow_gaps = 1 AND (?3 IS NULL OR author = ?3)";
+        if let Some(seen) = self.previewed_at
+            && connection.prepare_cached(unseen)?.exists(params![seen, self.name, self.author])?
+        {
+            fail!(Stale, "{:?} has changed since the dry run", self.name);
+        }
         self.as_of.revision(connection)
     }
 

@@ -1,11 +1,12 @@
 //! Finding entries by their words, and by their meaning while that is on.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use analysis::budget::Budget;
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Row};
+use rusqlite::types::{FromSqlError, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 use worker::Result;
@@ -41,16 +42,24 @@ pub struct Match {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub whole: bool,
     pub updated_at: Time,
+    /// Where the snippet has the search's words. Only [`search_page`] finds that.
+    #[serde(skip)]
+    pub marks: Marks,
     #[serde(skip)]
     is_loose: bool,
     #[serde(skip)]
     score: f64,
 }
 
+/// Ranges of bytes in a text, in order.
+pub type Marks = Vec<Range<usize>>;
+
 #[derive(Clone)]
 struct Search {
     words: String,
     prefix: String,
+    skip: usize,
+    with_marks: bool,
     limit: usize,
     budget: Budget,
     project: Option<Arc<Project>>,
@@ -63,7 +72,33 @@ struct Search {
 pub async fn search(call: &Call<'_>, words: String, prefix: String, limit: Option<usize>) -> Result<Matches> {
     let limit = PageRequest { limit, cursor: None }.limit_or(limits::DEFAULT_MATCHES)?;
     let (project, scope) = (call.engine.options.project.clone(), call.restrictions().scope.clone());
-    let search = &Search { words, prefix, limit, budget: call.budget(), project, scope };
+    let budget = call.budget();
+    find(call, &Search { words, prefix, skip: 0, with_marks: false, limit, budget, project, scope }).await
+}
+
+/// For people: the `limit` matches that follow the best `skip`, each with its marks.
+pub async fn search_page(call: &Call<'_>, words: String, skip: usize, limit: usize) -> Result<Matches> {
+    let (prefix, budget) = (String::new(), Budget::new(usize::MAX));
+    find(call, &Search { words, prefix, skip, with_marks: true, limit, budget, project: None, scope: None })
+        .await
+}
+
+/// Where the key's value has the words of a search, if it is still at this revision.
+pub async fn marks_in(call: &Call<'_>, key: String, revision: i64, words: String) -> Result<Marks> {
+    call.read(Work::Search, move |connection| {
+        let mut select = connection.prepare_cached(
+            "SELECT value_marks FROM kv_search(?3) WHERE key >= ?1 AND key <= ?1
+             AND (SELECT revision FROM kv WHERE key = ?1) = ?2",
+        )?;
+        Ok(select
+            .query_one((&key, revision, &words), |row| read_marks(row, 0))
+            .optional()?
+            .unwrap_or_default())
+    })
+    .await
+}
+
+async fn find(call: &Call<'_>, search: &Search) -> Result<Matches> {
     call.with_snapshot(Work::Search, |mut snapshot| async move {
         let vector = meaning::query_vector(call, &mut snapshot, &search.words).await?;
         let search = search.clone();
@@ -79,7 +114,12 @@ impl Search {
         let mut budget = self.budget;
         budget.spend(&found);
         for next in self.best_matches(connection, vector)? {
-            if found.matches.is_empty() && limitation.is_none() && vector.is_some() && next.is_loose {
+            if self.skip == 0
+                && found.matches.is_empty()
+                && limitation.is_none()
+                && vector.is_some()
+                && next.is_loose
+            {
                 found.hint = Some(self.hint_for_loose_matches(connection)?.into());
                 budget.spend(&found);
             }
@@ -127,11 +167,15 @@ impl Search {
         vector: Option<&Vector>,
     ) -> Result<Vec<Match>> {
         let mut select = connection.prepare_cached(concat!(
-            "SELECT key, snippet, value, is_loose, (SELECT updated_at FROM kv WHERE kv.key = kv_search.key), score
+            "SELECT key, snippet, value, is_loose, (SELECT updated_at FROM kv WHERE kv.key = kv_search.key), score,
+                    iif(?5, snippet_marks, '[]')
              FROM kv_search(?3, ?4) WHERE ",
-            in_key_range!()
+            in_key_range!(),
+            " LIMIT -1 OFFSET +?6"
         ))?;
-        let rows = select.query_map((prefix, prefix, &self.words, vector), read_match)?;
+        let skip = i64::try_from(self.skip).unwrap_or(i64::MAX);
+        let rows =
+            select.query_map((prefix, prefix, &self.words, vector, self.with_marks, skip), read_match)?;
         let (mut matches, mut budget) = (Vec::new(), self.budget);
         for row in rows.filter_map(rusqlite::Result::transpose).take(self.limit) {
             if !budget.take(matches.push_mut(row?)) {
@@ -175,7 +219,12 @@ fn read_match(row: &Row) -> rusqlite::Result<Option<Match>> {
         snippet,
         whole,
         updated_at,
+        marks: read_marks(row, 6)?,
         is_loose: row.get(3)?,
         score: row.get(5)?,
     }))
+}
+
+fn read_marks(row: &Row, column: usize) -> rusqlite::Result<Marks> {
+    Ok(serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(FromSqlError::other)?)
 }

@@ -31,7 +31,11 @@ const ROOM_FOR_INDEX: usize = 1000;
 const INDEX_HEADING: &str = "\nNot shown; kv_get reads a key, and kv_list a folder:";
 
 pub async fn brief(call: &Call<'_>) -> Result<Recalled> {
-    let project = project_folder(call).await?;
+    brief_of(call, project_folder(call).await?).await
+}
+
+/// The brief of the project that has this folder, or of none.
+pub async fn brief_of(call: &Call<'_>, project: Option<String>) -> Result<Recalled> {
     let opening = opening(project.as_deref(), call.restrictions().scope.as_ref());
     let call = within_project(call, project.as_deref());
     call.read(Work::Read, move |connection| {

@@ -6,7 +6,7 @@ mod brief;
 mod prompt;
 mod quoting;
 
-pub use brief::{brief, brief_without_store};
+pub use brief::{brief, brief_of, brief_without_store};
 pub use prompt::for_prompt;
 
 use worker::restrictions::Restrictions;

@@ -10,7 +10,7 @@ use super::indexing::{has_passages, span_of};
 use super::lookup::{KeyRange, ScopedLookup, StoreLookup};
 use super::passage::Passage;
 use super::query::Query;
-use super::snippet::{excerpt, in_body, snippet};
+use super::snippet::{excerpt, in_body, matching_spans, snippet};
 use super::vectors::Vector;
 use super::{by_meaning, by_words, matching_rowids, passage, search_is_off_error, vectors};
 use crate::error::Result;
@@ -130,6 +130,13 @@ impl Ranking {
         } else {
             snippet(body, passage, &self.forms)
         })
+    }
+
+    /// Where the text has the search's words, as a JSON array of `[start, end]` in bytes of UTF-8.
+    pub fn marks(&self, text: &str) -> String {
+        let spans = matching_spans(text, &self.forms);
+        let pairs: Vec<String> = spans.iter().map(|span| format!("[{},{}]", span.start, span.end)).collect();
+        format!("[{}]", pairs.join(","))
     }
 }
 

@@ -55,7 +55,8 @@ fn densest_stretch(text: &str, terms: &[Forms]) -> Option<usize> {
     let mut counts: HashMap<usize, usize> = HashMap::new();
     let (mut best_start, mut best_count) = (None, 0);
     for (span, term) in occurrences(text, terms) {
-        let is_too_far = |(start, _): &mut (usize, usize)| span.end - *start > SNIPPET_CHARS - LEAD_IN;
+        let is_too_far =
+            |(start, _): &mut (usize, usize)| span.end.saturating_sub(*start) > SNIPPET_CHARS - LEAD_IN;
         while let Some((_, dropped)) = window.pop_front_if(is_too_far) {
             counts.entry(dropped).and_modify(|count| *count -= 1);
             counts.retain(|_, count| *count > 0);
@@ -67,6 +68,18 @@ fn densest_stretch(text: &str, terms: &[Forms]) -> Option<usize> {
         }
     }
     best_start
+}
+
+/// The parts of the text that are forms of the terms, in order. No two touch.
+pub fn matching_spans(text: &str, terms: &[Forms]) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for (span, _) in occurrences(text, terms) {
+        match spans.last_mut() {
+            Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+            _ => spans.push(span),
+        }
+    }
+    spans
 }
 
 /// Each place where the text has a form of a term, with the term's number, in order.
@@ -96,7 +109,9 @@ fn occurrences(text: &str, terms: &[Forms]) -> Vec<(Range<usize>, usize)> {
                     longer.flat_map(|(_, places)| places).collect()
                 }
             };
-            found.extend(matching.into_iter().map(|&place| (tokens[place].span.clone(), term)));
+            let further = if let Form::Phrase(phrase) = form { phrase.matches(' ').count() } else { 0 };
+            let span = |place: usize| tokens[place].span.start..tokens[place + further].span.end;
+            found.extend(matching.into_iter().map(|&place| (span(place), term)));
         }
     }
     found.sort_by_key(|(span, _)| span.start);

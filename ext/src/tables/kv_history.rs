@@ -28,6 +28,7 @@ const EVERY_STEP: i32 = 7;
 const UPDATED_BY: i32 = 8;
 const REMOVED_BY: i32 = 9;
 const WRITTEN_KEY: i32 = 10;
+const EXPIRES_AT: i32 = 11;
 
 /// The row estimate for one key's history.
 const VERSIONS_OF_A_KEY: i64 = 10;
@@ -50,7 +51,7 @@ pub const KV_HISTORY: TableDefinition = TableDefinition {
     name: c"kv_history",
     declaration: c"CREATE TABLE kv_history(key TEXT, value, revision INTEGER, updated_at REAL, ended_at REAL, \
                    ended_by TEXT, of_key HIDDEN, every_step HIDDEN, updated_by TEXT HIDDEN, removed_by TEXT HIDDEN, \
-                   written_key TEXT HIDDEN)",
+                   written_key TEXT HIDDEN, expires_at REAL HIDDEN)",
     plan,
     scan,
 };
@@ -118,6 +119,7 @@ impl Cursor for Versions {
             EVERY_STEP => Datum::Null,
             REMOVED_BY => self.removal()?.and_then(|removal| removal.updated_by).into(),
             WRITTEN_KEY => version.key.as_str().into(),
+            EXPIRES_AT => version.expires_at.into(),
             UPDATED_BY => version.updated_by.as_deref().into(),
             _ => version.listed_key().into(),
         })

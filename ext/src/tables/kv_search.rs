@@ -26,6 +26,8 @@ const SCORE: i32 = 3;
 const WORDS: i32 = 4;
 const VECTOR: i32 = 5;
 const IS_LOOSE: i32 = 6;
+const VALUE_MARKS: i32 = 7;
+const SNIPPET_MARKS: i32 = 8;
 
 /// A bit of the plan's number that [`ScanPlan`] does not use.
 const HAS_VECTOR: i32 = 1 << 30;
@@ -34,7 +36,7 @@ pub const KV_SEARCH: TableDefinition = TableDefinition {
     name: c"kv_search",
     declaration:
         c"CREATE TABLE kv_search(key TEXT, value, snippet TEXT, score REAL, words HIDDEN, vector HIDDEN, \
- is_loose HIDDEN)",
+ is_loose HIDDEN, value_marks TEXT HIDDEN, snippet_marks TEXT HIDDEN)",
     plan,
     scan,
 };
@@ -91,11 +93,15 @@ impl Cursor for Matches {
 
     fn column(&self, index: i32) -> Result<Datum<'_>> {
         let (entry, found) = &self.current;
+        let text =
+            || if entry.value().kind() == ValueType::Blob { Ok("".into()) } else { entry.value().text() };
+        let snippet = || self.ranking.snippet(&self.storage, *found, &text()?);
         Ok(match index {
             KEY => entry.key().into(),
             VALUE => entry.value().into(),
-            SNIPPET if entry.value().kind() == ValueType::Blob => "".into(),
-            SNIPPET => self.ranking.snippet(&self.storage, *found, &entry.value().text()?)?.into(),
+            SNIPPET => snippet()?.into(),
+            VALUE_MARKS => self.ranking.marks(&text()?).into(),
+            SNIPPET_MARKS => self.ranking.marks(&snippet()?).into(),
             SCORE => found.score.into(),
             IS_LOOSE => (found.score < search::LOOSE_SCORE).into(),
             WORDS => self.words.as_str().into(),

@@ -32,7 +32,7 @@ pub struct Key {
 }
 
 /// A key is 256 random bits, which cannot be guessed, so a fast hash without salt is enough.
-pub fn hash(secret: &str) -> String {
+pub fn hash(secret: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(secret))
 }
 

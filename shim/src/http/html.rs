@@ -64,7 +64,7 @@ impl PageAssets {
                 .map(|source| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(source))));
             format!(
                 "default-src 'none'; img-src data:; style-src {base} {style}; script-src {script}; \
-                 form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+                 connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
             )
         })
     }

@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use engine::Result;
 
+use super::memory::Audience;
 use super::{accept, listen, memory, routes};
 use crate::access::random_token;
 use crate::address::Address;
@@ -46,7 +47,7 @@ pub async fn serve_privately(
         }
     };
     let router = Router::new()
-        .nest(&format!("/{token}"), memory::router(server, socket.port())?)
+        .nest(&format!("/{token}"), memory::router(server, socket.port(), Audience::Owner)?)
         .route(&format!("/{ticket}"), get(redeem))
         .fallback(async move || refuse());
     accept(server, listener, routes::with_host_check(router, address)).await;

@@ -13,6 +13,7 @@ use engine::Result;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
+use super::memory::Audience;
 use super::{body, memory, replies, setup};
 use crate::access::{API_KEY, presented_keys};
 use crate::address::Address;
@@ -49,7 +50,7 @@ pub fn router(server: &Arc<Server>, address: &Address) -> Result<Router> {
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
         .route("/register", post(refuse_oauth))
-        .merge(memory::router(server, address.socket.port())?)
+        .merge(memory::router(server, address.socket.port(), Audience::Shared)?)
         .fallback(not_found);
     Ok(with_host_check(router, address))
 }

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use engine::memory::editing::{self, Original};
-use engine::memory::{self, Value};
+use engine::memory::editing::{self, Original, Saved};
 use engine::{Context, Failure, Kind, Result, fail, failure};
 use serde_json::json;
 
@@ -32,9 +31,12 @@ pub fn edit(flags: &StoreFlags, key: &str) -> Result<()> {
         output.report(&json!({"key": key, "revision": revision, "changed": changed}), sentence)
     };
     match editing.and_then(|()| store(flags, key, &original, &saved)) {
-        Ok(Some(revision)) => report(revision, true, &format!("Saved {key:?}.")),
-        Ok(None) => {
-            report(original.revision, false, "Nothing changed.")?;
+        Ok(Saved::AsTyped(revision)) => report(revision, true, &format!("Saved {key:?}.")),
+        Ok(Saved::Merged(revision)) => {
+            report(revision, true, &format!("Saved {key:?}, together with a change that was made meanwhile."))
+        }
+        Ok(Saved::Unchanged(revision)) => {
+            report(revision, false, "Nothing changed.")?;
             output.remark(
                 "If your editor is still open, copy your text, and make it wait: EDITOR='code --wait'",
             );
@@ -92,24 +94,21 @@ fn run_editor(path: &Path, keep_stdout_clean: bool) -> Result<()> {
     }
 }
 
-/// The new revision, or `None` if the value is as it was.
-fn store(flags: &StoreFlags, key: &str, original: &Original, saved: &[u8]) -> Result<Option<i64>> {
-    let (revision, original) = (original.revision, original.value.as_ref());
+fn store(flags: &StoreFlags, key: &str, original: &Original, saved: &[u8]) -> Result<Saved> {
     let Ok(mut text) = str::from_utf8(saved) else {
         fail!(Invalid, "nothing was stored, as the file is not UTF-8");
     };
     // Most editors add a final line end. Remove it unless the original had one.
-    if !original.and_then(Value::as_text).is_some_and(|text| text.ends_with(['\r', '\n'])) {
+    if !original.text.ends_with(['\r', '\n']) {
         text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
     }
-    let value = editing::edited(original, text)?;
-    if original.map_or(text.is_empty(), |original| *original == value) {
-        return Ok(None);
+    if text == original.text {
+        return Ok(Saved::Unchanged(original.revision));
     }
     flags.with_store(Need::Create, async |session| {
-        let revision = memory::revise(&session.call, key.to_owned(), revision, value).await?;
+        let saved = editing::save(&session.call, key.to_owned(), original.revision, text.to_owned()).await?;
         session.warn_of(key).await;
-        Ok(Some(revision))
+        Ok(saved)
     })
 }
 

@@ -123,7 +123,7 @@ pub async fn undo(
     let request = match as_of {
         Some(as_of) => {
             let name = if means_folder { as_folder(&name) } else { name.clone() };
-            Restore::Rewind(Rewind { name, as_of, author, if_revision: None })
+            Restore::Rewind(Rewind { name, as_of, author, if_revision: None, previewed_at: None })
         }
         None if means_folder => fail!(
             Invalid,

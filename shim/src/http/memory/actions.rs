@@ -1,186 +1,199 @@
-//! Handles posted forms. If a save fails for any reason, the reply shows the typed text, so it is not lost.
+//! What each form does. Each is one call of the engine, and a sentence for the next screen.
 
-use std::sync::Arc;
+use axum::response::Response;
+use engine::memory::editing::{self, Saved};
+use engine::memory::{self, Changed, Moment, Restore, Rewind, as_folder, is_folder, split_name};
+use engine::{Kind, Result, fail, failure};
 
-use axum::body::Body;
-use axum::http::StatusCode;
-use axum::http::header::{RETRY_AFTER, SET_COOKIE};
-use axum::response::{IntoResponse, Redirect, Response};
-use engine::memory::{self, Restore, editing};
-use engine::{Kind, Result, fail};
-
-use super::gate::{Identity, is_cross_origin};
-use super::place::{Confirmation, Fields, Place};
+use super::place::{Fields, Place};
+use super::receipts::Receipt;
 use super::screens::editor::{self, Draft};
-use super::screens::notices;
+use super::screens::{erase, rename};
 use super::visit::Visit;
-use crate::access::Caller;
-use crate::access::file::hash;
-use crate::http::{body, replies};
-use crate::limits;
+use crate::wording;
 
-pub async fn perform(visit: &Visit<'_>, body: Body) -> Response {
-    if is_cross_origin(visit.headers) {
-        return notices::problem(visit, StatusCode::FORBIDDEN, "this form came from another site", None);
-    }
-    let quotas = visit.gate.server.quotas_of(visit.caller());
-    let (form, _reserved) = match body::read_within_limits(body, &quotas.uploads).await {
-        Ok((bytes, reserved)) => (Fields::parse(&bytes), reserved),
-        Err((status, advice)) => return notices::problem(visit, status, &advice, None),
-    };
-    let draft_bytes = form.get("value").map_or(0, str::len);
-    if draft_bytes > limits::DRAFT_BYTES {
-        let cause = "nothing was saved, as the text is over the limit of 1 MiB; go back, and split it over several keys";
-        return notices::problem(visit, StatusCode::PAYLOAD_TOO_LARGE, cause, None);
-    }
-    // The reply may repeat the text, and HTML escaping can make it six times as long.
-    let reserved = quotas.parsed.take(6 * draft_bytes).await;
-    replies::hold_until_sent(respond_to(visit, &form).await, Arc::new(reserved))
+pub enum Reply {
+    Done(Box<Receipt>),
+    /// Nothing was changed, and this asks for more.
+    Screen(Response),
 }
 
-async fn respond_to(visit: &Visit<'_>, form: &Fields) -> Response {
-    let (action, draft) = (form.get("action").unwrap_or_default(), form.get("value"));
-    if action == "sign-in" {
-        return begin_session(visit, form.get("api_key").unwrap_or_default().trim());
-    }
-    let has_valid_token = hash(form.get("token").unwrap_or_default()) == hash(&visit.form_token());
-    if action == "sign-out" && has_valid_token {
-        return end_session(visit);
-    }
-    if let Err(refusal) = admit(visit, draft) {
-        return *refusal;
-    }
-    if !has_valid_token {
-        let cause = "this form is out of date, as it is after a restart of the server; open the entry again";
-        return notices::problem(visit, StatusCode::FORBIDDEN, cause, draft);
-    }
-    let response =
-        write(visit, action, form).await.unwrap_or_else(|failure| notices::failure(visit, &failure, draft));
-    let outcome = if response.status().as_u16() < 400 { "ok" } else { "error" };
-    tracing::info!(key = %visit.caller().map_or("-", Caller::name), page = %"write", outcome = %outcome);
-    response
-}
-
-/// Refuses a visitor who is not signed in, or is over the key's rate. A refusal shows `draft`, the text that the
-/// visitor was saving.
-pub fn admit(visit: &Visit, draft: Option<&str>) -> std::result::Result<(), Box<Response>> {
-    let refusal = match &visit.identity {
-        Identity::NoKeyNeeded => return Ok(()),
-        Identity::KeyHolder { caller, .. } => {
-            let Err(wait) = caller.admit() else { return Ok(()) };
-            let mut refusal = notices::problem(visit, StatusCode::TOO_MANY_REQUESTS, &wait.message, draft);
-            refusal.headers_mut().insert(RETRY_AFTER, wait.seconds.into());
-            refusal
-        }
-        Identity::SignedOut => notices::sign_in(visit, None, draft),
-        Identity::KeysUnreadable(failure) => {
-            notices::problem(visit, StatusCode::SERVICE_UNAVAILABLE, &failure.message, draft)
-        }
-    };
-    Err(Box::new(refusal))
-}
-
-fn begin_session(visit: &Visit, api_key: &str) -> Response {
-    let Some(keyring) = &visit.gate.server.keyring else { return Redirect::to("memory").into_response() };
-    let session = match keyring.identify(api_key) {
-        Ok(Some(_)) => visit.gate.sessions.begin(api_key),
-        Ok(None) => {
-            tracing::info!(page = %"sign-in", outcome = %"unauthorized");
-            return notices::sign_in(visit, Some("That key is wrong, or has been revoked."), None);
-        }
-        Err(failure) => Err(failure),
-    };
-    match session {
-        Ok(name) => with_cookie(visit, Some(&name), &visit.place),
-        Err(failure) => notices::failure(visit, &failure, None),
-    }
-}
-
-fn end_session(visit: &Visit) -> Response {
-    if let Identity::KeyHolder { session: Some(name), .. } = &visit.identity {
-        visit.gate.sessions.end(name);
-    }
-    with_cookie(visit, None, &Place::folder(""))
-}
-
-fn with_cookie(visit: &Visit, session: Option<&str>, next: &Place) -> Response {
-    ([(SET_COOKIE, visit.gate.cookie(session, visit.headers))], Redirect::to(&next.link())).into_response()
-}
-
-async fn write(visit: &Visit<'_>, action: &str, form: &Fields) -> Result<Response> {
+pub async fn perform(visit: &Visit<'_>, form: &Fields) -> Result<Reply> {
     if !visit.may_write() {
         fail!(Refused, "nothing was changed, because your access is read-only");
     }
     // Each form names the revision that its screen showed, so it cannot overwrite a newer change.
-    let Some(revision) = form.number("revision") else {
-        fail!(Invalid, "the form has no revision; open the entry again")
+    let Some(seen) = form.number("revision") else {
+        fail!(Invalid, "the form has no revision; go back, and load it again")
     };
-    let draft =
-        |key: &str| Draft { key: key.to_owned(), revision, text: form.owned("value").unwrap_or_default() };
-    match (&visit.place, action) {
-        (Place::Edit { key, .. }, "save") => save(visit, draft(key)).await,
-        (Place::New { .. }, "save") => save(visit, draft(form.get("key").unwrap_or_default().trim())).await,
-        (Place::Entry { key, .. }, _) => change(visit, action, key, revision, form.number("version")).await,
+    let receipt = match (&visit.place, form.text("action")) {
+        (Place::Edit { key }, "save") => return save(visit, key, seen, form).await,
+        (Place::New { .. }, "save") => return save(visit, form.text("key").trim(), seen, form).await,
+        (Place::Entry { key, .. } | Place::History { key, .. }, action) => {
+            change_entry(visit, action, key, seen, form).await?
+        }
+        (Place::Folder { name, .. }, "bring-back") => {
+            let count = memory::restore_folder(&visit.call(), name.clone()).await?;
+            Receipt::new(Place::folder(name), format!("Brought back {}.", wording::entries(count as u64)))
+        }
+        (Place::Folder { .. } | Place::Review { .. }, "delete") => delete(visit, picked(form)?, seen).await?,
+        (Place::Folder { .. }, "move") => move_into(visit, picked(form)?, form.text("to")).await?,
+        (Place::Rename { name }, "rename") => match rename(visit, name, form.text("to").trim()).await {
+            Ok(receipt) => receipt,
+            Err(failure) => {
+                return Ok(Reply::Screen(rename::refused(visit, name, form.text("to"), &failure)));
+            }
+        },
+        (Place::Rewind { folder, author, .. }, "rewind") if let Some(revision) = form.number("to") => {
+            rewind(visit, folder, author, revision, seen).await?
+        }
+        (Place::Erase { .. }, "find-text") => {
+            return erase::preview(visit, form.text("text").trim()).await.map(Reply::Screen);
+        }
+        (Place::Erase { .. }, "erase-text") => erase_text(visit, form.text("text")).await?,
+        (Place::Erase { key: Some(key) }, "erase") => {
+            let warning = memory::purge(&visit.call(), key.clone(), Some(seen)).await?.warning;
+            let sentence = if warning.is_some() {
+                "Erased here, but not everywhere."
+            } else {
+                "The entry is gone for good."
+            };
+            Receipt { warning, ..Receipt::new(Place::folder(""), sentence) }
+        }
         _ => fail!(Invalid, "the form asks for nothing that this screen does"),
-    }
+    };
+    Ok(Reply::Done(Box::new(receipt)))
 }
 
-async fn save(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
-    match store(visit, &draft).await {
-        Ok(confirmation) => Ok(Redirect::to(&confirmation.link(&Place::entry(&draft.key))).into_response()),
-        Err(failure) if failure.kind == Kind::Stale => editor::conflict(visit, draft).await,
-        Err(failure) => Ok(editor::refused(visit, &failure, &draft)),
-    }
+async fn save(visit: &Visit<'_>, key: &str, revision: i64, form: &Fields) -> Result<Reply> {
+    let draft = Draft { key: key.to_owned(), revision, text: form.text("value").to_owned() };
+    let saved = if matches!(visit.place, Place::New { .. }) && is_folder(key) {
+        Err(failure!(Invalid, "give the entry a name, such as {key}topic"))
+    } else {
+        editing::save(&visit.call(), draft.key.clone(), revision, draft.text.clone()).await
+    };
+    let sentence = match saved {
+        Ok(Saved::Unchanged(_)) => "There was no change to save.",
+        Ok(Saved::AsTyped(_)) => "Saved.",
+        Ok(Saved::Merged(_)) => "Saved, together with a change that was made while you were editing.",
+        Err(failure) if failure.kind == Kind::Stale => {
+            return editor::conflict(visit, draft).await.map(Reply::Screen);
+        }
+        Err(failure) => return Ok(Reply::Screen(editor::refused(visit, &failure, &draft))),
+    };
+    let warning = memory::write_warning(&visit.call(), key, None).await;
+    let saved = Some(visit.place.clone());
+    Ok(Reply::Done(Box::new(Receipt { warning, saved, ..Receipt::new(Place::entry(key), sentence) })))
 }
 
-async fn store(visit: &Visit<'_>, Draft { key, revision, text }: &Draft) -> Result<Confirmation> {
-    if matches!(visit.place, Place::New { .. }) && (key.is_empty() || key.ends_with('/')) {
-        fail!(Invalid, "give the entry a name, such as {key}topic");
-    }
-    let call = visit.call();
-    let original = editing::original(&call, key).await?;
-    if original.revision != *revision {
-        fail!(Stale, "the entry has changed");
-    }
-    let value = editing::edited(original.value.as_ref(), text)?;
-    if original.value.as_ref() == Some(&value) {
-        return Ok(Confirmation::UNCHANGED);
-    }
-    memory::revise(&call, key.clone(), *revision, value).await.map(|_| Confirmation::SAVED)
-}
-
-async fn change(
+async fn change_entry(
     visit: &Visit<'_>,
     action: &str,
     key: &str,
     seen: i64,
-    version: Option<i64>,
-) -> Result<Response> {
-    let (call, entry, if_revision) = (visit.call(), Place::entry(key), Some(seen));
-    let restore =
-        |revision| memory::restore(&call, Restore::Version { key: key.into(), revision, if_revision }, false);
-    let next = match (action, version) {
+    form: &Fields,
+) -> Result<Receipt> {
+    let (call, if_revision) = (visit.call(), Some(seen));
+    let sentence = match (action, form.number("version")) {
         ("delete", _) => {
             memory::delete(&call, key.to_owned(), if_revision).await?;
-            entry.link()
+            return Ok(Receipt::new(Place::entry(key), "Deleted."));
         }
-        ("erase", _) => {
-            if let Some(warning) = memory::purge(&call, key.to_owned(), if_revision).await?.warning {
-                return Ok(notices::partly_erased(visit, &warning));
-            }
-            Confirmation::ERASED.link(&Place::folder(""))
+        ("move-back", _) if let [old_key] = &form.names("to")[..] => {
+            return rename(visit, key, old_key).await;
         }
-        ("undo", _) => {
-            let restored = restore(None).await?.restored;
-            // Undoing a move takes the entry back to its old name.
-            let present = restored.iter().find(|changed| changed.preview.is_some());
-            Confirmation::UNDONE.link(&present.map_or(entry, |changed| Place::entry(&changed.key)))
-        }
-        ("restore", Some(_)) => {
-            restore(version).await?;
-            Confirmation::RESTORED.link(&entry)
-        }
+        ("undo", Some(_)) => "The change is undone.",
+        ("restore", Some(_)) => "That version is restored.",
         _ => fail!(Invalid, "the form asks for nothing that this screen does"),
     };
-    Ok(Redirect::to(&next).into_response())
+    let version = Restore::Version { key: key.into(), revision: form.number("version"), if_revision };
+    memory::restore(&call, version, false).await?;
+    Ok(Receipt::new(Place::entry(key), sentence))
+}
+
+fn picked(form: &Fields) -> Result<Vec<String>> {
+    let names = form.names("pick");
+    if names.is_empty() {
+        fail!(Invalid, "nothing was changed, as nothing was selected; go back, and tick some entries");
+    }
+    Ok(names)
+}
+
+async fn delete(visit: &Visit<'_>, names: Vec<String>, seen: i64) -> Result<Receipt> {
+    let changed = memory::delete_several(&visit.call(), names.clone(), seen).await?;
+    let deleted = match &names[..] {
+        [key] if !is_folder(key) => wording::name(key),
+        _ => wording::entries(changed.count as u64),
+    };
+    Ok(undoable(visit, &changed, Receipt::new(visit.place.clone(), format!("Deleted {deleted}."))))
+}
+
+async fn move_into(visit: &Visit<'_>, names: Vec<String>, typed: &str) -> Result<Receipt> {
+    if typed.trim().is_empty() {
+        fail!(Invalid, "nothing was moved; go back, and give the folder to move to, or / for the top");
+    }
+    let folder = as_folder(typed.trim().trim_start_matches('/'));
+    if let Some(name) = names.iter().find(|name| is_folder(name) && folder.starts_with(*name)) {
+        fail!(Invalid, "nothing was moved, as {name:?} cannot go into itself; go back, and leave it out");
+    }
+    let moves = names.iter().map(|name| (name.clone(), format!("{folder}{}", split_name(name).1))).collect();
+    let changed = memory::move_several(&visit.call(), moves).await?;
+    let place = if folder.is_empty() { "the top".into() } else { wording::name(&folder) };
+    let sentence = format!("Moved {} to {place}.", wording::entries(changed.count as u64));
+    Ok(undoable(visit, &changed, Receipt::new(visit.place.clone(), sentence)))
+}
+
+async fn rename(visit: &Visit<'_>, name: &str, typed: &str) -> Result<Receipt> {
+    let new_name = match (is_folder(name), is_folder(typed)) {
+        (true, _) => as_folder(typed),
+        (false, true) => format!("{typed}{}", split_name(name).1),
+        (false, false) => typed.to_owned(),
+    };
+    let changed = memory::move_several(&visit.call(), vec![(name.to_owned(), new_name.clone())]).await?;
+    let warning = memory::write_warning(&visit.call(), &new_name, None).await;
+    let sentence = format!("Moved here from {}.", wording::name(name));
+    Ok(undoable(
+        visit,
+        &changed,
+        Receipt { warning, ..Receipt::new(Place::entry_or_folder(&new_name), sentence) },
+    ))
+}
+
+async fn rewind(
+    visit: &Visit<'_>,
+    folder: &str,
+    author: &Option<String>,
+    revision: i64,
+    seen: i64,
+) -> Result<Receipt> {
+    let (call, name, author) = (visit.call(), folder.to_owned(), author.clone());
+    let revision_before = memory::revision(&call).await?;
+    let rewind = Rewind {
+        name,
+        as_of: Moment::Revision(revision),
+        author,
+        if_revision: None,
+        previewed_at: Some(seen),
+    };
+    let count = memory::restore(&call, Restore::Rewind(rewind), false).await?.count;
+    let receipt =
+        Receipt::new(Place::changes(folder), format!("Put back {}.", wording::entries(count as u64)));
+    Ok(undoable(visit, &Changed { count: count as i64, revision_before }, receipt))
+}
+
+async fn erase_text(visit: &Visit<'_>, text: &str) -> Result<Receipt> {
+    let keys = memory::erase(&visit.call(), text, String::new(), false).await?;
+    let next = match keys.first() {
+        Some(key) if keys.len() == 1 => Place::entry(key),
+        _ => Place::folder(""),
+    };
+    Ok(Receipt::new(
+        next,
+        format!("Erased it from {}, history included.", wording::entries(keys.len() as u64)),
+    ))
+}
+
+fn undoable(visit: &Visit, changed: &Changed, receipt: Receipt) -> Receipt {
+    let undo = Place::rewind("", Some(visit.author()), changed.revision_before);
+    Receipt { undo: visit.features.history.then_some(undo), ..receipt }
 }

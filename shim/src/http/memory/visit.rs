@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use engine::{Call, Features, ReplyRoom, Scope, Sender};
+use axum::http::{HeaderMap, Method};
+use engine::{Call, Features, ReplyRoom, Result, Scope, Sender, fail};
+use jiff::tz::Offset;
 
-use super::gate::{Gate, Identity};
-use super::place::{Confirmation, Fields, Place};
+use super::gate::{Gate, Identity, cookies};
+use super::place::{Fields, Place};
+use super::receipts::Receipt;
 use crate::access::Caller;
 use crate::access::file::hash;
 
@@ -19,8 +21,11 @@ pub struct Visit<'a> {
     pub headers: &'a HeaderMap,
     pub identity: Identity,
     pub place: Place,
-    pub confirmation: Option<Confirmation>,
+    pub is_posted: bool,
+    /// What the form that led here did.
+    pub receipt: Option<Receipt>,
     pub features: Features,
+    query: Fields,
     room: Arc<ReplyRoom>,
 }
 
@@ -32,10 +37,32 @@ impl<'a> Visit<'a> {
             headers: &head.headers,
             identity: gate.identify(&head.headers),
             place: Place::read(&query),
-            confirmation: Confirmation::read(&query),
+            is_posted: head.method == Method::POST,
+            receipt: None,
+            query,
             features: gate.server.engine.features(),
             room: head.extensions.get().cloned().unwrap_or_default(),
         }
+    }
+
+    pub async fn take_receipt(&mut self) {
+        let name = self.query.get("done").map(|id| self.receipt_name(id));
+        let Some(slot) = name.and_then(|name| self.gate.receipts.find(&name)) else { return };
+        let mut outcome = slot.lock().await;
+        if !std::mem::replace(&mut outcome.is_shown, true) {
+            self.receipt = outcome.receipt.clone();
+        }
+    }
+
+    /// An address that has a receipt's id shows it to nobody else.
+    pub fn receipt_name(&self, id: &str) -> String {
+        hash(self.form_token() + id)
+    }
+
+    /// The browser's, which the script reports. UTC without the script.
+    pub fn utc_offset(&self) -> Offset {
+        let seconds = cookies(self.headers, "sqlite-kv-utc-offset").find_map(|seconds| seconds.parse().ok());
+        seconds.and_then(|seconds| Offset::from_seconds(seconds).ok()).unwrap_or(Offset::UTC)
     }
 
     pub fn is_authorized(&self) -> bool {
@@ -54,7 +81,11 @@ impl<'a> Visit<'a> {
         assert!(self.is_authorized(), "only an authorized visitor may call the engine");
         let (server, caller) = (&self.gate.server, self.caller());
         let sender = Sender::Sharing(&server.quotas_of(caller).turns, Arc::clone(&self.room));
-        server.call(caller, sender).signed_by(Some(caller.map_or(AUTHOR, Caller::name)))
+        server.call(caller, sender).signed_by(Some(self.author()))
+    }
+
+    pub fn author(&self) -> &str {
+        self.caller().map_or(AUTHOR, Caller::name)
     }
 
     /// `None` if the visitor may use the whole store.
@@ -71,6 +102,19 @@ impl<'a> Visit<'a> {
         self.may_write() && self.scope().is_none_or(|scope| scope.covers(name))
     }
 
+    /// With history off, a delete is permanent, so it is offered only as Erase.
+    pub fn may_delete(&self, name: &str) -> bool {
+        self.features.history && self.may_write_in(name)
+    }
+
+    /// For a screen that only writes.
+    pub fn check_may_write(&self) -> Result<()> {
+        if !self.may_write() {
+            fail!(Refused, "your access is read-only");
+        }
+        Ok(())
+    }
+
     /// The CSRF token for every form that changes something.
     pub fn form_token(&self) -> String {
         let holder = match &self.identity {
@@ -78,6 +122,6 @@ impl<'a> Visit<'a> {
             Identity::KeyHolder { caller, session: None } => caller.name(),
             _ => "",
         };
-        hash(&format!("{} {}", hash(holder), self.gate.form_secret))
+        hash(format!("{} {}", hash(holder), self.gate.form_secret))
     }
 }

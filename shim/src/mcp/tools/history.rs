@@ -70,14 +70,18 @@ impl Tool for Restore {
             }
             _ if revision.is_some() => fail!(Invalid, "give revision or as_of, not both"),
             (Target::Key(name), Some(as_of)) => {
-                memory::Restore::Rewind(Rewind { name, as_of, author, if_revision })
+                memory::Restore::Rewind(Rewind { name, as_of, author, if_revision, previewed_at: None })
             }
             _ if if_revision.is_some() => {
                 fail!(Invalid, "if_revision is for one key; leave it out with a prefix")
             }
-            (Target::Prefix(name), Some(as_of)) => {
-                memory::Restore::Rewind(Rewind { name: as_folder(&name), as_of, author, if_revision })
-            }
+            (Target::Prefix(name), Some(as_of)) => memory::Restore::Rewind(Rewind {
+                name: as_folder(&name),
+                as_of,
+                author,
+                if_revision,
+                previewed_at: None,
+            }),
         };
         memory::restore(call, request, dry_run).await
     }

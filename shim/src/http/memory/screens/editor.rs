@@ -1,14 +1,14 @@
 //! Writing an entry, and settling a conflict.
 
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Redirect, Response};
-use engine::memory::{self, editing};
-use engine::{Failure, Result, fail, failure};
+use axum::response::Response;
+use engine::memory;
+use engine::memory::editing::{self, Original};
+use engine::{Failure, Result, failure};
 use maud::{Markup, html};
-use tokio::task::spawn_blocking;
 
 use super::parts::{form, heading, sentence, signature, textarea_content};
-use super::{frame, parts, status_of};
+use super::{frame, on_another_thread, parts, status_of};
 use crate::http::memory::place::Place;
 use crate::http::memory::visit::Visit;
 use crate::{difference, wording};
@@ -20,28 +20,17 @@ pub struct Draft {
     pub text: String,
 }
 
-pub async fn edit(visit: &Visit<'_>, key: &str, revision: Option<i64>) -> Result<Response> {
-    check_may_write(visit, key)?;
-    let original = editing::original(&visit.call(), key).await?;
-    let Some(revision) = revision else {
-        let place = Place::Edit { key: key.to_owned(), revision: Some(original.revision) };
-        return Ok(Redirect::to(&place.link()).into_response());
-    };
-    let draft = Draft { key: key.to_owned(), revision, text: original.text };
+pub async fn edit(visit: &Visit<'_>, key: &str) -> Result<Response> {
+    visit.check_may_write()?;
+    let Original { revision, text } = editing::original(&visit.call(), key).await?;
+    let draft = Draft { key: key.to_owned(), revision, text };
     Ok(frame::respond(visit, StatusCode::OK, key, screen(visit, &draft, None)))
 }
 
 pub fn new(visit: &Visit, folder: &str) -> Result<Response> {
-    check_may_write(visit, folder)?;
+    visit.check_may_write()?;
     let draft = Draft { key: folder.to_owned(), revision: 0, text: String::new() };
     Ok(frame::respond(visit, StatusCode::OK, "New entry", screen(visit, &draft, None)))
-}
-
-fn check_may_write(visit: &Visit, name: &str) -> Result<()> {
-    if !visit.may_write_in(name) {
-        fail!(Refused, "your access does not let you write here");
-    }
-    Ok(())
 }
 
 /// The form again, as it was sent.
@@ -69,12 +58,11 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
         Some(entry) => {
             let their_text = wording::lines(&entry.value.shown());
             let texts = (their_text.clone(), draft.text.clone());
-            let lines =
-                spawn_blocking(move || difference::between(&texts.0, &texts.1)).await.unwrap_or_default();
+            let lines = on_another_thread(move || difference::between(&texts.0, &texts.1)).await?;
             html! {
-                (not_saved("This entry changed while you were editing it. Take what you want from the other version, and save again."))
+                (not_saved("Someone changed the same lines while you were editing. Take what you want from the other version, and save again."))
                 h2 { "Their version " small { (signature(entry.updated_by.as_deref(), entry.updated_at)) } }
-                #theirs .value dir="auto" { (their_text) }
+                #theirs .value .source tabindex="0" { (their_text) }
                 @if !lines.is_empty() {
                     details .comparison open { summary { "What your text would change" } (parts::difference(&lines)) }
                 }
@@ -86,7 +74,7 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
     Ok(frame::respond(visit, StatusCode::CONFLICT, "Not saved", screen(visit, &draft, Some(notice))))
 }
 
-/// With a notice, the form is marked as unsaved, for the script that warns before leaving the page.
+/// With a notice, the form is marked as unsaved, so that the script keeps it as the draft.
 fn screen(visit: &Visit, draft: &Draft, notice: Option<Markup>) -> Markup {
     let (is_new, back) = match &visit.place {
         Place::New { folder } => (true, Place::folder(folder)),
@@ -99,19 +87,23 @@ fn screen(visit: &Visit, draft: &Draft, notice: Option<Markup>) -> Markup {
                 required autofocus autocapitalize="none" spellcheck="false";
             label for="text" { "Text" }
         }
-        textarea #text name="value" aria-label="Text" dir="auto" required[is_new]
+        textarea #text name="value" aria-label="Text" required[is_new]
             autofocus[!is_new && notice.is_none()] data-unsaved[notice.is_some()] {
             (textarea_content(&draft.text))
         }
         .actions {
             button .primary name="action" value="save" aria-keyshortcuts="Control+Enter" { "Save" }
             a .button #cancel href=(back.link()) { "Cancel" }
-            small .keys { "Ctrl+Enter saves" }
+            small .keys { "Markdown · Ctrl+Enter saves" }
         }
     };
     html! {
         .title { @if is_new { h1 { "New entry" } } @else { (heading(&draft.key)) } }
         @if let Some(notice) = &notice { (notice) }
-        .editor { (form(visit, &visit.place, draft.revision, fields)) }
+        p #restored .notice role="status" hidden { "This is your unsaved text. Cancel drops it." }
+        p #unreachable .notice .warning role="alert" hidden {
+            b { "Not saved. " } "The server cannot be reached. Your text stays here, so save again once it is running."
+        }
+        .editor { (form(visit, draft.revision, fields)) }
     }
 }

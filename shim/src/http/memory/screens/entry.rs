@@ -1,158 +1,135 @@
-//! An entry, with its history as differences.
+//! An entry, as Markdown or as its source.
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use engine::memory::{self, State, Timeline, Value, editing};
-use engine::{Result, failure};
+use engine::Result;
+use engine::memory::{self, Marks, State, Timeline, Value, editing, is_folder};
 use maud::{Markup, html};
-use tokio::task::spawn_blocking;
 
-use super::parts::{form, heading, signature, stored_name, time};
-use super::{frame, parts};
-use crate::difference::DiffLine;
-use crate::http::memory::place::{Confirmation, Place};
+use super::parts::{choice, form, heading, signature, stored_name, time};
+use super::{frame, markdown, on_another_thread};
+use crate::http::memory::place::{Place, as_field};
 use crate::http::memory::visit::Visit;
-use crate::{difference, wording};
+use crate::wording;
 
-const VERSIONS: usize = 10;
-
-pub async fn show(visit: &Visit<'_>, key: &str, from: Option<i64>) -> Result<Response> {
-    let count = if from.is_some() { 1 } else { VERSIONS };
-    let first_page = memory::timeline(&visit.call(), key.to_owned(), None, count).await?;
-    let Some(newest) = first_page.newest() else { return missing(visit, key).await };
-    let present = Some(newest).filter(|state| state.ended_at.is_none());
-    let revision = present.map_or(0, |state| state.revision);
-    let is_just_saved = visit.confirmation == Some(Confirmation::SAVED);
-    let warning = if is_just_saved { memory::write_warning(&visit.call(), key, None).await } else { None };
-    let top = html! {
-        @if let Some(warning) = warning { p .notice .warning role="alert" { (warning) } }
-        .title { (heading(key)) @if visit.may_write_in(key) { (buttons(visit, key, newest)) } }
-        @match present {
-            Some(state) => (value(state)),
-            None => p .notice .warning { "This entry has been deleted. Its history is below." },
+pub async fn show(visit: &Visit<'_>, key: &str, as_source: bool, words: &Option<String>) -> Result<Response> {
+    let timeline = memory::timeline(&visit.call(), key.to_owned(), None, 1).await?;
+    let Some(newest) = timeline.newest() else { return missing(visit, key).await };
+    let marks = match words {
+        Some(words) => {
+            memory::marks_in(&visit.call(), key.to_owned(), newest.revision, words.clone()).await?
         }
+        None => Marks::new(),
     };
-    let timeline = match from {
-        Some(_) => memory::timeline(&visit.call(), key.to_owned(), from, VERSIONS).await?,
-        None => first_page,
-    };
-    let (timeline, differences) = compare(timeline).await?;
+    let (own_key, value) = (key.to_owned(), newest.value.clone());
+    let shown = on_another_thread(move || shown(&own_key, value.as_ref(), as_source, &marks)).await?;
     let content = html! {
-        (top)
-        @if visit.features.history { (history(visit, key, revision, &timeline, &differences)) }
-        @if visit.may_write_in(key) { (erase_section(visit, key, revision)) }
+        (top(visit, key, &timeline))
+        article #value .value .deleted[newest.ended_at.is_some()] { (shown) }
     };
     Ok(frame::respond(visit, StatusCode::OK, key, content))
 }
 
-/// Runs on another thread, since comparing long texts would block the thread that starts every call.
-async fn compare(timeline: Timeline) -> Result<(Timeline, Vec<Vec<DiffLine>>)> {
-    let comparing = spawn_blocking(move || {
-        let differences =
-            timeline.steps().map(|(state, replaced)| difference::of_step(state, replaced)).collect();
-        (timeline, differences)
-    });
-    comparing.await.map_err(|error| failure!(Unavailable, "internal error, please report it: {error}"))
+/// `value` is `None` if it is too large to read.
+pub fn shown(key: &str, value: Option<&Value>, as_source: bool, marks: &Marks) -> Markup {
+    match (value, value.and_then(Value::as_text)) {
+        (None, _) => {
+            html! { p .quiet { "This value is over 1 MiB. " code { "sqlite-kv-mcp get" } " prints it." } }
+        }
+        (_, Some("")) => html! { p .quiet { "The text is empty." } },
+        (_, Some(text)) if as_source => markdown::source(text, marks),
+        (_, Some(text)) => markdown::rendered(key, text, marks),
+        (Some(value), None) => markdown::source(&value.shown(), &[]),
+    }
 }
 
-fn buttons(visit: &Visit, key: &str, newest: &State) -> Markup {
-    if newest.ended_at.is_some() {
-        let button = html! {
-            input type="hidden" name="version" value=(newest.revision);
-            button .primary name="action" value="restore" { "Bring it back" }
-        };
-        return form(visit, &Place::entry(key), 0, button);
+/// The heading of each screen about an entry, with its buttons and links to the others. `timeline` starts at the newest.
+pub fn top(visit: &Visit, key: &str, timeline: &Timeline) -> Markup {
+    let Some((newest, replaced)) = timeline.steps().next() else { return heading(key) };
+    let (view, words) = match &visit.place {
+        Place::Entry { as_source, words, .. } => (Some(*as_source), words.clone()),
+        _ => (None, None),
+    };
+    let entry = |as_source| Place::Entry { key: key.to_owned(), as_source, words: words.clone() };
+    html! {
+        .title { (heading(key)) @if visit.may_write_in(key) { (buttons(visit, key, newest, replaced)) } }
+        @if let Some(at) = newest.ended_at {
+            p .notice .warning {
+                "This entry has been deleted. " small { (signature(newest.removed_by.as_deref(), at)) }
+            }
+        }
+        .tabs {
+            nav aria-label="Views" {
+                (choice("Note", &entry(false), view == Some(false)))
+                (choice("Source", &entry(true), view == Some(true)))
+                @if visit.features.history { (choice("History", &Place::history(key), view.is_none())) }
+            }
+            small .facts {
+                (signature(newest.updated_by.as_deref(), newest.updated_at))
+                @match newest.value {
+                    Some(Value::Integer(_)) => " · an integer",
+                    Some(Value::Real(_)) => " · a number",
+                    _ => {},
+                }
+                @if let Some(expiry) = newest.expires_at { " · expires " (time(expiry)) }
+            }
+        }
     }
-    let buttons = html! {
+}
+
+fn buttons(visit: &Visit, key: &str, newest: &State, replaced: Option<&State>) -> Markup {
+    let erase =
+        html! { a .button .danger href=(Place::Erase { key: Some(key.to_owned()) }.link()) { "Erase…" } };
+    if newest.ended_at.is_some() {
+        return html! { .actions { (restore_form(visit, 0, newest, "restore", "Bring it back", "primary")) (erase) } };
+    }
+    html! {
         .actions {
             @if newest.value.as_ref().and_then(editing::editable).is_some() {
-                a .button .primary href=(Place::Edit { key: key.to_owned(), revision: Some(newest.revision) }.link()) { "Edit" }
+                a .button .primary href=(Place::Edit { key: key.to_owned() }.link()) { "Edit" }
             }
-            // With history off a delete is permanent, so it is offered as Erase.
-            @if visit.features.history {
-                button name="action" value="undo" { "Undo last change" }
-                button .danger name="action" value="delete" { "Delete" }
+            @if !is_folder(key) { a .button href=(Place::Rename { name: key.to_owned() }.link()) { "Rename or move" } }
+            // With no earlier version, an undo would be a delete.
+            @if let Some(replaced) = replaced { (undo_form(visit, newest.revision, replaced)) }
+            @if visit.may_delete(key) {
+                (form(visit, newest.revision, html! { button .danger name="action" value="delete" { "Delete" } }))
             }
-        }
-    };
-    form(visit, &Place::entry(key), newest.revision, buttons)
-}
-
-fn value(state: &State) -> Markup {
-    html! {
-        @match &state.value {
-            None => .value .quiet { "This value is over 1 MiB. " code { "sqlite-kv-mcp get" } " prints it." },
-            Some(Value::Text(text)) if text.is_empty() => .value .quiet { "The text is empty." },
-            Some(value) => #value .value dir="auto" { (wording::lines(&value.shown())) },
-        }
-        p .facts {
-            (signature(state.updated_by.as_deref(), state.updated_at))
-            @match state.value {
-                Some(Value::Integer(_)) => " · an integer",
-                Some(Value::Real(_)) => " · a number",
-                _ => {},
-            }
-            @if let Some(expiry) = state.expires_at { " · expires " (time(expiry)) }
+            (erase)
         }
     }
 }
 
-fn history(
+fn undo_form(visit: &Visit, revision: i64, replaced: &State) -> Markup {
+    let Some(old_key) = &replaced.moved_from else {
+        return restore_form(visit, revision, replaced, "undo", "Undo last change", "");
+    };
+    let button = html! {
+        input type="hidden" name="to" value=(as_field(old_key));
+        button name="action" value="move-back" title={ "To " (wording::name(old_key)) } { "Move back" }
+    };
+    html! { @if visit.may_write_in(old_key) { (form(visit, revision, button)) } }
+}
+
+/// A button that writes `version` again, over the entry's `revision`.
+pub fn restore_form(
     visit: &Visit,
-    key: &str,
     revision: i64,
-    timeline: &Timeline,
-    differences: &[Vec<DiffLine>],
+    version: &State,
+    action: &str,
+    label: &str,
+    class: &str,
 ) -> Markup {
-    let restore = |state: &State| {
-        let button = html! {
-            input type="hidden" name="version" value=(state.revision);
-            button .plain name="action" value="restore" { "Restore this version" }
-        };
-        form(visit, &Place::entry(key), revision, button)
+    let button = html! {
+        input type="hidden" name="version" value=(version.revision);
+        button class=(class) name="action" value=(action) {
+            (label)
+            @if let Some(expiry) = version.expires_at { ", to expire " (wording::relative(expiry)) }
+        }
     };
-    html! {
-        h2 #history { "History" }
-        ol .history {
-            @for ((state, replaced), lines) in timeline.steps().zip(differences) {
-                @if let Some(at) = state.ended_at.filter(|_| state.was_removed) {
-                    li { .step { span { b { "Deleted" } " " small { (signature(state.removed_by.as_deref(), at)) } } } }
-                }
-                li {
-                    .step {
-                        span {
-                            b { "Revision " (state.revision) } " "
-                            small { (signature(state.updated_by.as_deref(), state.updated_at)) }
-                        }
-                        @if state.ended_at.is_none() { span .tag { "current" } }
-                        @else if visit.may_write_in(key) { (restore(state)) }
-                    }
-                    // A first and only version is already shown in full above.
-                    @if replaced.is_some() || state.ended_at.is_some() { (parts::difference(lines)) }
-                }
-            }
-        }
-        @if timeline.older.is_some() {
-            @let earlier = Place::Entry { key: key.to_owned(), from: timeline.older };
-            a .button .more rel="next" href={ (earlier.link()) "#history" } { "Earlier versions" }
-        }
-    }
+    form(visit, revision, button)
 }
 
-fn erase_section(visit: &Visit, key: &str, revision: i64) -> Markup {
-    let button = html! { button .danger name="action" value="erase" { "Erase it now" } };
-    html! {
-        details .erase {
-            summary { "Erase for good" }
-            p {
-                "This removes the entry and every earlier version, as you would want for a password. It cannot be undone."
-            }
-            (form(visit, &Place::entry(key), revision, button))
-        }
-    }
-}
-
-async fn missing(visit: &Visit<'_>, key: &str) -> Result<Response> {
+pub async fn missing(visit: &Visit<'_>, key: &str) -> Result<Response> {
     let similar = memory::similar_keys(&visit.call(), key.to_owned()).await?;
     let content = html! {
         .title { (heading(key)) }

@@ -1,4 +1,4 @@
-//! The screens that interrupt a request: signing in, a failure, or a purge that left copies.
+//! The screens that interrupt a request: signing in, a failure, or a name outside the scope.
 
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{HeaderValue, StatusCode};
@@ -6,7 +6,7 @@ use axum::response::Response;
 use engine::Failure;
 use maud::{Markup, html};
 
-use super::parts::{sentence, textarea_content};
+use super::parts::{heading, textarea_content, warning};
 use super::{frame, status_of};
 use crate::http::memory::place::Place;
 use crate::http::memory::visit::Visit;
@@ -17,27 +17,26 @@ pub fn failure(visit: &Visit, failure: &Failure, draft: Option<&str>) -> Respons
 }
 
 pub fn problem(visit: &Visit, status: StatusCode, cause: &str, draft: Option<&str>) -> Response {
-    let (back, label) = match &visit.place {
-        Place::Entry { key, .. } | Place::Edit { key, .. } => (Place::entry(key), "Back to the entry"),
-        _ => (Place::folder(""), "Back to the memory"),
-    };
+    // A screen that could not be shown would fail again.
+    let back = if visit.is_posted { visit.place.clone() } else { Place::folder("") };
     let content = html! {
         .title { h1 { "That did not work" } }
-        p .notice .warning role="alert" { (sentence(cause)) }
+        (warning(cause))
         (unsaved(draft))
-        a .button .more href=(back.link()) { (label) }
+        a .button .more href=(back.link()) { @if visit.is_posted { "Go back" } @else { "Go to the memory" } }
     };
     frame::respond(visit, status, "That did not work", content)
 }
 
-pub fn partly_erased(visit: &Visit, warning: &str) -> Response {
-    const TITLE: &str = "Erased here, but not everywhere";
+pub fn outside_scope(visit: &Visit) -> Response {
     let content = html! {
-        .title { h1 { (TITLE) } }
-        p .notice .warning role="alert" { (warning) }
-        a .button .more href=(Place::folder("").link()) { "Back to the memory" }
+        .title { (heading(visit.place.subject())) }
+        .empty {
+            h2 { "Outside your folders" }
+            p { "Your key is kept to " a href="memory" { "other folders" } ", so it cannot show whether anything is here." }
+        }
     };
-    frame::respond(visit, StatusCode::OK, TITLE, content)
+    frame::respond(visit, StatusCode::FORBIDDEN, "Outside your folders", content)
 }
 
 /// Hands back a text that could not be saved.
@@ -45,7 +44,7 @@ fn unsaved(draft: Option<&str>) -> Markup {
     html! {
         @if let Some(text) = draft {
             label for="unsaved" { "Your text was not saved. Copy it before you go on." }
-            textarea #unsaved readonly dir="auto" { (textarea_content(text)) }
+            textarea #unsaved readonly autocomplete="off" { (textarea_content(text)) }
         }
     }
 }
@@ -53,10 +52,9 @@ fn unsaved(draft: Option<&str>) -> Markup {
 pub fn sign_in(visit: &Visit, complaint: Option<&str>, draft: Option<&str>) -> Response {
     let content = html! {
         (unsaved(draft))
-        form .sign-in method="post" action=(visit.place.link()) target=[draft.map(|_| "_blank")] {
+        form .sign-in method="post" action=(visit.place.link()) {
             h1 { "Sign in" }
             p .quiet { "Use the key that your assistant uses." }
-            @if draft.is_some() { p .quiet { "This opens a new tab, so your text stays here." } }
             @if let Some(complaint) = complaint { p .notice .warning role="alert" { (complaint) } }
             // A password manager files the key under this.
             input hidden autocomplete="username" value="sqlite-kv";

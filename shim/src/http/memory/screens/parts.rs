@@ -1,6 +1,8 @@
 //! The pieces that several screens use.
 
-use engine::memory::Time;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use engine::memory::{Time, split_name};
 use maud::{Markup, html};
 use similar::ChangeTag;
 
@@ -11,9 +13,8 @@ use crate::wording;
 
 /// Breadcrumbs to a key or a folder, and then the last part of its name as the heading.
 pub fn heading(name: &str) -> Markup {
-    let own_start = name.strip_suffix('/').unwrap_or(name).rfind('/').map_or(0, |slash| slash + 1);
-    let mut end = 0;
-    let folders = name[..own_start].split_inclusive('/').map(|part| {
+    let ((outer, own_name), mut end) = (split_name(name), 0);
+    let folders = outer.split_inclusive('/').map(|part| {
         end += part.len();
         (&name[..end], &part[..part.len() - 1])
     });
@@ -26,7 +27,47 @@ pub fn heading(name: &str) -> Markup {
                     a href="memory" { "Memory" } " / "
                     @for (folder, part) in folders { a href=(Place::folder(folder).link()) { (stored_name(part)) } " / " }
                 }
-                h1 { (stored_name(&name[own_start..])) }
+                h1 { (stored_name(own_name)) }
+            }
+        }
+    }
+}
+
+/// A link in a row of choices, of which one is the present screen.
+pub fn choice(label: impl maud::Render, place: &Place, is_current: bool) -> Markup {
+    html! { a href=(place.link()) aria-current=[is_current.then_some("page")] { (label) } }
+}
+
+/// The heading of each screen about a folder, with links to the others.
+pub fn folder_top(visit: &Visit, name: &str, buttons: Markup) -> Markup {
+    let (place, folder) = (&visit.place, || name.to_owned());
+    // A project's folder is at the top of the store, or of a scope.
+    let outer = split_name(name).0;
+    let may_be_project =
+        outer.is_empty() || visit.scope().is_some_and(|scope| scope.folders().iter().any(|top| top == outer));
+    html! {
+        .title { (heading(name)) (buttons) }
+        nav .tabs aria-label="Views" {
+            (choice("Entries", &Place::folder(name), matches!(place, Place::Folder { .. })))
+            @if visit.features.history {
+                (choice("Recent changes", &Place::changes(name), matches!(place, Place::Changes { .. } | Place::Rewind { .. })))
+            }
+            (choice("Review", &Place::Review { folder: folder(), page: 1 }, matches!(place, Place::Review { .. })))
+            @if may_be_project {
+                (choice("Brief", &Place::Brief { folder: folder() }, matches!(place, Place::Brief { .. })))
+            }
+        }
+    }
+}
+
+/// Links to the pages on each side of this one.
+pub fn pager(page: usize, has_next: bool, label: &str, place: impl Fn(usize) -> Place) -> Markup {
+    html! {
+        @if page > 1 || has_next {
+            nav .pager aria-label="Pages" {
+                @if page > 1 { a .button rel="prev" href=(place(page - 1).link()) { "Previous" } }
+                small { (label) }
+                @if has_next { a .button rel="next" href=(place(page + 1).link()) { "Next" } }
             }
         }
     }
@@ -46,15 +87,22 @@ pub fn signature(author: Option<&str>, at: Time) -> Markup {
     html! { @if let Some(author) = author { (stored_name(author)) " · " } (time(at)) }
 }
 
-/// A form that acts on the entry as it was at `revision`, which is 0 if it was absent.
-pub fn form(visit: &Visit, place: &Place, revision: i64, content: Markup) -> Markup {
+/// A form that acts on what its screen showed: an entry at `revision`, which is 0 if it was absent, or the store at
+/// that revision. The browser is to keep nothing that is typed in it, as that may be erased later.
+pub fn form(visit: &Visit, revision: i64, content: Markup) -> Markup {
+    static SHOWN: AtomicU64 = AtomicU64::new(0);
     html! {
-        form method="post" action=(place.link()) {
+        form method="post" action=(visit.place.link()) autocomplete="off" {
             input type="hidden" name="token" value=(visit.form_token());
+            input type="hidden" name="nonce" value=(SHOWN.fetch_add(1, Ordering::Relaxed));
             input type="hidden" name="revision" value=(revision);
             (content)
         }
     }
+}
+
+pub fn warning(cause: &str) -> Markup {
+    html! { p .notice .warning role="alert" { (sentence(cause)) } }
 }
 
 pub fn difference(lines: &[DiffLine]) -> Markup {
@@ -62,12 +110,12 @@ pub fn difference(lines: &[DiffLine]) -> Markup {
         html! { @for (has_changed, text) in pieces { @if *has_changed { mark { (text) } } @else { (text) } } }
     };
     html! {
-        .difference {
+        .difference tabindex="0" {
             @for line in lines {
                 @match line {
-                    DiffLine::Text(ChangeTag::Insert, text) => ins dir="auto" { (pieces(text)) },
-                    DiffLine::Text(ChangeTag::Delete, text) => del dir="auto" { (pieces(text)) },
-                    DiffLine::Text(ChangeTag::Equal, text) => div dir="auto" { (pieces(text)) },
+                    DiffLine::Text(ChangeTag::Insert, text) => ins { (pieces(text)) },
+                    DiffLine::Text(ChangeTag::Delete, text) => del { (pieces(text)) },
+                    DiffLine::Text(ChangeTag::Equal, text) => div { (pieces(text)) },
                     DiffLine::Remark(remark) => div .remark { (remark) },
                 }
             }
