@@ -106,7 +106,8 @@ fn a_key_has_exactly_its_rights_whatever_form_it_sends() {
     }
     assert_eq!(revision(&folder), "3");
 
-    for query in ["folder=home", "q=now", "key=home/a", "history=home/a", "changes=", "review=", "brief=home"] {
+    for query in ["folder=home", "q=now", "key=home/a", "history=home/a", "changes=", "review=", "brief=home"]
+    {
         assert_has(&reader.get(query).body, "private");
         assert!(!scoped.get(query).body.contains("private"), "{query}");
         assert_eq!(web.request(&format!("GET /memory?{query}"), &[], "").status, 401);

@@ -70,7 +70,7 @@ await look(page, "changes");
 await open(page, "shop-agent");
 assert.deepEqual([...new Set(await page.locator(".run .step b").allTextContents())], ["shop-agent"]);
 await open(page, "Everyone");
-await follow(page, () => run.getByRole("link", { name: "Undo theirs" }).click());
+await follow(page, () => run.getByRole("link", { name: "Undo this author" }).click());
 await says(page, /restore\s+shop\/hours[^]*remove\s+shop\/wrong/);
 await look(page, "rewind");
 await set("shop/later", "Written after the preview.");

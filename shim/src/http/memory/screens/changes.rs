@@ -113,9 +113,9 @@ fn authors_run(folder: &str, run: &[Row], offset: Offset, may_rewind: bool) -> M
                 @if may_rewind {
                     span .actions {
                         @if let Some(author) = &oldest.author {
-                            a .plain href=(Place::rewind(folder, Some(author), before).link()) { "Undo theirs from here on…" }
+                            a .plain href=(Place::rewind(folder, Some(author), before).link()) { "Undo this author…" }
                         }
-                        a .plain href=(Place::rewind(folder, None, before).link()) { "Rewind to before…" }
+                        a .plain href=(Place::rewind(folder, None, before).link()) { "Rewind to before this…" }
                     }
                 }
             }

@@ -88,7 +88,7 @@ fn buttons(visit: &Visit, key: &str, newest: &State, replaced: Option<&State>) -
             @if newest.value.as_ref().and_then(editing::editable).is_some() {
                 a .button .primary href=(Place::Edit { key: key.to_owned() }.link()) { "Edit" }
             }
-            @if !is_folder(key) { a .button href=(Place::Rename { name: key.to_owned() }.link()) { "Rename or move" } }
+            @if !is_folder(key) { a .button href=(Place::Rename { name: key.to_owned() }.link()) { "Rename" span .if-wide { " or move" } } }
             // With no earlier version, an undo would be a delete.
             @if let Some(replaced) = replaced { (undo_form(visit, newest.revision, replaced)) }
             @if visit.may_delete(key) {

@@ -48,7 +48,7 @@ fn buttons(visit: &Visit, name: &str, listed: &FolderPage) -> Markup {
             @if let Some(folder) = folder_for_new_entry(visit, name) {
                 a .button .primary href=(Place::New { folder }.link()) { "New entry" }
             }
-            @if may_change { a .button href=(Place::Rename { name: name.to_owned() }.link()) { "Rename or move" } }
+            @if may_change { a .button href=(Place::Rename { name: name.to_owned() }.link()) { "Rename" span .if-wide { " or move" } } }
             @if may_change && visit.may_delete(name) {
                 (form(visit, listed.revision, html! {
                     input type="hidden" name="pick" value=(as_field(name));
@@ -76,7 +76,7 @@ fn rows(visit: &Visit, folder: &str, listed: &FolderPage) -> Markup {
     let fields = html! {
         (list)
         .selection {
-            input name="to" list="folders" placeholder="Folder, or / for the top" aria-label="Folder to move to"
+            input name="to" list="folders" placeholder="Move to a folder, or to /" aria-label="Folder to move to"
                 autocapitalize="none" spellcheck="false";
             datalist #folders {
                 @if !split_name(folder).0.is_empty() { option value=(split_name(folder).0) {} }
