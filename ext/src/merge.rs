@@ -29,15 +29,14 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<String> {
     Some(merged.strip_suffix('\n').unwrap_or(&merged).to_owned())
 }
 
-/// Lines that each side added at one place: ours and then theirs. What both start with is kept once.
+/// Lines that each side added at one place: ours and then theirs, unless one side has all of the other's.
 fn both_additions<'a>(ours: &[&'a str], theirs: &[&'a str]) -> Vec<&'a str> {
-    let same = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
-    if same == ours.len() || same == theirs.len() {
-        return [ours, &theirs[same..]].concat();
+    let (shorter, longer) = if ours.len() < theirs.len() { (ours, theirs) } else { (theirs, ours) };
+    if longer.windows(shorter.len().max(1)).any(|lines| lines == shorter) {
+        longer.to_vec()
+    } else {
+        [ours, theirs].concat()
     }
-    // A blank line still has to part their paragraph from ours.
-    let repeated = theirs[..same].iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
-    [ours, &theirs[repeated..]].concat()
 }
 
 /// Changes to neighbouring lines are a conflict in code, but the lines of a note are mostly separate facts. This merges

@@ -216,7 +216,7 @@ fn a_merge_keeps_both_changes_unless_they_are_to_one_line() {
         ("a b", "b", "a b c", "b c"),
         ("a", "a x", "a y", "a x y"),
         ("a", "a x", "a x y", "a x y"),
-        ("a", "a x y", "a x z", "a x y z"),
+        ("a", "a ``` x ```", "a ``` y ```", "a ``` x ``` ``` y ```"),
         ("a", "a _ x", "a _ y", "a _ x _ y"),
         ("a b", "x b", "y b", "NULL"),
         ("a b", "b", "A b", "NULL"),

@@ -60,7 +60,7 @@ const WRITES: [(&str, &str); 15] = [
     ("rename=work/", "action=rename&revision=0&to=home/b/"),
     ("folder=", "action=move&revision=3&pick=work/a&pick=home/&to=work/b"),
     ("folder=", "action=delete&revision=3&pick=work/a&pick=home/a"),
-    ("review=", "action=delete&revision=3&pick=home/"),
+    ("review=", "action=keep&revision=3&kept=work/a&pick=home/a"),
     ("folder=home/", "action=bring-back&revision=3"),
     ("rewind=home/", "action=rewind&revision=3&to=1"),
     ("erase=", "action=find-text&revision=0&text=private"),

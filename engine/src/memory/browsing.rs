@@ -86,18 +86,20 @@ pub enum Sorting {
 
 pub struct FolderPage {
     pub children: Vec<Child>,
+    /// The one that was asked for, or else the last. The first is 1.
+    pub page: usize,
     /// The children on all pages.
     pub total: usize,
     /// The store's revision.
     pub revision: i64,
 }
 
-/// A part of a folder's children, subfolders first. A subfolder is as old as its newest entry.
+/// A page of a folder's children, subfolders first. A subfolder is as old as its newest entry.
 pub async fn folder_page(
     call: &Call<'_>,
     folder: String,
     sorting: Sorting,
-    skip: usize,
+    page: usize,
     limit: usize,
 ) -> Result<FolderPage> {
     call.read(Work::Read, move |connection| {
@@ -109,8 +111,14 @@ pub async fn folder_page(
             }
             Sorting::OldestFirst => names.sort_unstable_by_key(|name| (!name.is_folder, name.revision)),
         }
-        let mut page =
-            FolderPage { children: Vec::new(), total: names.len(), revision: last_revision(connection)? };
+        let page = page.min(names.len().div_ceil(limit)).max(1);
+        let skip = (page - 1) * limit;
+        let mut page = FolderPage {
+            children: Vec::new(),
+            page,
+            total: names.len(),
+            revision: last_revision(connection)?,
+        };
         let mut select = connection.prepare_cached(&format!("{SELECT_ENTRY} key = ?1"))?;
         for ChildName { name, is_folder, count, .. } in names.into_iter().skip(skip).take(limit) {
             page.children.extend(if is_folder {

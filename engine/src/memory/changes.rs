@@ -159,6 +159,11 @@ impl Change {
     const SELECT: &str =
         "SELECT revision, key, change, at, author, moved_from, moved_to FROM kv_changes(?1, ?2)";
 
+    /// A move takes two revisions, of which a change with `moved_from` has the second.
+    pub fn revision_before(&self) -> i64 {
+        self.revision - 1 - i64::from(self.moved_from.is_some())
+    }
+
     fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             revision: row.get(0)?,
@@ -180,6 +185,37 @@ pub async fn revision(call: &Call<'_>) -> Result<i64> {
 /// The store's revision at a moment.
 pub async fn revision_at(call: &Call<'_>, moment: Moment) -> Result<i64> {
     call.read(Work::Read, move |connection| moment.revision(connection)).await
+}
+
+/// Changes of one kind and author that follow each other within this many seconds were one command's.
+const BURST_GAP: f64 = 1.0;
+
+/// The revision before the command that made the folder's last change up to `until`, such as a delete of many keys.
+pub async fn before_burst(call: &Call<'_>, folder: String, until: i64) -> Result<i64> {
+    let burst = call.read(Work::Read, move |connection| burst_up_to(connection, &folder, until)).await?;
+    Ok(burst.map_or(until, |(before, _)| before))
+}
+
+/// As [`before_burst`], with the kind of its changes.
+pub(super) fn burst_up_to(
+    connection: &Connection,
+    folder: &str,
+    until: i64,
+) -> Result<Option<(i64, String)>> {
+    let mut select = connection.prepare_cached(&format!("{} WHERE allow_gaps = 1", Change::SELECT))?;
+    let mut burst: Option<(i64, Change)> = None;
+    for change in select.query_map(params![0, folder], Change::read)? {
+        let change = change?;
+        if change.revision > until {
+            break;
+        }
+        let continued = burst.filter(|(_, last)| {
+            (&last.change, &last.author) == (&change.change, &change.author)
+                && change.at.0.duration_since(last.at.0).as_secs_f64() < BURST_GAP
+        });
+        burst = Some((continued.map_or(change.revision_before(), |(before, _)| before), change));
+    }
+    Ok(burst.map(|(before, last)| (before, last.change)))
 }
 
 /// The newest `limit` writes to keys with the prefix, before a revision, by anyone or by one author. Purged writes are skipped.

@@ -70,7 +70,7 @@ pub async fn delete_all(call: &Call<'_>, prefix: String) -> Result<usize> {
     .await
 }
 
-/// Deletes these keys and folders, unless one has been written since the store was at the revision `seen`.
+/// Deletes these keys and folders, unless one has been written or removed since the store was at the revision `seen`.
 pub async fn delete_several(call: &Call<'_>, names: Vec<String>, seen: i64) -> Result<Changed> {
     names.iter().try_for_each(|name| check_may_delete(call, name))?;
     call.write(move |connection| {
@@ -84,11 +84,15 @@ pub async fn delete_several(call: &Call<'_>, names: Vec<String>, seen: i64) -> R
             if unseen.exists((name, name, is_folder(name), seen))? {
                 fail!(Stale, "{name:?} has changed");
             }
-            changed.count += if is_folder(name) {
-                delete_under(connection, name)? as i64
+            let count = if is_folder(name) {
+                delete_under(connection, name)?
             } else {
                 remove(connection, name, None)?.into()
             };
+            if count == 0 {
+                fail!(Stale, "{name:?} is gone");
+            }
+            changed.count += count as i64;
         }
         Ok(changed)
     })

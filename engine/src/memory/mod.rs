@@ -32,7 +32,7 @@ mod whole_store;
 pub use advice::{SIMILAR_HINT, similar_notes, write_warning};
 pub use browsing::{Browse, Child, Children, FolderPage, Sorting, browse, folder_page};
 pub use changes::{
-    Change, Changes, LatestChanges, ListChanges, changes, latest_changes, revision, revision_at,
+    Change, Changes, LatestChanges, ListChanges, before_burst, changes, latest_changes, revision, revision_at,
 };
 pub(crate) use claims::Claims;
 pub use claims::{claim_project_folder, project_folder, project_namesake};

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use worker::{Result, fail};
 
+use super::changes::burst_up_to;
 use super::entries::check_revision;
 use super::{Moment, integer, is_folder, last_revision, migrate, preview, texts};
 use crate::call::Call;
@@ -118,23 +119,13 @@ pub async fn restore(call: &Call<'_>, request: Restore, dry_run: bool) -> Result
     }
 }
 
-/// Deletes that follow each other within this many seconds were one command's.
-const ONE_DELETION: f64 = 1.0;
-
 /// Brings back what the last deletion took from a folder that is now empty. Returns the number of entries.
 pub async fn restore_folder(call: &Call<'_>, folder: String) -> Result<usize> {
     let budget = call.budget();
     call.write(move |connection| {
-        let mut select = connection.prepare_cached(
-            "SELECT revision, change = 'delete', at FROM kv_changes(0, ?1) WHERE allow_gaps = 1",
-        )?;
-        let (mut before_deletion, mut last_at) = (None, 0.0);
-        for change in select.query_map([&folder], |row| row.try_into())? {
-            let (revision, is_delete, at): (i64, bool, f64) = change?;
-            let continued = before_deletion.filter(|_| at - last_at < ONE_DELETION);
-            (before_deletion, last_at) = (is_delete.then(|| continued.unwrap_or(revision - 1)), at);
-        }
-        let Some(revision) = before_deletion else {
+        let Some((revision, _)) =
+            burst_up_to(connection, &folder, i64::MAX)?.filter(|(_, change)| change == "delete")
+        else {
             fail!(Stale, "{folder:?} has changed since it was deleted")
         };
         let (name, as_of) = (folder.clone(), Moment::Revision(revision));

@@ -2,7 +2,7 @@
 
 use axum::response::Response;
 use engine::memory::editing::{self, Saved};
-use engine::memory::{self, Changed, Moment, Restore, Rewind, as_folder, is_folder, split_name};
+use engine::memory::{self, Changed, Moment, Purged, Restore, Rewind, as_folder, is_folder, split_name};
 use engine::{Kind, Result, fail, failure};
 
 use super::place::{Fields, Place};
@@ -36,14 +36,22 @@ pub async fn perform(visit: &Visit<'_>, form: &Fields) -> Result<Reply> {
             let count = memory::restore_folder(&visit.call(), name.clone()).await?;
             Receipt::new(Place::folder(name), format!("Brought back {}.", wording::entries(count as u64)))
         }
-        (Place::Folder { .. } | Place::Review { .. }, "delete") => delete(visit, picked(form)?, seen).await?,
-        (Place::Folder { .. }, "move") => move_into(visit, picked(form)?, form.text("to")).await?,
-        (Place::Rename { name }, "rename") => match rename(visit, name, form.text("to").trim()).await {
-            Ok(receipt) => receipt,
-            Err(failure) => {
-                return Ok(Reply::Screen(rename::refused(visit, name, form.text("to"), &failure)));
+        (Place::Folder { .. }, "delete") => delete(visit, picked(form)?, seen).await?,
+        (Place::Review { .. }, "keep") if let [kept] = &form.names("kept")[..] => {
+            if memory::get(&visit.call(), kept.clone()).await?.is_none_or(|entry| entry.revision > seen) {
+                fail!(Stale, "the note to keep has changed");
             }
-        },
+            delete(visit, picked(form)?, seen).await?
+        }
+        (Place::Folder { .. }, "move") => move_into(visit, picked(form)?, form.text("to")).await?,
+        (Place::Rename { name }, "rename") => {
+            match rename(visit, name, form.text("to").trim().trim_start_matches('/')).await {
+                Ok(receipt) => receipt,
+                Err(failure) => {
+                    return Ok(Reply::Screen(rename::refused(visit, name, form.text("to"), &failure)));
+                }
+            }
+        }
         (Place::Rewind { folder, author, .. }, "rewind") if let Some(revision) = form.number("to") => {
             rewind(visit, folder, author, revision, seen).await?
         }
@@ -52,7 +60,14 @@ pub async fn perform(visit: &Visit<'_>, form: &Fields) -> Result<Reply> {
         }
         (Place::Erase { .. }, "erase-text") => erase_text(visit, form.text("text")).await?,
         (Place::Erase { key: Some(key) }, "erase") => {
-            let warning = memory::purge(&visit.call(), key.clone(), Some(seen)).await?.warning;
+            let Purged { count, warning } = memory::purge(&visit.call(), key.clone(), Some(seen)).await?;
+            if count == 0 {
+                fail!(
+                    NotFound,
+                    "nothing was erased, as there is no such entry. {}",
+                    warning.unwrap_or_default()
+                );
+            }
             let sentence = if warning.is_some() {
                 "Erased here, but not everywhere."
             } else {
@@ -145,6 +160,7 @@ async fn move_into(visit: &Visit<'_>, names: Vec<String>, typed: &str) -> Result
 
 async fn rename(visit: &Visit<'_>, name: &str, typed: &str) -> Result<Receipt> {
     let new_name = match (is_folder(name), is_folder(typed)) {
+        (true, _) if typed.is_empty() => split_name(name).1.to_owned(),
         (true, _) => as_folder(typed),
         (false, true) => format!("{typed}{}", split_name(name).1),
         (false, false) => typed.to_owned(),
@@ -177,7 +193,7 @@ async fn rewind(
     };
     let count = memory::restore(&call, Restore::Rewind(rewind), false).await?.count;
     let receipt =
-        Receipt::new(Place::changes(folder), format!("Put back {}.", wording::entries(count as u64)));
+        Receipt::new(Place::changes(folder), format!("Changed {}.", wording::entries(count as u64)));
     Ok(undoable(visit, &Changed { count: count as i64, revision_before }, receipt))
 }
 

@@ -26,6 +26,8 @@ pub enum Place {
         folder: String,
         author: Option<String>,
         as_of: Option<String>,
+        /// In place of `as_of`: go back to before the command that made this revision.
+        burst: Option<i64>,
     },
     Review {
         folder: String,
@@ -74,6 +76,7 @@ impl Place {
             folder: folder.to_owned(),
             author: author.map(Into::into),
             as_of: Some(revision.to_string()),
+            burst: None,
         }
     }
 
@@ -110,7 +113,7 @@ impl Place {
         } else if let Some(folder) = folder("changes") {
             Self::Changes { folder, author: filled("by"), before: query.number("before") }
         } else if let Some(folder) = folder("rewind") {
-            Self::Rewind { folder, author: filled("by"), as_of: filled("to") }
+            Self::Rewind { folder, author: filled("by"), as_of: filled("to"), burst: query.number("burst") }
         } else if let Some(folder) = folder("review") {
             Self::Review { folder, page }
         } else if let Some(folder) = folder("brief") {
@@ -141,9 +144,11 @@ impl Place {
             Self::Changes { folder, author, before } => {
                 ("changes", folder, vec![("by", author.clone()), ("before", text(before))])
             }
-            Self::Rewind { folder, author, as_of } => {
-                ("rewind", folder, vec![("by", author.clone()), ("to", as_of.clone())])
-            }
+            Self::Rewind { folder, author, as_of, burst } => (
+                "rewind",
+                folder,
+                vec![("by", author.clone()), ("to", as_of.clone()), ("burst", text(burst))],
+            ),
             Self::Review { folder, page } => ("review", folder, vec![paging(page)]),
             Self::Brief { folder } => ("brief", folder, vec![]),
             Self::Entry { key, as_source, words } => {

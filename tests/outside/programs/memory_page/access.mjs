@@ -81,7 +81,7 @@ for (const screen of ["edit", "new", "rename", "erase", "rewind"]) {
 // A rewind of everything, by the scoped key and with no JavaScript, reaches only its folder.
 const plain = await signedIn(keys.shop, { javaScriptEnabled: false });
 await goTo(plain, { rewind: "", to: "0" });
-await press(plain, "Put back");
+await press(plain, /^Change/);
 assert.deepEqual(await listed(""), ["home/router", "home/wifi"]);
 await goTo(plain, { new: "shop/" });
 await plain.getByLabel("Key").fill("shop/plain");

@@ -41,6 +41,9 @@ await set("shop/deploy", "Theirs.");
 await press(page, "Save");
 assert.deepEqual([await page.locator("#theirs").textContent(), await text.inputValue(), await stored("shop/deploy")], ["Theirs.", "Mine.", "Theirs."]);
 await look(page, "conflict");
+await goTo(page, { edit: "shop/deploy" });
+await press(page, "Save");
+await says(page, /cannot be merged/);
 await press(page, "Save");
 assert.equal(await stored("shop/deploy"), "Mine.");
 
@@ -92,6 +95,7 @@ await pressTwice("Save");
 await says(page, /Saved\./);
 await pressTwice("Undo last change");
 await says(page, /The change is undone/);
+await button(page, "Undo last change").dispatchEvent("click", { detail: 2 });
 await pressTwice("Delete");
 await says(page, /Deleted\./);
 assert.deepEqual([await stored("shop/returns"), await versions("shop/returns")], [undefined, 3]);

@@ -55,6 +55,15 @@ for (const query of [{ key: oddKey }, { history: oddKey }, { q: "onerror" }, { c
   await look(page, "odd-text");
 }
 
+// A note that is not meant as Markdown keeps its words and its signs.
+const plain = ["__init__.py", "src/*.rs, tests/*.rs", "2*3*4", "C:\\me\\.ssh", "~5 min, or 10~", "a:\n  b: 1"];
+const dropped = "- [TODO]: migrate\n\n| a | b |\n|---|---|\n| `x | y` | never on prod |\n\n[db](postgres://h/db) [](https://other.test/empty)\n\n```npm run deploy\n```";
+await set("shop/plain", `${plain.join("\n\n")}\n\n${dropped}\n\n2024. bought\n2019. sold\n\n- [x] loose\n\n- [ ] list`);
+await goTo(page, { key: "shop/plain" });
+assert.deepEqual((await texts("#value p")).slice(0, plain.length), plain);
+await says(page, /TODO]: migrate[^]*never on prod[^]*postgres:..h.db[^]*other.test.empty[^]*npm run deploy\s+bought\s+sold\s+loose\s+list/);
+assert.equal(await count("#value li[value='2019']"), 1);
+
 // Each block has its own direction, and code is always left to right.
 await set("shop/arabic", "للنشر، شغّل الأمر التالي:\n\n```\n./deploy.sh --env=prod;\n```\n\nThen check the logs.");
 await goTo(page, { key: "shop/arabic" });

@@ -33,7 +33,7 @@ await page.getByLabel("Folder to move to").fill("attic");
 await press(page, "Move selected");
 assert.deepEqual(await listed("attic/"), ["attic/archive/d", "attic/archive/e", "attic/b", "attic/line\nbreak 100%"]);
 await open(page, "Undo…");
-await press(page, "Put back");
+await press(page, /^Change/);
 assert.deepEqual(await listed(""), before);
 await goTo(page, { folder: "shop/" });
 await page.getByLabel("Select all").check();
@@ -74,10 +74,10 @@ await follow(page, () => run.getByRole("link", { name: "Undo this author" }).cli
 await says(page, /restore\s+shop\/hours[^]*remove\s+shop\/wrong/);
 await look(page, "rewind");
 await set("shop/later", "Written after the preview.");
-await press(page, "Put back 2 entries");
+await press(page, "Change 2 entries");
 await says(page, /has changed since you opened it/);
 await open(page, "Go back");
-await press(page, "Put back 3 entries");
+await press(page, "Change 3 entries");
 assert.deepEqual([await stored("shop/hours"), await stored("shop/wrong")], ["Open at 9.\nClosed on Sundays.\nShut at 18.", undefined]);
 
 // A folder goes back to a time, which is the visitor's own.
@@ -91,7 +91,7 @@ await press(page, "Preview");
 await says(page, /neither a revision nor a time/);
 await page.getByLabel("Go back to").fill(now);
 await press(page, "Preview");
-await press(page, "Put back 1 entry");
+await press(page, "Change 1 entry");
 assert.deepEqual([await stored("shop/hours"), await stored("home/wifi")], ["Open at 9.\nClosed on Sundays.\nShut at 18.", "The router is in the hall."]);
 
 // One click keeps either note of a pair.
@@ -104,7 +104,20 @@ await says(page, /hold a credential 1[^]*blog\/login[^]*1 pair[^]*Frankfurt[^]*O
 const [older, newer] = await page.locator(".pair section").all();
 assert.equal((await older.boundingBox()).y, (await newer.boundingBox()).y);
 await look(page, "review");
+await tool("kv_delete", { key: "blog/hosting" }, keys.owner);
+await follow(page, () => newer.getByRole("button", { name: "Keep only this one" }).click());
+await says(page, /has changed since you opened it/);
+await tool("kv_restore", { key: "blog/hosting" }, keys.owner);
+await open(page, "Go back");
 await follow(page, () => newer.getByRole("button", { name: "Keep only this one" }).click());
 assert.deepEqual(await listed("blog/"), ["blog/hosting", "blog/login"]);
 await says(page, /Deleted blog\/host\.[^]*0 pairs/);
+
+// Undoing from a folder reaches the whole of a command, beyond the page and beyond the folder.
+for (let number = 0; number < 50; number++) await set(`bulk/${number}`, "One of many.");
+await tool("kv_move", { from: "bulk/", to: "moved/" }, keys.owner);
+await goTo(page, { changes: "moved/" });
+await open(page, "Undo this author");
+await press(page, /^Change/);
+assert.deepEqual([(await listed("bulk/")).length, await listed("moved/")], [50, []]);
 await finish();

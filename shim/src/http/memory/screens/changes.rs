@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use axum::http::StatusCode;
 use axum::response::Response;
 use engine::Result;
-use engine::memory::{self, Change, Held};
+use engine::memory::{self, Change, Held, split_name};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
@@ -48,9 +48,10 @@ pub async fn show(
     let may_rewind = visit.may_write() && !latest.is_partial;
     let (offset, rewind) = (
         visit.utc_offset(),
-        Place::Rewind { folder: folder.to_owned(), author: author.clone(), as_of: None },
+        Place::Rewind { folder: folder.to_owned(), author: author.clone(), as_of: None, burst: None },
     );
     let day = |(change, _): &Row| offset.to_datetime(change.at.0).date();
+    let revision = |(change, _): &Row| change.revision;
     let content = html! {
         (folder_top(visit, folder, html! { @if may_rewind { a .button href=(rewind.link()) { "Go back in time…" } } }))
         .toolbar { nav .choices aria-label="Authors" {
@@ -61,7 +62,10 @@ pub async fn show(
         @if rows.is_empty() { .empty { p { "History has no changes here." } } }
         @for of_day in rows.chunk_by(|a, b| day(a) == day(b)) {
             h2 .day { (day_name(day(&of_day[0]), offset)) }
-            @for run in of_day.chunk_by(|(a, _), (b, _)| a.author == b.author) { (authors_run(folder, run, offset, may_rewind)) }
+            @for run in of_day.chunk_by(|(a, _), (b, _)| a.author == b.author) {
+                @let goes_on = latest.older.is_some_and(|_| run.last().map(revision) == rows.last().map(revision));
+                (authors_run(folder, run, goes_on, offset, may_rewind))
+            }
         }
         nav .pager aria-label="Pages" {
             @if before.is_some() { a .button href=(place(author.as_ref(), None).link()) { "Newest changes" } }
@@ -98,24 +102,35 @@ fn day_name(day: Date, offset: Offset) -> String {
     if offset == Offset::UTC { format!("{name} (UTC)") } else { name }
 }
 
-/// Changes that one author made in a row, newest first.
-fn authors_run(folder: &str, run: &[Row], offset: Offset, may_rewind: bool) -> Markup {
+/// Changes that one author made in a row, newest first. With `goes_on`, the next page may have more of them.
+fn authors_run(folder: &str, run: &[Row], goes_on: bool, offset: Offset, may_rewind: bool) -> Markup {
     let (oldest, _) = &run[run.len() - 1];
-    // A move takes two revisions, of which a row with `moved_from` has the second.
-    let before = oldest.revision - 1 - i64::from(oldest.moved_from.is_some());
+    // To undo a move, the folder must hold both names.
+    let mut folder = folder;
+    for name in run.iter().flat_map(|(change, _)| change.moved_from.iter().chain(&change.moved_to)) {
+        while !name.starts_with(folder) {
+            folder = split_name(folder).0;
+        }
+    }
+    let rewind = |author: Option<&String>| Place::Rewind {
+        folder: folder.to_owned(),
+        author: author.cloned(),
+        as_of: (!goes_on).then(|| oldest.revision_before().to_string()),
+        burst: goes_on.then_some(oldest.revision),
+    };
     html! {
         section .run {
             .step {
                 span {
                     b { (stored_name(oldest.author.as_deref().unwrap_or("Unsigned"))) } " "
-                    small { (wording::counted(run.len() as u64, "change", "changes")) }
+                    small { (wording::counted(run.len() as u64, "change", "changes")) @if goes_on { " on this page" } }
                 }
                 @if may_rewind {
                     span .actions {
                         @if let Some(author) = &oldest.author {
-                            a .plain href=(Place::rewind(folder, Some(author), before).link()) { "Undo this author…" }
+                            a .plain href=(rewind(Some(author)).link()) { "Undo this author…" }
                         }
-                        a .plain href=(Place::rewind(folder, None, before).link()) { "Rewind to before this…" }
+                        a .plain href=(rewind(None).link()) { "Rewind to before this…" }
                     }
                 }
             }

@@ -60,7 +60,7 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
             let texts = (their_text.clone(), draft.text.clone());
             let lines = on_another_thread(move || difference::between(&texts.0, &texts.1)).await?;
             html! {
-                (not_saved("Someone changed the same lines while you were editing. Take what you want from the other version, and save again."))
+                (not_saved("This entry changed while you were editing, and the two cannot be merged. Take what you want from the other version, and save again."))
                 h2 { "Their version " small { (signature(entry.updated_by.as_deref(), entry.updated_at)) } }
                 #theirs .value .source tabindex="0" { (their_text) }
                 @if !lines.is_empty() {
@@ -70,6 +70,8 @@ pub async fn conflict(visit: &Visit<'_>, draft: Draft) -> Result<Response> {
             }
         }
     };
+    // Anywhere but on this screen, the draft must meet the conflict again.
+    let notice = html! { (notice) input #began type="hidden" value=(draft.revision); };
     let draft = Draft { revision: theirs.map_or(0, |entry| entry.revision), ..draft };
     Ok(frame::respond(visit, StatusCode::CONFLICT, "Not saved", screen(visit, &draft, Some(notice))))
 }

@@ -17,8 +17,8 @@ use crate::wording;
 const ROWS: usize = 100;
 
 pub async fn show(visit: &Visit<'_>, name: &str, sorting: Sorting, page: usize) -> Result<Response> {
-    let skip = (page - 1) * ROWS;
-    let listed = memory::folder_page(&visit.call(), name.to_owned(), sorting, skip, ROWS).await?;
+    let listed = memory::folder_page(&visit.call(), name.to_owned(), sorting, page, ROWS).await?;
+    let (page, pages) = (listed.page, listed.total.div_ceil(ROWS));
     let place = |sorting, page| Place::Folder { name: name.to_owned(), sorting, page };
     let sortings =
         [("Name", Sorting::ByName), ("Newest", Sorting::NewestFirst), ("Oldest", Sorting::OldestFirst)];
@@ -32,8 +32,8 @@ pub async fn show(visit: &Visit<'_>, name: &str, sorting: Sorting, page: usize) 
                 }
             }
             (rows(visit, name, &listed))
-            @let range = format!("Page {page} of {}", HumanCount(listed.total.div_ceil(ROWS) as u64));
-            (pager(page, skip + ROWS < listed.total, &range, |page| place(sorting, page)))
+            @let range = format!("Page {page} of {}", HumanCount(pages as u64));
+            (pager(page, page < pages, &range, |page| place(sorting, page)))
         } @else {
             (nothing_here(visit, name, listed.revision).await?)
         }

@@ -30,6 +30,9 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// The second click of a double click may land on the next screen.
+addEventListener("click", (event) => event.detail > 1 && event.target instanceof HTMLButtonElement && event.preventDefault());
+
 const picks = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll(".pick input"));
 if (all && picks.length > 0) {
   reveal(".all");
@@ -52,7 +55,7 @@ addEventListener("submit", ({ submitter }) => {
 if (text?.form) {
   const form = text.form;
   const name = draftName(form.getAttribute("action"));
-  const fields = [text, key, find(".editor [name=revision]")].filter((field) => field !== null);
+  const fields = [text, key, find("#began") ?? find(".editor [name=revision]")].filter((field) => field !== null);
   const typed = () => JSON.stringify(fields.map((field) => field.value));
   const opened = text.hasAttribute("data-unsaved") ? "" : typed();
   const keep = () => (typed() === opened ? sessionStorage.removeItem(name) : sessionStorage.setItem(name, typed()));
@@ -74,7 +77,8 @@ if (text?.form) {
   form.addEventListener("submit", async (event) => {
     if (mayLeave) return;
     event.preventDefault();
-    if ((await ping()) !== 204) return reveal("#unreachable");
+    const status = await ping();
+    if (status !== 204) return reveal(status === 403 ? "#host-refused" : "#unreachable");
     mayLeave = true;
     form.requestSubmit(event.submitter);
   });

@@ -36,8 +36,8 @@ pub async fn show(visit: &Visit<'_>) -> Response {
         Place::Folder { name, sorting, page } => folder::show(visit, name, *sorting, *page).await,
         Place::Search { words, page } => search::show(visit, words, *page).await,
         Place::Changes { folder, author, before } => changes::show(visit, folder, author, *before).await,
-        Place::Rewind { folder, author, as_of } => {
-            rewind::show(visit, folder, author, as_of.as_deref()).await
+        Place::Rewind { folder, author, as_of, burst } => {
+            rewind::show(visit, folder, author, as_of.clone(), *burst).await
         }
         Place::Review { folder, page } => review::show(visit, folder, *page).await,
         Place::Brief { folder } => brief::show(visit, folder).await,

@@ -32,8 +32,9 @@ fn screen(visit: &Visit, name: &str, typed: &str, notice: Markup) -> Markup {
         label for="key" { "New name " small { "Use / for folders." } }
         input #key name="to" value=(typed) required autofocus autocapitalize="none" spellcheck="false";
         p .quiet {
-            @if is_folder(name) { "Every entry in the folder moves, with its history." } @else { "Its history moves with it." }
-            " Nothing is overwritten."
+            @if is_folder(name) { "Every entry in the folder moves. " }
+            @if visit.features.history { "History moves too. " }
+            "Nothing is overwritten."
         }
         .actions .more {
             button .primary name="action" value="rename" { "Rename" }

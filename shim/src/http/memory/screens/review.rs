@@ -36,7 +36,10 @@ pub async fn show(visit: &Visit<'_>, folder: &str, page: usize) -> Result<Respon
         @match review.pair_count {
             None => .empty { p { "Search is off in this store, so the notes were not compared." } },
             Some(0) => .empty { p { "None, among " (wording::counted(review.notes, "note", "notes")) "." } },
-            Some(_) => p .quiet { "The most alike come first. Keeping one deletes the other, which can be undone. If both are right, leave them." },
+            Some(_) => p .quiet {
+                "The most alike come first. If both are right, leave them."
+                @if visit.features.history && visit.may_write() { " Keeping one deletes the other, which can be undone." }
+            },
         }
         @for pair in pairs { (pair) }
         @let place = |page| Place::Review { folder: folder.to_owned(), page };
@@ -66,7 +69,8 @@ async fn side(visit: &Visit<'_>, age: &str, note: &Note, other: &Note) -> Result
     let entry = memory::get(&visit.call(), note.key.clone()).await.ok().flatten();
     let keep = html! {
         input type="hidden" name="pick" value=(as_field(&other.key));
-        button name="action" value="delete" title={ "Deletes " (wording::name(&other.key)) } { "Keep only this one" }
+        input type="hidden" name="kept" value=(as_field(&note.key));
+        button name="action" value="keep" title={ "Deletes " (wording::name(&other.key)) } { "Keep only this one" }
     };
     Ok(html! {
         section {

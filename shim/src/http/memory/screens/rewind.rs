@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use axum::response::Response;
 use engine::Result;
-use engine::memory::{self, Moment, Restore, Restored, Rewind};
+use engine::memory::{self, Hint, Moment, Restore, Restored, Rewind};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use maud::{Markup, html};
@@ -20,10 +20,17 @@ pub async fn show(
     visit: &Visit<'_>,
     folder: &str,
     author: &Option<String>,
-    as_of: Option<&str>,
+    as_of: Option<String>,
+    burst: Option<i64>,
 ) -> Result<Response> {
     visit.check_may_write()?;
-    let (status, outcome) = match as_of {
+    let as_of = match burst {
+        Some(revision) => {
+            Some(memory::before_burst(&visit.call(), folder.to_owned(), revision).await?.to_string())
+        }
+        None => as_of,
+    };
+    let (status, outcome) = match &as_of {
         None => (StatusCode::OK, html! {}),
         Some(as_of) => match preview(visit, folder, author, as_of).await {
             Ok(preview) => (StatusCode::OK, preview),
@@ -36,7 +43,7 @@ pub async fn show(
             input type="hidden" name="rewind" value=(folder);
             label {
                 "Go back to " small { "a time or a revision" }
-                input name="to" value=[as_of] list="moments" placeholder="1 hour ago, or 2026-03-01 09:30" required autofocus[as_of.is_none()];
+                input name="to" value=[&as_of] list="moments" placeholder="1 hour ago, or 2026-03-01 09:30" required autofocus[as_of.is_none()];
             }
             datalist #moments { @for moment in SUGGESTED_MOMENTS { option value=(moment) {} } }
             label { "Only the changes of" input name="by" value=[author] placeholder="Everyone" autocapitalize="none"; }
@@ -55,7 +62,7 @@ async fn preview(visit: &Visit<'_>, folder: &str, author: &Option<String>, as_of
     let buttons = html! {
         input type="hidden" name="to" value=(revision);
         .actions .more {
-            button .primary name="action" value="rewind" { "Put back " (wording::entries(result.count as u64)) }
+            button .primary name="action" value="rewind" { "Change " (wording::entries(result.count as u64)) }
             a .button href=(Place::changes(folder).link()) { "Cancel" }
             small { "This can be undone too." }
         }
@@ -65,7 +72,14 @@ async fn preview(visit: &Visit<'_>, folder: &str, author: &Option<String>, as_of
             .empty { p { "Nothing would change." } }
         } @else {
             h2 { "What would change" }
-            @if let Some(hint) = &result.hint { p .notice .warning { (sentence(&hint.sentence("the revision"))) } }
+            @match &result.hint {
+                Some(Hint::MovedIn { .. }) => p .notice .warning {
+                    "Entries that were moved into this folder would be removed. To move them back, "
+                    a href=(Place::rewind("", author.as_deref(), revision).link()) { "go back in all folders" } "."
+                },
+                Some(hint) => p .notice .warning { (sentence(&hint.sentence("the time"))) },
+                None => {},
+            }
             (rows(&result))
             @if result.count > 0 { (form(visit, result.revision, buttons)) }
         }
