@@ -22,7 +22,7 @@ pub const PUBLIC_TABLES: [&str; 10] = [
 ];
 
 /// The real tables that hold the store's contents, in any format. `kv_meta` is left out: it holds no user data.
-pub const STORAGE_TABLES: [&str; 18] = [
+pub const STORAGE_TABLES: [&str; 23] = [
     "kv_data",
     "kv_erasure",
     "kv_horizon",
@@ -33,6 +33,11 @@ pub const STORAGE_TABLES: [&str; 18] = [
     "kv_search_passages",
     "kv_search_pending",
     "kv_search_vectors",
+    "kv_sync_clashes",
+    "kv_sync_folders",
+    "kv_sync_notes",
+    "kv_sync_removals",
+    "kv_sync_versions",
     "kv_timeline",
     "kv_versions",
     "kv_words",

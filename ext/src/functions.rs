@@ -9,12 +9,12 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::ffi::{CallableFrom, Datum, Reply, Value, ValueType};
 use crate::history::{Ending, Removal};
-use crate::merge::merge;
+use crate::merge::{merge, merge_keeping_both};
 use crate::scope::Folders;
 use crate::search::{Vector, vectors};
 use crate::storage::{Storage, entry};
 use crate::writes::{Write, edits, redaction, tidy, undo};
-use crate::{arguments, config, folders, front_matter, history, writes};
+use crate::{arguments, config, fingerprint, folders, front_matter, history, writes};
 
 type Implementation = for<'a> fn(&Storage, &[Value<'a>]) -> Result<Datum<'a>>;
 
@@ -49,7 +49,9 @@ const FUNCTIONS: &[(&CStr, RangeInclusive<i32>, CallableFrom, Implementation)] =
     (c"kv_tidy", 0..=0, WRITES, |storage, _| tidy::step(storage).map(Datum::from)),
     (c"kv_embed", 3..=3, WRITES, embed),
     (c"kv_body", 1..=1, READS, body),
-    (c"kv_merge", 3..=3, READS, merge_texts),
+    (c"kv_merge", 3..=4, READS, merge_texts),
+    (c"kv_fingerprint", 2..=2, READS, fingerprint_of),
+    (c"kv_find_fingerprint", 3..=3, READS, find_fingerprint),
     (c"kv_configured", 1..=1, READS, is_configured),
     (c"kv_config", 1..=1, READS, configure),
     (c"kv_config", 2..=2, WRITES, configure),
@@ -268,10 +270,26 @@ fn body<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     })
 }
 
-/// `kv_merge(base, ours, theirs)`
+/// `kv_merge(base, ours, theirs [, marker])`
 fn merge_texts<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
     let text = |index: usize| arguments::text("each version", values[index]);
-    Ok(merge(text(0)?, text(1)?, text(2)?).into())
+    if values.len() == 3 {
+        return Ok(merge(text(0)?, text(1)?, text(2)?).into());
+    }
+    let base = if values[0].is_null() { None } else { Some(text(0)?) };
+    Ok(merge_keeping_both(base, text(1)?, text(2)?, arguments::text("the marker", values[3])?).into())
+}
+
+/// `kv_fingerprint(place, text)`
+fn fingerprint_of<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    Ok(fingerprint::of(&values[0].text()?, &values[1].text()?).into())
+}
+
+/// `kv_find_fingerprint(place, text, fingerprint)`
+fn find_fingerprint<'a>(_: &Storage, values: &[Value<'a>]) -> Result<Datum<'a>> {
+    Ok(fingerprint::find(&values[1].text()?, &values[0].text()?, &values[2].text()?)
+        .map(str::to_owned)
+        .into())
 }
 
 /// `kv_configured(name)`

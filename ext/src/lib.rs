@@ -17,7 +17,7 @@
 //! | `history`, `search` | The timeline and the search index |
 //! | `storage` | Statements on the `kv_*` tables, and reading one entry |
 //! | `scope`, `folders`, `arguments`, `catalog`, `sql_text` | Allowed keys; reading arguments, schemas and SQL |
-//! | `front_matter`, `merge` | The text of notes |
+//! | `fingerprint`, `front_matter`, `merge` | The text of notes |
 //! | `ffi` | SQLite's C interface, and the only unsafe code. Its entry point calls [`register`]. |
 
 mod arguments;
@@ -26,6 +26,7 @@ mod clock;
 mod config;
 mod error;
 mod ffi;
+mod fingerprint;
 mod folders;
 mod front_matter;
 mod functions;

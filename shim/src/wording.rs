@@ -81,6 +81,13 @@ pub fn review(review: &Review) -> String {
         if listed < count { format!("{listed} of {count}") } else { count.to_string() }
     };
     let mut parts = vec![format!("Reviewed {}.", counted(review.notes, "note", "notes"))];
+    if !review.clashes.is_empty() {
+        let keys: String = review.clashes.iter().map(|key| format!("\n  {}", name(key))).collect();
+        parts.push(format!(
+            "Notes in which sync kept two machines' changes, until someone edits them ({}):{keys}",
+            review.clashes.len()
+        ));
+    }
     parts.push(match review.pair_count {
         None => "Search is off in this store, so the notes were not compared.".into(),
         Some(0) => "None seems to repeat or contradict another.".into(),

@@ -3,11 +3,13 @@
 // Each of the two test programs uses a part of it.
 #![allow(dead_code)]
 
+pub mod carrier;
 pub mod client;
 pub mod guard_cases;
 pub mod hook;
 pub mod host;
 pub mod hub;
+pub mod machine;
 pub mod manual;
 pub mod meaning;
 pub mod owner;

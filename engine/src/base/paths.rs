@@ -86,6 +86,17 @@ pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }
 
+/// Syncs all that has been written to the folder's file system, which is much quicker than syncing each of many files.
+/// Windows has no such call for an ordinary user.
+pub fn sync_file_system(folder: &Path) -> io::Result<()> {
+    let _folder = folder;
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(File::open(_folder)?)?;
+    #[cfg(all(unix, not(target_os = "linux")))]
+    rustix::fs::sync();
+    Ok(())
+}
+
 /// Replaces the file atomically with one that is synced, and that only its owner can read.
 pub fn write_private_file(path: &Path, content: &[u8]) -> io::Result<()> {
     create_private_parent(path)?;

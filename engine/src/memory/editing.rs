@@ -71,13 +71,17 @@ pub async fn save(call: &Call<'_>, key: String, revision: i64, typed: String) ->
         }
         check_size(value.size())?;
         claims.before_writing(connection, &key)?;
-        connection.execute(
-            "REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, (SELECT expires_at FROM kv WHERE key = ?1))",
-            params![key, value],
-        )?;
+        replace_value(connection, &key, &value)?;
         last_revision(connection).map(if is_behind { Saved::Merged } else { Saved::AsTyped })
     })
     .await
+}
+
+/// Keeps the entry's expiry.
+pub(crate) fn replace_value(connection: &Connection, key: &str, value: &Value) -> Result<()> {
+    let sql =
+        "REPLACE INTO kv(key, value, expires_at) VALUES (?1, ?2, (SELECT expires_at FROM kv WHERE key = ?1))";
+    Ok(connection.prepare_cached(sql)?.execute(params![key, value]).map(drop)?)
 }
 
 fn merged_with(
@@ -152,7 +156,8 @@ pub(crate) fn in_style_of(original: &str, typed: &str) -> String {
 
 /// With LF line ends, and no byte order mark.
 pub(crate) fn with_lf(text: &str) -> String {
-    text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n")
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
 /// Each line with its end: CRLF, LF, CR or nothing. A leading byte order mark is dropped.

@@ -38,6 +38,7 @@ pub(crate) use claims::Claims;
 pub use claims::{claim_project_folder, project_folder, project_namesake};
 pub use entries::{Edit, Entry, Lines, Set, Stored, delete, edit, get, get_lines, get_whole, set};
 pub use erase::erase;
+pub(crate) use erase::erase_text;
 pub use folders::{
     Changed, as_folder, delete_all, delete_several, is_folder, move_keys, move_several, split_name,
 };
@@ -46,7 +47,7 @@ pub use listing::{List, Listed, first_keys, list};
 pub use notes::Note;
 pub use purge::{Purged, finish_purges, purge, purge_folder};
 pub use restore::{Hint, Restore, Restored, Rewind, restore, restore_folder};
-pub use review::{Pair, Review, review};
+pub use review::{CLASH_MARKER, Pair, Review, review};
 pub use search::{Marks, Matches, marks_in, search, search_page};
 pub use similar_keys::similar_keys;
 pub use time::{Moment, Time};

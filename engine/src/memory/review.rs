@@ -1,6 +1,6 @@
 //! Finds the notes that someone should look at again. It changes nothing.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use analysis::text::plain;
 use rusqlite::Connection;
@@ -16,6 +16,10 @@ const CLEAR_SCORE: f64 = 1.3;
 
 const OLDEST_NOTES: usize = 10;
 
+/// The line that sync puts between two machines' versions of the same lines.
+pub const CLASH_MARKER: &str =
+    "[sync: two machines changed this; keep what is right above and below, and delete this line]";
+
 #[derive(Serialize, Default)]
 pub struct Review {
     pub notes: u64,
@@ -25,6 +29,8 @@ pub struct Review {
     pub pair_count: Option<usize>,
     pub credentials: Vec<String>,
     pub credential_count: usize,
+    /// The notes in which sync kept two changes that it could not merge.
+    pub clashes: Vec<String>,
     pub oldest: Vec<Note>,
 }
 
@@ -60,6 +66,15 @@ pub async fn review(
     .await
 }
 
+/// The revisions of the notes in which a sync on this machine met a clash. Not every clash leaves a marker.
+fn recorded_clashes(connection: &Connection) -> Result<HashSet<i64>> {
+    if !connection.table_exists(None, "kv_sync_clashes")? {
+        return Ok(HashSet::new());
+    }
+    let mut select = connection.prepare("SELECT revision FROM kv_sync_clashes")?;
+    Ok(select.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+}
+
 impl Review {
     fn read_notes(
         &mut self,
@@ -70,10 +85,14 @@ impl Review {
     ) -> Result<()> {
         let mut select =
             connection.prepare(concat!("SELECT key, value, revision FROM kv WHERE ", in_key_range!()))?;
+        let clashes = recorded_clashes(connection)?;
         let (mut rows, mut oldest) = (select.query([folder, folder])?, BinaryHeap::<(i64, String)>::new());
         while let Some(row) = rows.next()? {
-            let key: String = row.get(0)?;
-            if has_credential(&key, &plain(row.get_ref(1)?)) {
+            let (key, text): (String, _) = (row.get(0)?, plain(row.get_ref(1)?));
+            if clashes.contains(&row.get(2)?) || text.contains(CLASH_MARKER) {
+                self.clashes.push(masked(&key));
+            }
+            if has_credential(&key, &text) {
                 self.credential_count += 1;
                 self.credentials.extend((self.credentials.len() < limit).then(|| masked(&key)));
             }

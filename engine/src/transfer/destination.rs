@@ -6,7 +6,7 @@ use worker::{Context, Result, fail};
 
 use super::has_extension;
 use super::manifest::{MANIFEST_FILE, Manifest, VALUES_FILE};
-use super::names::is_export_path;
+use super::sync::RECORDS_FOLDER;
 use crate::paths;
 
 pub struct Destination {
@@ -43,9 +43,16 @@ fn open_folder(root: &Path) -> Result<(&Path, &str, Manifest)> {
     if root.is_file() {
         fail!(Invalid, "{} is a file; give a folder, or a name that ends in .jsonl", root.display());
     }
-    let manifest_path = root.join(MANIFEST_FILE);
-    paths::create_private_parent(&manifest_path).context(format_args!("cannot create {}", root.display()))?;
-    Ok((root, VALUES_FILE, Manifest::read(manifest_path, is_export_path)?))
+    if root.join(RECORDS_FOLDER).exists() {
+        fail!(
+            Invalid,
+            "{} is a synced folder, which an export would fill with what must stay here; give another path",
+            root.display()
+        );
+    }
+    paths::create_private_parent(&root.join(MANIFEST_FILE))
+        .context(format_args!("cannot create {}", root.display()))?;
+    Ok((root, VALUES_FILE, Manifest::of_folder(root)?))
 }
 
 fn open_file(path: &Path) -> Result<(&Path, &str, Manifest)> {

@@ -9,7 +9,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use worker::{Context, Failure, Result, fail, failure};
 
-use super::manifest::{ListedFile, Manifest, hash};
+use super::folder::hash;
+use super::manifest::{ListedFile, Manifest};
 use super::staged::{Form, Incoming, Staged};
 use super::text_file::SizeLimit;
 use super::{Files, OnProgress, Step, has_extension, notes, text_file};

@@ -10,15 +10,17 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use worker::{Result, fail};
 
+use super::folder::comparison::{Comparison, Note};
+use super::folder::files::{Draft, OnDisk};
+use super::folder::hash;
+use super::folder::names::is_plain_path;
 use super::json_lines::{self, malformed, to_line};
-use super::own_files::{Draft, OnDisk};
+use super::text_file;
 use super::text_file::SizeLimit;
-use super::{scratch_database, text_file};
 use crate::memory::Time;
 
 /// In an exported folder.
@@ -29,13 +31,12 @@ pub const VALUES_FILE: &str = "sqlite-kv-values.jsonl";
 
 const FORMAT: u32 = 1;
 
-const COLUMNS: &str = "file, key, sha256, replaces, expires_at";
-
 pub struct Manifest {
     path: PathBuf,
     /// The header that was read. `None` if there has been no export.
     pub header: Option<Header>,
-    files: Connection,
+    /// Each listing is the base of a note whose id is its key. That of the JSON Lines file is empty.
+    pub notes: Comparison,
     /// The digest of the listings as last read or saved, to skip a save that changes nothing.
     saved: RefCell<String>,
 }
@@ -78,12 +79,8 @@ pub struct ListedFile {
     pub expires_at: Option<String>,
 }
 
-pub fn hash(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
 fn signature(store_identity: &str, digest: &str) -> String {
-    hash(format!("{store_identity} {digest}").as_bytes())
+    hash(format!("{store_identity} {digest}"))
 }
 
 impl ListedFile {
@@ -108,27 +105,29 @@ impl ListedFile {
         self.expires_at.as_deref().map(|text| json_lines::expiry(text.parse().ok(), text)).transpose()
     }
 
-    fn read(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            file: row.get(0)?,
-            key: row.get(1)?,
-            sha256: row.get(2)?,
-            replaces: row.get(3)?,
-            expires_at: row.get(4)?,
-        })
+    /// `None` if no export has written the note's file, or is about to.
+    pub fn of(note: Note) -> Option<Self> {
+        let Note { key, file, base, planned, expires_at, .. } = note;
+        let replaces = base.clone().filter(|_| planned.is_some());
+        Some(Self { file: file?, key, sha256: planned.or(base)?, replaces, expires_at })
+    }
+
+    fn into_note(self) -> Note {
+        let Self { file, key, sha256, replaces, expires_at } = self;
+        let planned = replaces.is_some().then(|| sha256.clone());
+        let (id, base) = (key.clone().unwrap_or_default(), replaces.or(Some(sha256)));
+        Note { id, key, file: Some(file), base, planned, expires_at, ..Note::default() }
     }
 }
 
 impl Manifest {
     /// A missing file gives an empty manifest. The file is untrusted, so each path in it must pass
     /// `is_allowed`.
-    pub fn read(path: PathBuf, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
+    fn read(path: PathBuf, is_allowed: impl Fn(&str) -> bool) -> Result<Self> {
         const ADVICE: &str = "restore this file, or export to another place";
-        let files = scratch_database(
-            "CREATE TABLE file(file TEXT PRIMARY KEY, key TEXT UNIQUE, sha256, replaces, expires_at) WITHOUT ROWID;
-             CREATE TABLE unwritten(file TEXT PRIMARY KEY) WITHOUT ROWID",
-        )?;
-        let mut manifest = Self { path: path.clone(), header: None, files, saved: RefCell::default() };
+        let notes = Comparison::new()?;
+        notes.execute("CREATE INDEX note_file ON note(file)", [])?;
+        let mut manifest = Self { path: path.clone(), header: None, notes, saved: RefCell::default() };
         match OnDisk::at(&path)? {
             OnDisk::Nothing => return Ok(manifest),
             OnDisk::Other => {
@@ -155,12 +154,16 @@ impl Manifest {
             if !is_allowed(&listing.file) {
                 fail!(Invalid, "no export writes a file named {:?}; {ADVICE}", listing.file);
             }
-            manifest.put(&listing)
+            manifest.notes.put(&listing.into_note())
         })?;
         if let Some(header) = &manifest.header {
             manifest.saved.replace(manifest.digest(&header.prefix)?);
         }
         Ok(manifest)
+    }
+
+    pub fn of_folder(root: &Path) -> Result<Self> {
+        Self::read(root.join(MANIFEST_FILE), |file| file == VALUES_FILE || is_plain_path(file))
     }
 
     /// The manifest of a `.jsonl` export, which is a hidden file beside it.
@@ -201,59 +204,12 @@ impl Manifest {
     }
 
     pub fn of_file(&self, file: &str) -> Result<Option<ListedFile>> {
-        self.find("file", file)
+        Ok(self.notes.find("file = ?1", [file])?.and_then(ListedFile::of))
     }
 
-    pub fn of_key(&self, key: &str) -> Result<Option<ListedFile>> {
-        self.find("key", key)
-    }
-
-    /// Lists a file, and marks it to be written unless `found`, the hash of what is on disk, already matches.
-    pub fn plan(&self, wanted: ListedFile, found: Option<String>) -> Result<()> {
-        if found.as_ref() == Some(&wanted.sha256) {
-            return self.put(&wanted);
-        }
-        self.files.prepare_cached("INSERT INTO unwritten VALUES (?1)")?.execute([&wanted.file])?;
-        self.put(&ListedFile { replaces: found, ..wanted })
-    }
-
-    pub fn count_unwritten(&self) -> Result<u64> {
-        Ok(self.files.query_one("SELECT count(*) FROM unwritten", [], |row| row.get::<_, i64>(0))? as u64)
-    }
-
-    fn put(&self, ListedFile { file, key, sha256, replaces, expires_at }: &ListedFile) -> Result<()> {
-        let mut insert = self.files.prepare_cached("REPLACE INTO file VALUES (?1, ?2, ?3, ?4, ?5)")?;
-        insert.execute(params![file, key, sha256, replaces, expires_at])?;
-        Ok(())
-    }
-
-    pub fn remove(&self, file: &str) -> Result<()> {
-        self.files.prepare_cached("DELETE FROM file WHERE file = ?1")?.execute([file])?;
-        Ok(())
-    }
-
-    /// Call this once every file has been written.
-    pub fn forget_replaced(&self) -> Result<()> {
-        Ok(self.files.execute_batch("UPDATE file SET replaces = NULL WHERE replaces IS NOT NULL")?)
-    }
-
-    /// In order of file. `visit` may remove the listing that it is given.
-    pub fn for_each(&self, visit: impl FnMut(ListedFile) -> Result<()>) -> Result<()> {
-        self.scan("file", visit)
-    }
-
-    pub fn for_each_unwritten(&self, visit: impl FnMut(ListedFile) -> Result<()>) -> Result<()> {
-        self.scan("unwritten JOIN file USING (file)", visit)
-    }
-
-    fn scan(&self, source: &str, mut visit: impl FnMut(ListedFile) -> Result<()>) -> Result<()> {
-        let mut select = self.files.prepare(&format!("SELECT {COLUMNS} FROM {source} ORDER BY file"))?;
-        select.query_map([], ListedFile::read)?.try_for_each(|listing| visit(listing?))
-    }
-
-    fn find(&self, column: &str, wanted: &str) -> Result<Option<ListedFile>> {
-        let mut select =
-            self.files.prepare_cached(&format!("SELECT {COLUMNS} FROM file WHERE {column} = ?1"))?;
-        Ok(select.query_one([wanted], ListedFile::read).optional()?)
+    /// In order of file.
+    pub fn for_each(&self, mut visit: impl FnMut(ListedFile) -> Result<()>) -> Result<()> {
+        self.notes
+            .for_each("file NOT NULL ORDER BY file", |note| ListedFile::of(note).map_or(Ok(()), &mut visit))
     }
 }

@@ -1,26 +1,26 @@
-//! Export and import: the store as one JSON Lines file, or as a folder of Markdown files.
+//! Export, import and sync: the store as one JSON Lines file, or as a folder of Markdown files.
 //!
-//! Both go through a scratch database. So memory does not grow with the store, and the store is locked only while
+//! Each goes through a scratch database. So memory does not grow with the store, and the store is locked only while
 //! entries are copied, and not while files are read or written.
 
 mod destination;
 mod exclusions;
 mod export;
+mod folder;
 mod graph;
 mod import;
 mod json_lines;
 mod manifest;
-mod mirror;
-mod names;
 mod notes;
-mod own_files;
 mod ownership;
 mod staged;
+mod sync;
 mod text_file;
 
-pub use export::{Export, export};
+pub use export::{Export, Exported, export};
+pub use folder::files::{Left, Reason};
 pub use import::{Import, ImportOptions, Imported, import};
-pub use mirror::{Exported, LeftAlone, Reason};
+pub use sync::{Action, GitOutcome, SyncRequest, Synced, sync};
 
 use std::fmt;
 use std::path::Path;

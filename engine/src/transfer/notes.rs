@@ -8,7 +8,6 @@ use worker::{Context, Result, fail, failure};
 
 use super::exclusions::Exclusions;
 use super::manifest::{ListedFile, MANIFEST_FILE, Manifest, VALUES_FILE};
-use super::names::is_export_path;
 use super::staged::{Form, Staged};
 use super::text_file::SizeLimit;
 use super::{Files, Record, has_extension, has_passed, text_file};
@@ -48,15 +47,6 @@ pub fn add_file(staged: &mut Staged, path: &Path, limit: SizeLimit) -> Result<()
     add_note(staged, path, Path::new(name), &EnclosingExport::around(folder)?, limit).context(path.display())
 }
 
-/// The path and the name of each note that an import of the folder could read.
-pub fn in_folder(root: &Path) -> impl Iterator<Item = (PathBuf, String)> {
-    let notes = walk(root, |_| false).flatten().filter(|(found, is_excluded)| is_note(found) && !is_excluded);
-    notes.filter_map(move |(found, _)| {
-        let name = name_of(found.path().strip_prefix(root).ok()?).ok()?;
-        Some((found.into_path(), name))
-    })
-}
-
 /// The key of a note that no export wrote: its name without the extension.
 pub fn key_of(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
@@ -91,7 +81,7 @@ fn is_note(found: &DirEntry) -> bool {
     found.file_type().is_file() && has_extension(found.path(), EXTENSIONS)
 }
 
-fn is_hidden(found: &DirEntry) -> bool {
+pub fn is_hidden(found: &DirEntry) -> bool {
     found.file_name().as_encoded_bytes().starts_with(b".")
 }
 
@@ -132,7 +122,7 @@ fn add_note(
 }
 
 /// Joins the parts with `/`, in NFC. macOS may store names decomposed.
-fn name_of(relative: &Path) -> Result<String> {
+pub fn name_of(relative: &Path) -> Result<String> {
     let Some(parts) = relative.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>() else {
         fail!(Invalid, "its name is not UTF-8; rename it");
     };
@@ -153,7 +143,7 @@ impl EnclosingExport {
             return Ok(Self { manifest: None, inner: PathBuf::new() });
         };
         let inner = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
-        Ok(Self { manifest: Some(Manifest::read(root.join(MANIFEST_FILE), is_export_path)?), inner })
+        Ok(Self { manifest: Some(Manifest::of_folder(root)?), inner })
     }
 
     fn listing(&self, name: &str) -> Result<Option<ListedFile>> {

@@ -9,8 +9,9 @@ use rusqlite::{Connection, OptionalExtension};
 use worker::{Context, Kind, Result, fail};
 
 use super::destination::Destination;
-use super::manifest::{Exporter, ListedFile, NewestWrite, hash};
-use super::own_files::OnDisk;
+use super::folder::files::OnDisk;
+use super::folder::hash;
+use super::manifest::{Exporter, ListedFile, NewestWrite};
 use super::text_file::SizeLimit;
 use super::{Files, has_passed, json_lines, text_file};
 use crate::memory::{Value, keeps_history};

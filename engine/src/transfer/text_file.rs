@@ -79,8 +79,11 @@ pub fn for_each_line(
 
 /// A note's text, normalized so that it does not depend on the editor that saved it.
 pub fn note(bytes: &[u8]) -> Result<String> {
-    let text = io::read_to_string(decoded(bytes)).map_err(not_utf_8)?;
-    Ok(normalized(&text))
+    Ok(normalized(&text(bytes)?))
+}
+
+pub fn text(bytes: &[u8]) -> Result<String> {
+    io::read_to_string(decoded(bytes)).map_err(not_utf_8)
 }
 
 /// Whether a file has this text, however it was saved.
@@ -114,6 +117,18 @@ fn split_margins(text: &str) -> (&str, &str, &str) {
 
 fn not_utf_8<Cause>(_: Cause) -> Failure {
     failure!(Invalid, "it is not UTF-8 text; save it as UTF-8")
+}
+
+/// The hash of a JSON Lines file with LF line ends, since git may have checked it out with CRLF.
+pub fn hash_with_lf(path: &Path) -> Result<String> {
+    let file = BufReader::new(File::open(path).context(format_args!("cannot read {}", path.display()))?);
+    let mut hasher = Sha256::new();
+    for line in file.split(b'\n') {
+        let line = line?;
+        hasher.update(line.strip_suffix(b"\r").unwrap_or(&line));
+        hasher.update(b"\n");
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 fn hash_of(path: &Path) -> Result<String> {

@@ -27,7 +27,7 @@ pub use changes::{Changes, revision_at};
 pub use differences::{Difference, Differences, lost_version_message};
 pub use horizon::start_horizon;
 pub use mentions::{drop_states_with, listed_with};
-pub use past::{copies_of, erase, expire_copies, mark_if_copied_back, transfer_past};
+pub use past::{copies_of, erase, expire_copies, mark_if_copied_back, own_states, transfer_past};
 pub use prune::{due, prune};
 pub use record::{Ending, Removal, record, record_departure, record_expiry, record_removal};
 pub use timeline::{Change, State, Timeline};

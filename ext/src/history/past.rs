@@ -16,6 +16,15 @@ use crate::storage::{Storage, WriteContext, entry};
 
 const PAST: &str = include_str!("../../../sql/past_of_key.sql");
 
+/// The states of the key's past that are in the scope.
+pub fn own_states(timeline: &Timeline, key: &str) -> Result<Vec<State>> {
+    let mut states = Vec::new();
+    for id in timeline.query(PAST, &[key.into()])?.integers()? {
+        states.extend(timeline.by_id(id)?.filter(|state| state.is_in(&timeline.storage.scope)));
+    }
+    Ok(states)
+}
+
 /// Deletes all of the key's past that is in the scope. Returns false if it had no version.
 ///
 /// If the key is present, `present` is its revision, and the store's latest revision is the one that removes it.

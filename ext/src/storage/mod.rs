@@ -130,13 +130,13 @@ impl Storage {
         }))
     }
 
-    /// Whether the store has this table. An application's table of the same name lacks our comment, and does not
-    /// count.
     /// Whether two values have the same type and bytes.
     pub fn are_equal(&self, a: Datum, b: Datum) -> Result<bool> {
         Ok(self.statements.query("SELECT ?1 = ?2 AND typeof(?1) = typeof(?2)", &[a, b])?.column(0).boolean())
     }
 
+    /// Whether the store has this table. An application's table of the same name lacks our comment, and does not
+    /// count.
     pub fn has_table(&self, name: &str) -> Result<bool> {
         let sql =
             "SELECT 1 FROM main.sqlite_master WHERE name = ?1 AND instr(sql, '/* sqlite-kv storage */')";

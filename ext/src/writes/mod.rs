@@ -1,10 +1,11 @@
 //! Every change to an entry. The `kv` table and the functions both come through here.
 //!
 //! Each `run` function migrates the store if needed, and passes a [`Writer`] to its work. `edits`, `undo`,
-//! `redaction` and `tidy` are the operations built on the writer.
+//! `redaction` and `tidy` are the operations built on the writer, and `synced` tells sync what the last two removed.
 
 pub mod edits;
 pub mod redaction;
+mod synced;
 pub mod tidy;
 pub mod undo;
 mod writer;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::tidy;
 use super::writer::{Write, Writer};
+use super::{synced, tidy};
 use crate::error::{Error, Result};
 use crate::ffi::{Datum, ValueType};
 use crate::folders::{STARTS_WITH, is_folder, not_a_folder};
@@ -18,29 +18,41 @@ const MARK: &str = "[erased]";
 /// The keys that have the text, now or in their history, with the text masked. No error quotes it.
 pub fn mentions(storage: &Storage, text: &str, folder: &str) -> Result<BTreeSet<String>> {
     check(storage, text, folder)?;
+    Ok(keys_with(storage, text, folder)?.iter().map(|key| key.replace(text, MARK)).collect())
+}
+
+fn keys_with(storage: &Storage, text: &str, folder: &str) -> Result<BTreeSet<String>> {
     let Some(metadata) = storage.read_metadata()? else { return Ok(BTreeSet::new()) };
-    let mut keys = Vec::new();
+    let mut keys = BTreeSet::new();
     for (_, key) in rows_with(storage, text, folder)? {
         keys.extend(entry::get(storage, &key)?.map(|_| key));
     }
     if metadata.settings.keeps_history() {
         keys.extend(history::listed_with(storage, text, folder)?);
     }
-    Ok(keys.iter().map(|key| key.replace(text, MARK)).collect())
+    Ok(keys)
 }
 
 /// Returns the number of [`mentions`].
 pub fn erase(storage: &Storage, text: &str, folder: &str) -> Result<i64> {
     check(storage, text, folder)?;
     tidy::erasing(storage, |writer| {
-        let count = mentions(storage, text, folder)?.len();
+        let (keys, is_synced) = (keys_with(storage, text, folder)?, synced::is_synced(writer)?);
+        for part in storage.scope.parts_of(folder).iter().filter(|_| is_synced) {
+            let mut inside = keys.iter().filter(|key| key.starts_with(part));
+            inside.try_for_each(|key| synced::record_erasure(writer, key, text, part))?;
+        }
         for (id, key) in rows_with(storage, text, folder)? {
+            let old = writer.find(&key)?;
             rewrite(writer, id, &key, text)?;
+            if let Some(old) = old.filter(|_| is_synced) {
+                synced::record_masking(writer, old.revision, writer.last_revision())?;
+            }
         }
         if writer.settings().keeps_history() {
             history::drop_states_with(writer, text, folder)?;
         }
-        Ok(count as i64)
+        Ok(keys.iter().map(|key| key.replace(text, MARK)).collect::<BTreeSet<_>>().len() as i64)
     })
 }
 

@@ -3,6 +3,7 @@
 
 use std::time::Instant;
 
+use super::synced;
 use super::writer::Writer;
 use crate::error::Result;
 use crate::folders::STARTS_WITH;
@@ -75,6 +76,9 @@ pub fn purge_folder(storage: &Storage, folder: &str) -> Result<i64> {
 fn purge_keys(storage: &Storage, keys: impl FnOnce(&Writer) -> Result<Vec<String>>) -> Result<i64> {
     erasing(storage, |writer| {
         let keys = keys(writer)?;
+        if synced::is_synced(writer)? {
+            keys.iter().try_for_each(|key| synced::record_purge(writer, key))?;
+        }
         writer.in_bulk(|writer| keys.iter().map(|key| writer.remove_with_past(key).map(i64::from)).sum())
     })
 }

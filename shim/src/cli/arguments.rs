@@ -345,6 +345,27 @@ pub enum MemoryCommand {
         #[command(flatten)]
         flags: StoreFlags,
     },
+    /// Keep the store and a folder of Markdown files in step, for another machine or your editor
+    Sync {
+        folder: PathBuf,
+        /// Sync only this folder of the store
+        #[arg(long, value_name = "FOLDER")]
+        prefix: Option<String>,
+        /// The folder is a git repository: also fetch, merge, commit and push
+        #[arg(long)]
+        git: bool,
+        /// List what would change, and change nothing. Nothing is fetched.
+        #[arg(long)]
+        dry_run: bool,
+        /// Take the folder as it is, even if it has lost most of its notes or has text that was purged
+        #[arg(long)]
+        force: bool,
+        /// Merge as for the first time, so each side gets back what only the other has
+        #[arg(long, conflicts_with_all = ["force", "dry_run"])]
+        anew: bool,
+        #[command(flatten)]
+        flags: StoreFlags,
+    },
     /// Write the entries to a folder of Markdown files, or to a .jsonl file
     Export {
         path: PathBuf,

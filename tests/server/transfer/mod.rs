@@ -1,9 +1,11 @@
-//! `export` and `import`.
+//! `export`, `import` and `sync`.
 
 mod export;
 mod import;
 mod ownership;
 mod round_trip;
+mod sync;
+mod sync_model;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

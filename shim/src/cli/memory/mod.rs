@@ -5,11 +5,12 @@ mod history;
 mod reading;
 mod review;
 mod session;
+mod sync;
 mod transfer;
 mod writing;
 
 use engine::Result;
-use engine::transfer::ImportOptions;
+use engine::transfer::{ImportOptions, SyncRequest};
 
 use super::arguments::MemoryCommand;
 use session::Need;
@@ -47,6 +48,10 @@ pub fn run(command: MemoryCommand) -> Result<()> {
             let need = if dry_run && as_of.is_some() { Need::Read } else { Need::Change };
             flags.with_store(need, async |session| history::undo(session, name, as_of, by, dry_run).await)
         }
+        MemoryCommand::Sync { folder, prefix, git, dry_run, force, anew, flags } => sync::sync(
+            &flags,
+            SyncRequest { folder, prefix: folder_or_all(prefix), git, dry_run, force, anew },
+        ),
         MemoryCommand::Export { path, prefix, overwrite, flags } => flags
             .with_store(Need::Read, async |session| {
                 transfer::export(session, &path, folder_or_all(prefix), overwrite).await

@@ -1,9 +1,12 @@
 //! `export` and `import`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use engine::transfer::{self, Export, Exported, Import, ImportOptions, Imported, OnProgress, Reason, Step};
+use engine::transfer::{
+    self, Export, Exported, Import, ImportOptions, Imported, Left, OnProgress, Reason, Step,
+};
 use engine::{Context, Result, fail, memory, paths};
 use indicatif::{HumanCount, ProgressBar};
 
@@ -28,7 +31,7 @@ pub async fn export(session: &Session<'_>, given: &Path, prefix: String, overwri
             "These notes are no part of the export, but an import would read them: {notes}"
         ));
     }
-    let Exported { entries: count, written, removed, left_alone, .. } = exported;
+    let Exported { entries: count, written, removed, left: Left { left_alone, .. }, .. } = exported;
     let files = format!("{} written, {} removed", counted(written, "file", "files"), HumanCount(removed));
     if left_alone == 0 {
         let kind = if path.is_dir() { "the folder " } else { "" };
@@ -38,39 +41,36 @@ pub async fn export(session: &Session<'_>, given: &Path, prefix: String, overwri
     if session.output.is_json {
         session.output.json(&exported)?;
     }
-    let (left_alone, list) = (HumanCount(left_alone), describe_skipped_files(&exported));
+    let (left_alone, list) = (HumanCount(left_alone), describe_left_files(&exported.left, advice));
     fail!(Conflict, "the export is not whole: {files}, {left_alone} left alone.{list}")
 }
 
-fn describe_skipped_files(exported: &Exported) -> String {
-    let mut text = String::new();
-    for (reason, heading) in [
-        (
-            Reason::Edited,
+fn advice(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Edited => {
             "Edited since the last export. Keep an edit with `import --overwrite FILE`, \
-             or drop them all with `export --overwrite`:",
-        ),
-        (
-            Reason::BothChanged,
+             or drop them all with `export --overwrite`. To take edits as they come, `sync` another folder"
+        }
+        Reason::InTheWay => {
+            "In the way, and not written by an export, so never replaced. Move or delete them, or export to another place"
+        }
+        Reason::NameRefused => {
+            "Not written, as this file system refuses their names. Rename those keys with `mv`, or export to a .jsonl file"
+        }
+        _ => {
             "Edited since the last export, and changed or deleted in the store too. Compare them first: \
-             `import --overwrite FILE` replaces what the store has, and `export --overwrite` drops every edit:",
-        ),
-        (
-            Reason::InTheWay,
-            "In the way, and not written by an export, so never replaced. Move or delete them, or export to another place:",
-        ),
-        (
-            Reason::NameRefused,
-            "Not written, as this file system refuses their names. Rename those keys with `mv`, or export to a .jsonl file:",
-        ),
-    ] {
-        let files = exported.first_left_alone.iter().filter(|left| left.reason == reason);
-        let list: String = files.map(|left| format!("\n  {}", name(&left.file))).collect();
-        if !list.is_empty() {
-            text += &format!("\n{heading}{list}");
+             `import --overwrite FILE` replaces what the store has, and `export --overwrite` drops every edit"
         }
     }
-    text
+}
+
+/// The files that were left, under the advice for each reason.
+pub fn describe_left_files(left: &Left, advice: fn(Reason) -> &'static str) -> String {
+    let mut files: BTreeMap<Reason, String> = BTreeMap::new();
+    for left in &left.first_left_alone {
+        *files.entry(left.reason).or_default() += &format!("\n  {}", name(&left.file));
+    }
+    files.into_iter().map(|(reason, list)| format!("\n{}:{list}", advice(reason))).collect()
 }
 
 pub fn import(
@@ -139,7 +139,7 @@ fn print_imported(session: &Session, imported: &Imported, given: &Path, dry_run:
     session.output.report(&imported, &sentence)
 }
 
-fn progress_bar() -> (ProgressBar, OnProgress) {
+pub fn progress_bar() -> (ProgressBar, OnProgress) {
     let bar = progress::bar("Entries read: {human_pos}");
     (bar.clone(), Arc::new(move |step| show(&bar, step)))
 }

@@ -5,7 +5,7 @@ use axum::response::Response;
 use engine::{Result, memory};
 use maud::{Markup, html};
 
-use super::parts::{form, heading, stored_name, textarea_content, warning};
+use super::parts::{form, heading, key_rows, textarea_content, warning};
 use super::{frame, status_of};
 use crate::http::memory::place::Place;
 use crate::http::memory::visit::Visit;
@@ -59,7 +59,7 @@ pub async fn preview(visit: &Visit<'_>, text: &str) -> Result<Response> {
     let content = html! {
         (top(visit))
         h2 { "The text is in " (wording::entries(keys.len() as u64)) ", now or in history" }
-        ul .rows { @for key in keys.iter().take(LISTED_KEYS) { li { a .entry href=(Place::entry(key).link()) { b { (stored_name(key)) } } } } }
+        (key_rows(keys.iter().take(LISTED_KEYS)))
         (form(visit, 0, buttons))
     };
     Ok(frame::respond(visit, StatusCode::OK, TITLE, content))

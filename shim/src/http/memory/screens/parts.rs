@@ -73,6 +73,10 @@ pub fn pager(page: usize, has_next: bool, label: &str, place: impl Fn(usize) -> 
     }
 }
 
+pub fn key_rows<'a>(keys: impl IntoIterator<Item = &'a String>) -> Markup {
+    html! { ul .rows { @for key in keys { li { a .entry href=(Place::entry(key).link()) { b { (stored_name(key)) } } } } } }
+}
+
 pub fn stored_name(name: &str) -> Markup {
     html! { bdi { @if name.trim().is_empty() { i { "(blank)" } } @else { (wording::name(name)) } } }
 }

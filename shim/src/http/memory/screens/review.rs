@@ -6,7 +6,7 @@ use engine::Result;
 use engine::memory::{self, Marks, Note, Pair, is_folder};
 use maud::{Markup, html};
 
-use super::parts::{folder_top, form, pager, signature, stored_name, time};
+use super::parts::{folder_top, form, key_rows, pager, signature, stored_name, time};
 use super::{entry, frame};
 use crate::http::memory::place::{Place, as_field};
 use crate::http::memory::visit::Visit;
@@ -27,10 +27,15 @@ pub async fn show(visit: &Visit<'_>, folder: &str, page: usize) -> Result<Respon
     let pair_count = review.pair_count.unwrap_or(0);
     let content = html! {
         (folder_top(visit, folder, erase))
+        @if !review.clashes.is_empty() {
+            h2 { "Notes that two machines changed " small { (review.clashes.len()) } }
+            p .quiet { "Sync kept both changes. Edit each to say what is right, or delete it." }
+            (key_rows(&review.clashes))
+        }
         @if review.credential_count > 0 {
             h2 { "Notes that seem to hold a credential " small { (review.credential_count) } }
             p .quiet { "Anyone who uses this memory can read them. Erasing the text keeps the rest of the note." }
-            ul .rows { @for key in &review.credentials { li { a .entry href=(Place::entry(key).link()) { b { (stored_name(key)) } } } } }
+            (key_rows(&review.credentials))
         }
         h2 { "Notes that may repeat or contradict each other " small { (wording::counted(pair_count as u64, "pair", "pairs")) } }
         @match review.pair_count {
