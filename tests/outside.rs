@@ -14,6 +14,7 @@ mod outside {
     mod meaning;
     mod replication;
     mod spreadsheets;
+    mod sync_with_git;
     mod terminal;
     mod tools;
 }

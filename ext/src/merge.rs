@@ -35,6 +35,8 @@ fn merge_with(base: &str, ours: &str, theirs: &str, marker: Option<&str>) -> Opt
         let theirs: Vec<&str> = region.theirs_range().filter_map(|line| merge.theirs_line(line)).collect();
         merged.extend(match region.resolution() {
             MergeResolution::Conflict if base.is_empty() => both_additions(&ours, &theirs),
+            MergeResolution::Conflict if includes(&base, &ours, &theirs) => ours,
+            MergeResolution::Conflict if includes(&base, &theirs, &ours) => theirs,
             MergeResolution::Conflict => adjoining(&base, &ours, &theirs)
                 .or_else(|| adjoining(&base, &theirs, &ours))
                 .or_else(|| Some(union(&ours, &theirs, marker?)))?,
@@ -84,6 +86,13 @@ fn both_additions<'a>(ours: &[&'a str], theirs: &[&'a str]) -> Vec<&'a str> {
     } else {
         [ours, theirs].concat()
     }
+}
+
+/// Whether `whole` has made every change that `part` has, as it does once the two have been merged.
+fn includes(base: &[&str], whole: &[&str], part: &[&str]) -> bool {
+    let [base, whole, part] = [base, whole, part].map(|lines| lines.iter().collect::<HashSet<_>>());
+    // A line that one side deleted may be one that the other changed.
+    !part.is_subset(&base) && base.symmetric_difference(&part).all(|line| whole.contains(line) == part.contains(line))
 }
 
 /// Changes to neighbouring lines are a conflict in code, but the lines of a note are mostly separate facts. This merges

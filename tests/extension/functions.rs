@@ -211,6 +211,7 @@ fn a_merge_keeps_both_changes_unless_they_are_to_one_line() {
     for (base, ours, theirs, merged) in [
         ("a b c", "A b c", "a b C", "A b C"),
         ("a b", "A b", "a B", "A B"),
+        ("a b", "A B", "A b", "A B"),
         ("a", "A", "a b", "A b"),
         ("a", "z a", "A", "z A"),
         ("a b", "b", "a b c", "b c"),
@@ -226,4 +227,20 @@ fn a_merge_keeps_both_changes_unless_they_are_to_one_line() {
             [base, ours, theirs, merged].map(|text| text.replace(' ', "\n").replace('_', ""));
         assert_eq!(host.run(&format!("SELECT kv_merge('{base}', '{ours}', '{theirs}')")), merged, "{ours:?}");
     }
+}
+
+#[test]
+fn a_merge_with_a_marker_keeps_both_sides_of_a_clash_once() {
+    let host = Host::remembering();
+    let merge = |base: &str, ours: &str| host.run(&format!("SELECT kv_merge({base}, '{ours}', 'top\ntheirs\nend', '=')"));
+    for base in ["'top\nold\nend'", "NULL"] {
+        let merged = merge(base, "top\nours\nend");
+        assert_eq!((&*merged, merge(base, &merged)), ("top\nours\n=\ntheirs\nend", merged.clone()));
+    }
+}
+
+#[test]
+fn a_fingerprint_finds_its_text_in_its_own_place_only() {
+    let find = |place| format!("kv_find_fingerprint('{place}', 'é ba abé, ab', kv_fingerprint('here', 'abé'))");
+    assert_eq!(Host::remembering().run(&format!("SELECT {}, {}", find("here"), find("there"))), "abé|NULL");
 }

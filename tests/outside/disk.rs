@@ -21,7 +21,7 @@ fn a_query_cannot_fill_the_disk() {
 }
 
 /// A library to preload.
-fn other_file_system(folder: &Folder) -> PathBuf {
+pub fn other_file_system(folder: &Folder) -> PathBuf {
     let library = folder.join("file_system.so");
     succeed(Command::new("cc").args(["-shared", "-fPIC", "-o"]).arg(&library).arg(program("file_system.c")));
     library

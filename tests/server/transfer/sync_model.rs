@@ -37,7 +37,7 @@ struct World {
     /// By someone who had them before their eyes.
     removed: Words,
     erased: Words,
-    /// With the key that they were purged from.
+    /// With the key that they were purged from, and without those that another note had too.
     purged: Vec<(String, Words)>,
     /// Since the machines last agreed.
     changes: Vec<Change>,
@@ -88,7 +88,9 @@ impl World {
             1 if !had.is_empty() => {
                 self.removed.extend(words_in(&self.machines[index].sql(&format!("SELECT value FROM kv_history('{key}', 1)"))));
                 self.removed.extend(had.clone());
-                self.purged.push((key.into(), had));
+                let others = format!("SELECT value FROM kv WHERE key <> '{key}' UNION ALL SELECT value FROM kv_history WHERE key <> '{key}'");
+                let elsewhere = words_in(&self.machines.iter().map(|machine| machine.sql(&others)).collect::<Vec<_>>().join(" "));
+                self.purged.push((key.into(), &had - &elsewhere));
                 format!("SELECT kv_purge('{key}')")
             }
             2 if let Some(word) = self.random.choice(&had) => {
@@ -206,13 +208,13 @@ impl World {
             assert_eq!(machine.files().len(), entries.len(), "{log}");
             let files: Vec<u8> = files_in(&machine.notes()).into_values().flatten().collect();
             let anywhere = words_in(&(machine.sql("SELECT value FROM kv UNION ALL SELECT value FROM kv_history") + &String::from_utf8_lossy(&files)));
-            assert!(anywhere.is_disjoint(&self.erased), "{:?} came back\n{log}", anywhere.intersection(&self.erased));
+            assert!(anywhere.is_disjoint(&self.erased), "{:?} came back\n{log}", &anywhere & &self.erased);
             for (key, purged) in &self.purged {
                 let under_key = words_in(&machine.sql(&format!("SELECT kv_get('{key}') UNION ALL SELECT value FROM kv_history('{key}')")));
                 // A note that was also moved meanwhile may have become two, of which one was purged.
                 let was_moved = changes.iter().any(|change| change.keys.len() == 2 && !change.had.is_disjoint(purged));
                 let kept = if was_moved { &under_key } else { &anywhere };
-                assert!(kept.is_disjoint(purged), "{:?} came back\n{log}", kept.intersection(purged));
+                assert!(kept.is_disjoint(purged), "{:?} came back\n{log}", kept & purged);
             }
         }
         self.purged.clear();

@@ -17,7 +17,7 @@ use crate::memory::notes::has_credential;
 use crate::memory::{Value, last_revision};
 
 /// How many earlier versions are tried as a base, where none is recorded.
-const TRIED_VERSIONS: usize = 20;
+const TRIED_VERSIONS: usize = 100;
 
 /// A note's files, as they were just read.
 #[derive(Clone)]
@@ -62,16 +62,14 @@ impl Deciding<'_> {
         let stored = entry.as_ref().and_then(|entry| entry.value.as_text()).map(with_lf);
         note.stored = entry.as_ref().map(|_| stored.as_deref().map_or(NOT_A_NOTE.into(), hash));
         let changed = note.changed();
-        let leave = |reason| Ok(Decision { left: Some(reason), ..Decision::default() });
-
-        if matches!(changed, Changed::File | Changed::Both)
-            && self.has_removed_text(key, in_folder, &stored)?
+        let theirs = self.cleaned_file(key, in_folder, changed)?;
+        // A file that is left still loses what the new removals name, as this is the one time that they are applied.
+        let leave = |reason| Ok(Decision { left: Some(reason), text: theirs.clone(), ..Decision::default() });
+        if let Some(text) = theirs.as_ref().filter(|_| matches!(changed, Changed::File | Changed::Both) && !self.force)
+            && self.brings_back(key, text, stored.as_deref())?
         {
             return leave(Reason::Removed);
         }
-        // Nobody else will clean a conflict copy, as no store takes it for its own file.
-        let which = if note.file.as_deref().is_some_and(is_conflict_copy) { Which::All } else { Which::New };
-        let theirs = self.without_removed(key, in_folder.text.clone(), which)?;
         if matches!(changed, Changed::Store | Changed::Both)
             && entry.as_ref().is_some_and(|entry| entry.must_stay(&note))
         {
@@ -96,14 +94,11 @@ impl Deciding<'_> {
             self.merge_copy(key, copy, &mut decision)?;
         }
         if let Some(text) = &decision.text {
-            let written_again = self.removals.find(self.store, key, text, Which::All)?;
-            let is_named_by_erasure = |text: &str| key.contains(text);
-            self.removals.lift(
-                written_again
-                    .into_iter()
-                    .filter(|found| found.folder.is_none() || !is_named_by_erasure(&found.text))
-                    .collect(),
-            );
+            // No new removal is left in the text, but one may be in the key.
+            let new = self.removals.find(self.store, key, "", Which::New)?;
+            let mut written_again = self.removals.find(self.store, key, text, Which::All)?;
+            written_again.retain(|found| new.iter().all(|new| new.text != found.text));
+            self.removals.lift(written_again);
         }
 
         let mut revision = entry.as_ref().map(|entry| entry.revision);
@@ -167,21 +162,25 @@ impl Deciding<'_> {
         }
     }
 
+    /// The file's text without the new removals. If this pass must write the file anyway, or it is a conflict copy,
+    /// nobody else will clean it, so it loses the old ones too.
+    fn cleaned_file(&self, key: &str, InFolder { note, text, .. }: &InFolder, changed: Changed) -> Result<Option<String>> {
+        let cleaned = self.without_removed(key, text.clone(), Which::New)?;
+        let is_ours_to_clean = cleaned != *text || note.file.as_deref().is_some_and(is_conflict_copy);
+        if is_ours_to_clean && matches!(changed, Changed::File | Changed::Both) {
+            return self.without_removed(key, cleaned, Which::All);
+        }
+        Ok(cleaned)
+    }
+
     /// Whether the file would bring back what this store has already removed. Its writer had not heard of the removal,
     /// and will clean it on hearing, or has lifted it in a record that is still on its way.
-    fn has_removed_text(&self, key: &str, in_folder: &InFolder, stored: &Option<String>) -> Result<bool> {
-        let is_copy = in_folder.note.file.as_deref().is_some_and(is_conflict_copy);
-        let Some(text) = self
-            .without_removed(key, in_folder.text.clone(), Which::New)?
-            .filter(|_| !self.force && !is_copy)
-        else {
-            return Ok(false);
-        };
-        let [new, all] =
-            [Which::New, Which::All].map(|which| self.removals.find(self.store, key, &text, which));
-        let is_stored =
-            |text: &str| stored.as_ref().is_some_and(|stored| stored.contains(text) || key.contains(text));
-        Ok(all?.iter().filter(|found| !is_stored(&found.text)).count() > new?.len())
+    fn brings_back(&self, key: &str, text: &str, stored: Option<&str>) -> Result<bool> {
+        let is_stored = |text: &str| stored.is_some_and(|stored| stored.contains(text) || key.contains(text));
+        // A new erasure is still found in the key, which is renamed once the entry is in the store.
+        let new = self.removals.find(self.store, key, text, Which::New)?;
+        let mut all = self.removals.find(self.store, key, text, Which::All)?.into_iter();
+        Ok(all.any(|found| !is_stored(&found.text) && new.iter().all(|new| new.text != found.text)))
     }
 
     fn without_removed(&self, key: &str, text: Option<String>, which: Which) -> Result<Option<String>> {
@@ -233,7 +232,7 @@ impl Deciding<'_> {
             self.folder.map_or(Ok(false), |folder| Ok(folder.version(self.store, revision)?.is_some()))
         };
         let mut earlier = Vec::new();
-        for (_, text) in versions(self.store, key, was_synced, TRIED_VERSIONS)? {
+        for (_, text) in versions(self.store, key, was_synced, TRIED_VERSIONS)?.into_iter().rev() {
             earlier.extend(self.without_removed(key, Some(text), Which::New)?);
         }
         let merged = merge_texts(self.store, base_of_copy(&earlier, ours, &copy), ours, &copy)?;

@@ -23,23 +23,35 @@ pub fn merge_texts(store: &Connection, base: Option<&str>, ours: &str, theirs: &
     Ok(Merged { is_clash: base.is_some() || (text != ours && text != theirs), text })
 }
 
-/// The base of a note and its conflict copy, among the versions that were in the folder, newest first. Nothing records
-/// it, so it is the oldest that lies between the two texts.
+/// The base of a note and its conflict copy, among the versions that were in the folder, oldest first.
 ///
-/// A wrong base would make one side's new line look like the other's deletion. So none is returned if either side
-/// would then have fewer lines.
+/// Nothing records it. But a line that both texts have was written before they parted, so they parted at the first
+/// version that has all of those, or later. A base that is too late would make a new line look like the other side's
+/// deletion, and this store may have missed the right one. So there is none if a side only deletes lines anywhere, or
+/// goes back to an older line.
 pub fn base_of_copy<'a>(versions: &'a [String], ours: &str, theirs: &str) -> Option<&'a str> {
-    let lines = |text: &str| text.lines().map(str::to_owned).collect::<HashSet<_>>();
-    let (our_lines, their_lines) = (lines(ours), lines(theirs));
-    let is_between = |base: &HashSet<String>| {
-        our_lines.intersection(&their_lines).all(|line| base.contains(line))
-            && base.iter().all(|line| our_lines.contains(line) || their_lines.contains(line))
+    let shared = &lines(ours) & &lines(theirs);
+    let at = versions.iter().position(|version| lines(version).is_superset(&shared)).filter(|_| !shared.is_empty())?;
+    let base = versions[at].as_str();
+    let older = &versions[..at].iter().flat_map(|version| lines(version)).collect::<HashSet<_>>() - &lines(base);
+    let is_later = |side: &str| side != base && lines(side).is_disjoint(&older) && only_replaces_or_adds(base, side);
+    (is_later(ours) && is_later(theirs)).then_some(base)
+}
+
+/// The lines that tell one version from another.
+fn lines(text: &str) -> HashSet<&str> {
+    text.lines().filter(|line| !line.trim().is_empty() && *line != CLASH_MARKER).collect()
+}
+
+/// Whether each run of lines that `side` lacks has given way to at least as many new ones.
+fn only_replaces_or_adds(base: &str, side: &str) -> bool {
+    let kept = &lines(base) & &lines(side);
+    let runs = |text: &str| -> Vec<usize> {
+        let all: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        all.split(|line| kept.contains(line)).map(<[&str]>::len).collect()
     };
-    let is_base = |base: &HashSet<String>| {
-        is_between(base)
-            && [&our_lines, &their_lines].iter().all(|side| *side != base && side.len() >= base.len())
-    };
-    versions.iter().rfind(|version| is_base(&lines(version))).map(String::as_str)
+    let (before, after) = (runs(base), runs(side));
+    before.len() == after.len() && before.iter().zip(after).all(|(before, after)| after >= *before)
 }
 
 /// Up to `limit` texts that the key's entry has or had, with their revisions, newest first.

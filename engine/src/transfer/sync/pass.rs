@@ -379,7 +379,9 @@ impl<'a> Pass<'a> {
         self.synced.clashes.extend(is_clash.then(|| key.clone()));
         self.synced.stayed += u64::from(stays);
         let is_planned = note.planned.is_some();
-        if is_planned {
+        if left.is_some() && text != in_folder.text {
+            self.replace(&key, &file, in_folder.text.as_deref(), text.as_deref())?;
+        } else if is_planned {
             left = self.replace(&key, &file, in_folder.text.as_deref(), text.as_deref())?;
         }
         if let Some(reason) = left {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use worker::Result;
 
 use super::sealed::random_hex;
+use crate::memory::CLASH_MARKER;
 
 /// What `kv_erase` leaves.
 const ERASED: &str = "[erased]";
@@ -178,7 +179,7 @@ impl Removals {
                 self.find(store, key, &text, which)?.into_iter().partition(|found| found.folder.is_some());
             if !purged.is_empty() {
                 let purged: BTreeSet<String> = purged.into_iter().map(|found| found.text).collect();
-                let kept: Vec<&str> = text.split('\n').filter(|line| !purged.contains(line.trim())).collect();
+                let kept: Vec<&str> = text.split('\n').filter(|line| !purged.contains(line.trim()) && *line != CLASH_MARKER).collect();
                 text = kept.join("\n").trim_matches('\n').to_owned();
                 if text.trim().is_empty() {
                     return Ok(None);
@@ -193,9 +194,9 @@ impl Removals {
     }
 }
 
-/// As a purge takes them.
+/// As a purge takes them. The marker is nobody's text.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\n').map(str::trim).filter(|line| !line.is_empty())
+    text.split('\n').map(str::trim).filter(|line| !line.is_empty() && *line != CLASH_MARKER)
 }
 
 fn fingerprint(store: &Connection, key: &str, line: &str) -> Result<String> {
