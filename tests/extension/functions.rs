@@ -11,7 +11,8 @@ fn the_public_functions_are_these() {
         Host::memory().run(sql),
         "kv_append/2 direct; kv_append/3 direct; kv_author/1 direct; kv_body/1; kv_cas/3 direct; kv_cas/4 direct; kv_config/1; \
          kv_config/2 direct; kv_configured/1; kv_delete/1 direct; kv_delete/2 direct; kv_edit/3 direct; kv_embed/3 direct; \
-         kv_erase/1 direct; kv_erase/2 direct; kv_expire/2 direct; kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; kv_incr/3 direct; kv_move/2 direct; \
+         kv_erase/1 direct; kv_erase/2 direct; kv_expire/2 direct; kv_find_fingerprint/3; kv_fingerprint/2; \
+         kv_get/1; kv_get/2; kv_incr/1 direct; kv_incr/2 direct; kv_incr/3 direct; kv_merge/3; kv_merge/4; kv_move/2 direct; \
          kv_pop/1 direct; kv_purge/1 direct; kv_purge_folder/1 direct; kv_readonly/0 direct; kv_release/1 direct; \
          kv_restore/1 direct; kv_restore/2 direct; \
          kv_revision/0; kv_revision/1; kv_rewind/2 direct; kv_rewind/3 direct; kv_scope/-1 direct; kv_set/2 direct; kv_set/3 direct; kv_sweep/0 direct; \
