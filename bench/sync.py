@@ -45,7 +45,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ["HOME"] = name
-        (scratch / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+        (scratch / ".gitconfig").write_text(
+            "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n"
+        )
         write_notes(scratch / "notes", count)
         run(SERVER, "import", scratch / "notes", "--db", scratch / "a.db")
         run("git", "init", "--bare", scratch / "hub")

@@ -4,7 +4,8 @@
 CREATE TABLE IF NOT EXISTS main.kv_sync_folders /* sqlite-kv storage */ (
   id INTEGER PRIMARY KEY,
   path TEXT NOT NULL UNIQUE,
-  -- JSON: the keys that open the folder's records of removals, and the records that have been applied here.
+  -- JSON: the keys that open the folder's records of removals, the records that have been applied here, and any
+  -- commit that was not pushed.
   records TEXT NOT NULL
 );
 

@@ -92,7 +92,8 @@ fn both_additions<'a>(ours: &[&'a str], theirs: &[&'a str]) -> Vec<&'a str> {
 fn includes(base: &[&str], whole: &[&str], part: &[&str]) -> bool {
     let [base, whole, part] = [base, whole, part].map(|lines| lines.iter().collect::<HashSet<_>>());
     // A line that one side deleted may be one that the other changed.
-    !part.is_subset(&base) && base.symmetric_difference(&part).all(|line| whole.contains(line) == part.contains(line))
+    !part.is_subset(&base)
+        && base.symmetric_difference(&part).all(|line| whole.contains(line) == part.contains(line))
 }
 
 /// Changes to neighbouring lines are a conflict in code, but the lines of a note are mostly separate facts. This merges

@@ -233,7 +233,9 @@ fn a_merge_keeps_both_changes_unless_they_are_to_one_line() {
 #[test]
 fn a_merge_with_a_marker_keeps_both_sides_of_a_clash_once() {
     let host = Host::remembering();
-    let merge = |base: &str, ours: &str| host.run(&format!("SELECT kv_merge({base}, '{ours}', 'top\ntheirs\nend', '=')"));
+    let merge = |base: &str, ours: &str| {
+        host.run(&format!("SELECT kv_merge({base}, '{ours}', 'top\ntheirs\nend', '=')"))
+    };
     for base in ["'top\nold\nend'", "NULL"] {
         let merged = merge(base, "top\nours\nend");
         assert_eq!((&*merged, merge(base, &merged)), ("top\nours\n=\ntheirs\nend", merged.clone()));
@@ -242,6 +244,7 @@ fn a_merge_with_a_marker_keeps_both_sides_of_a_clash_once() {
 
 #[test]
 fn a_fingerprint_finds_its_text_in_its_own_place_only() {
-    let find = |place| format!("kv_find_fingerprint('{place}', 'é ba abé, ab', kv_fingerprint('here', 'abé'))");
+    let find =
+        |place| format!("kv_find_fingerprint('{place}', 'é ba abé, ab', kv_fingerprint('here', 'abé'))");
     assert_eq!(Host::remembering().run(&format!("SELECT {}, {}", find("here"), find("there"))), "abé|NULL");
 }

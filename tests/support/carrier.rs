@@ -24,7 +24,8 @@ pub fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
         if !path.is_dir() {
             files.insert(name, std::fs::read(path).unwrap());
         } else if name != ".git" {
-            files.extend(files_in(&path).into_iter().map(|(inner, bytes)| (format!("{name}/{inner}"), bytes)));
+            files
+                .extend(files_in(&path).into_iter().map(|(inner, bytes)| (format!("{name}/{inner}"), bytes)));
         }
     }
     files
@@ -62,7 +63,9 @@ impl Carrier {
         let mut has_changed = false;
         for (name, theirs) in self.known[from].clone().into_iter().filter(|(name, _)| !is_late(name)) {
             let ours = self.known[to].entry(name.clone()).or_default();
-            let is_ahead = |a: &Version, b: &Version| a.clock.iter().any(|(machine, count)| Some(count) > b.clock.get(machine));
+            let is_ahead = |a: &Version, b: &Version| {
+                a.clock.iter().any(|(machine, count)| Some(count) > b.clock.get(machine))
+            };
             if !is_ahead(&theirs, ours) {
                 continue;
             }
@@ -71,7 +74,8 @@ impl Carrier {
                 let loser = ours.bytes.clone().min(winner.clone());
                 winner = winner.max(ours.bytes.clone());
                 self.conflicts += 1;
-                let copy = name.replace(".md", &format!(".sync-conflict-20270102-{:06}-ABCDEFG.md", self.conflicts));
+                let copy =
+                    name.replace(".md", &format!(".sync-conflict-20270102-{:06}-ABCDEFG.md", self.conflicts));
                 assert!(loser.is_none() || name.ends_with(".md"), "two machines wrote {name}");
                 put(&self.roots[to], &copy, loser.as_deref());
             }

@@ -82,6 +82,8 @@ impl Machine {
     /// Whether any file of the store or the folder has this text, in its name or its bytes.
     pub fn has_trace_of(&self, text: &str) -> bool {
         let mut files = files_in(self.home.path()).into_iter();
-        files.any(|(name, bytes)| name.contains(text) || bytes.windows(text.len()).any(|part| part == text.as_bytes()))
+        files.any(|(name, bytes)| {
+            name.contains(text) || bytes.windows(text.len()).any(|part| part == text.as_bytes())
+        })
     }
 }

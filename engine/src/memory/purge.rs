@@ -4,7 +4,7 @@ use analysis::text::shortened;
 use rusqlite::Connection;
 use worker::Result;
 
-use super::entries::remove;
+use super::entries::{check_revision, remove};
 use super::folders::check_may_delete;
 use super::integer;
 use crate::call::Call;
@@ -26,8 +26,12 @@ pub struct Purged {
 /// With `if_revision`, only if the key is at that revision.
 pub async fn purge(call: &Call<'_>, key: String, if_revision: Option<i64>) -> Result<Purged> {
     purge_and_erase(call, key, move |connection, key| {
-        let was_present = remove(connection, key, if_revision)?;
-        Ok(integer(connection, "SELECT kv_purge(?1) OR ?2", (key, was_present))?.unwrap_or(0))
+        check_revision(connection, key, if_revision)?;
+        match integer(connection, "SELECT kv_purge(?1)", [key])? {
+            // This fails if the key is a folder.
+            Some(0) | None => remove(connection, key, None).map(i64::from),
+            Some(count) => Ok(count),
+        }
     })
     .await
 }

@@ -23,6 +23,13 @@ pub struct Destination {
 
 impl Destination {
     pub fn open(path: &Path, prefix: String) -> Result<Self> {
+        if let Some(synced) = path.ancestors().find(|folder| folder.join(RECORDS_FOLDER).exists()) {
+            fail!(
+                Invalid,
+                "{} is a synced folder, and an export has what must stay on this machine; give a path outside it",
+                synced.display()
+            );
+        }
         let has_notes = !has_extension(path, &["jsonl"]);
         let (root, lines_file, manifest) = if has_notes { open_folder(path)? } else { open_file(path)? };
         if let Some(earlier) = manifest.header.as_ref().map(|header| &header.prefix)
@@ -42,13 +49,6 @@ impl Destination {
 fn open_folder(root: &Path) -> Result<(&Path, &str, Manifest)> {
     if root.is_file() {
         fail!(Invalid, "{} is a file; give a folder, or a name that ends in .jsonl", root.display());
-    }
-    if root.join(RECORDS_FOLDER).exists() {
-        fail!(
-            Invalid,
-            "{} is a synced folder, which an export would fill with what must stay here; give another path",
-            root.display()
-        );
     }
     paths::create_private_parent(&root.join(MANIFEST_FILE))
         .context(format_args!("cannot create {}", root.display()))?;

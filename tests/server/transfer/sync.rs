@@ -47,11 +47,23 @@ impl Pair {
 
 #[test]
 fn creations_edits_moves_and_deletions_travel_and_can_be_undone() {
-    let mut pair = Pair::with(&[("edited", "one"), ("moved", "first"), ("deleted", "three"), ("lines", "\nends in one\n"), ("empty", "")]);
+    let mut pair = Pair::with(&[
+        ("edited", "one"),
+        ("moved", "first"),
+        ("deleted", "three"),
+        ("lines", "\nends in one\n"),
+        ("empty", ""),
+    ]);
     pair.a.sql("SELECT kv_set('edited', 'two'), kv_move('moved', 'to/here'), kv_delete('deleted'), kv_set('new', 'four')");
     let before = (pair.b.entries(), pair.b.sql("SELECT kv_revision()"));
     pair.take_turns();
-    pair.assert_both_have(&[("edited", "two"), ("to/here", "first"), ("new", "four"), ("lines", "\nends in one\n"), ("empty", "")]);
+    pair.assert_both_have(&[
+        ("edited", "two"),
+        ("to/here", "first"),
+        ("new", "four"),
+        ("lines", "\nends in one\n"),
+        ("empty", ""),
+    ]);
     assert_has(&pair.b.run(&["log", "--by", "sync"]), "moved -> to/here");
     pair.b.run(&["undo", "", "--as-of", &before.1, "--by", "sync"]);
     assert_eq!(pair.b.entries(), before.0);
@@ -61,18 +73,22 @@ fn creations_edits_moves_and_deletions_travel_and_can_be_undone() {
 fn edits_of_one_note_are_merged_also_across_a_move_and_from_a_conflict_copy() {
     let mut pair = Pair::with(&[("n", "a\nb\nc"), ("m", "d\ne"), ("k", "f\ng")]);
     pair.a.sql("SELECT kv_edit('n', 'a', 'A'), kv_move('m', 'm2'), kv_edit('k', 'f', 'F')");
-    pair.b.sql("SELECT kv_edit('n', 'c', 'C'), kv_edit('m', 'e', 'E'), kv_move('k', 'k2'), kv_edit('k2', 'g', 'G')");
+    pair.b.sql(
+        "SELECT kv_edit('n', 'c', 'C'), kv_edit('m', 'e', 'E'), kv_move('k', 'k2'), kv_edit('k2', 'g', 'G')",
+    );
     pair.take_turns();
     pair.assert_both_have(&[("n", "A\nb\nC"), ("m2", "d\nE"), ("k2", "F\nG")]);
 
-    for (machine, sql) in [(&pair.a, "SELECT kv_edit('n', 'A', '1')"), (&pair.b, "SELECT kv_edit('n', 'C', '3')")] {
+    for (machine, sql) in
+        [(&pair.a, "SELECT kv_edit('n', 'b', '1')"), (&pair.b, "SELECT kv_append('n', '\n3')")]
+    {
         machine.sql(sql);
         machine.sync();
     }
     pair.carrier.carry_all();
     assert_eq!(pair.a.files().len(), 4);
     pair.take_turns();
-    assert_eq!((&*pair.b.entries()["n"], pair.b.files().len()), ("1\nb\n3", 3));
+    assert_eq!((&*pair.b.entries()["n"], pair.b.files().len()), ("A\n1\nC\n3", 3));
 }
 
 #[test]
@@ -86,7 +102,10 @@ fn a_clash_keeps_both_texts_and_is_named_until_someone_edits_it() {
     pair.carrier.carry_all();
     pair.take_turns();
     let entries = pair.a.entries();
-    assert!(entries["day"].starts_with("top\nTuesday\n[sync: ") && entries["day"].ends_with("]\nMonday\nend"), "{entries:?}");
+    assert!(
+        entries["day"].starts_with("top\nTuesday\n[sync: ") && entries["day"].ends_with("]\nMonday\nend"),
+        "{entries:?}"
+    );
     assert_eq!(entries["gone"], "edited");
     let clashes = |machine: &Machine| json(&machine.home, &["review"])["clashes"].clone();
     assert_eq!((clashes(&pair.a), clashes(&pair.b)), (json!(["day"]), json!(["day", "gone"])));
@@ -96,7 +115,8 @@ fn a_clash_keeps_both_texts_and_is_named_until_someone_edits_it() {
 
 #[test]
 fn a_purge_travels_keeps_what_another_machine_added_and_leaves_no_trace() {
-    let mut pair = Pair::with(&[("diary-name", "# Diary\nplum-one"), ("moved", "plum-two"), ("other", "# Diary")]);
+    let mut pair =
+        Pair::with(&[("diary-name", "# Diary\nplum-one"), ("moved", "plum-two"), ("other", "# Diary")]);
     pair.a.run(&["set", "diary-name", "# Diary\nplum-three"]);
     pair.take_turns();
     pair.b.sql("SELECT kv_append('diary-name', '\nadded'), kv_move('moved', 'elsewhere')");
@@ -132,7 +152,12 @@ fn an_erasure_reaches_the_other_machines_edits_copies_keys_and_history() {
     pair.b.sql("SELECT kv_edit('n', char(10) || 'b', char(10) || 'B'), kv_set('copy', 'of plum-tree')");
     pair.a.run(&["erase", "plum-tree"]);
     pair.take_turns();
-    pair.assert_both_have(&[("n", "see [erased]\nB"), ("old", "no longer"), ("copy", "of [erased]"), ("by [erased]", "x")]);
+    pair.assert_both_have(&[
+        ("n", "see [erased]\nB"),
+        ("old", "no longer"),
+        ("copy", "of [erased]"),
+        ("by [erased]", "x"),
+    ]);
     assert!(!pair.a.has_trace_of("plum") && !pair.b.has_trace_of("plum"));
 
     // An editor that still had the text saves it again.
@@ -159,6 +184,31 @@ fn a_record_is_only_for_text_that_was_in_the_folder_and_only_for_machines_that_c
     Carrier::new(vec![a.notes(), later.notes()]).carry_all();
     later.run(&["set", "n", "plum"]);
     assert_eq!((&later.sync()["has_removals"], later.read("n.md")), (&json!(false), "plum\n".into()));
+}
+
+#[test]
+fn a_purge_travels_with_history_off_and_after_the_folder_has_moved() {
+    let Pair { a, b, .. } = Pair::with(&[("n", "---\ntitle: plum\n---\npear")]);
+    a.sql("SELECT kv_config('history_days', 0)");
+    a.run(&["rm", "n", "--purge"]);
+    std::fs::rename(a.notes(), a.home.join("moved")).unwrap();
+    assert_eq!(json(&a.home, &["sync", "moved"])["counts"], json!({"removed": 1}));
+    std::fs::remove_dir_all(b.notes())
+        .and_then(|()| std::fs::rename(a.home.join("moved"), b.notes()))
+        .unwrap();
+    b.write("n.md", "---\ntitle: new\n---");
+    b.sync();
+    assert!(!b.has_trace_of("plum"));
+    assert_eq!(b.entries()["n"], "---\ntitle: new\n---");
+}
+
+#[test]
+fn a_note_that_both_purged_can_be_written_again_at_once() {
+    let mut pair = Pair::with(&[("n", "# Notes\nplum")]);
+    pair.a.sql("SELECT kv_purge('n')");
+    pair.b.sql("SELECT kv_purge('n'), kv_set('n', '# Notes')");
+    pair.take_turns();
+    pair.assert_both_have(&[("n", "# Notes")]);
 }
 
 #[test]
@@ -190,27 +240,61 @@ fn an_editors_files_arrive_however_it_saves_them() {
     for ignored in ["Untitled.md", "picture.png", ".obsidian/notes.md", ".#edited.md"] {
         a.write(ignored, if ignored == "Untitled.md" { "" } else { "x" });
     }
-    assert_eq!(a.sync()["counts"], json!({"created": 1, "changed": 1, "moved": 1}));
+    let planned = json(&a.home, &["sync", "notes", "--dry-run"])["counts"].clone();
+    assert_eq!(
+        [a.sync()["counts"].clone(), planned],
+        [0, 1].map(|_| json!({"created": 1, "changed": 1, "moved": 1}))
+    );
     assert_eq!(a.sql("SELECT * FROM kv"), "Sub Folder/Café 50%|e; edited|c\r\nD; same|a\nb; wide|f");
 
-    for (file, bytes) in [("same.md", &b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> theirs\n"[..]), ("edited.md", b"caf\xe9"), ("wide.md", b"")] {
+    for (file, bytes) in [
+        ("same.md", &b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> theirs\n"[..]),
+        ("edited.md", b"caf\xe9"),
+        ("wide.md", b""),
+    ] {
         a.write(file, bytes);
     }
     let (before, said) = (a.entries(), a.complaint());
-    assert!(["conflict markers", "same.md", "edited.md", "wide.md"].iter().all(|part| said.contains(part)), "{said}");
+    assert!(
+        ["conflict markers", "same.md", "edited.md", "wide.md"].iter().all(|part| said.contains(part)),
+        "{said}"
+    );
     assert_eq!(a.entries(), before);
 }
 
 #[test]
 fn any_key_travels_and_no_two_files_differ_only_by_case() {
-    let keys = ["a/n", "a/N", "A/n", "ß", "SS", "é", "e\u{301}", "a//b/", "../up", ".git/x", "CON", "x%41", "x.md/y", "x", "q?\n", "-", "n.sync-conflict-2"];
+    let keys = [
+        "a/n",
+        "a/N",
+        "A/n",
+        "ß",
+        "SS",
+        "é",
+        "e\u{301}",
+        "a//b/",
+        "../up",
+        ".git/x",
+        "CON",
+        "x%41",
+        "x.md/y",
+        "x",
+        "q?\n",
+        "-",
+        "n.sync-conflict-2",
+    ];
     let pair = Pair::with(&keys.map(|key| (key, key)));
     pair.assert_both_have(&keys.map(|key| (key, key)));
     let mut paths = HashSet::new();
     for file in pair.b.files() {
-        paths.extend(file.match_indices('/').map(|(slash, _)| file[..slash].to_owned()).chain([file.clone()]));
+        paths
+            .extend(file.match_indices('/').map(|(slash, _)| file[..slash].to_owned()).chain([file.clone()]));
     }
-    assert_eq!(paths.iter().map(|path| path.to_uppercase()).collect::<HashSet<_>>().len(), paths.len(), "{paths:?}");
+    assert_eq!(
+        paths.iter().map(|path| path.to_uppercase()).collect::<HashSet<_>>().len(),
+        paths.len(),
+        "{paths:?}"
+    );
 }
 
 #[test]
@@ -261,7 +345,8 @@ fn an_export_and_a_synced_folder_are_not_mixed_up_and_a_query_cannot_read_what_s
     let Pair { a, .. } = Pair::with(&[("a", "1")]);
     a.run(&["export", "out"]);
     assert_has(&fails(&a.home, 2, &["sync", "out"]), "is an export");
-    assert_has(&fails(&a.home, 2, &["export", "notes"]), "is a synced folder");
+    assert_has(&fails(&a.home, 2, &["export", "notes/all.jsonl"]), "is a synced folder");
+    assert_has(&fails(&a.home, 2, &["sync", "."]), "the store is inside");
     Client::start(&a.home, &[]).error("kv_query", json!({"sql": "SELECT * FROM kv_sync_folders"}));
 }
 
@@ -272,7 +357,9 @@ fn a_sync_that_is_killed_loses_nothing_and_the_next_finishes_it() {
     for (value, file) in [("first", "1010.md"), ("second", "1520.md"), ("third", "1005.md")] {
         a.sql(&format!("UPDATE kv SET value = '{value}'"));
         let mut sync = owner(&a.home, &["sync", "notes"]).stdout(Stdio::null()).spawn().unwrap();
-        eventually(|| std::fs::read_to_string(a.notes().join(file)).is_ok_and(|text| text.starts_with(value)));
+        eventually(|| {
+            std::fs::read_to_string(a.notes().join(file)).is_ok_and(|text| text.starts_with(value))
+        });
         sync.kill().and_then(|()| sync.wait()).unwrap();
     }
     assert_eq!(a.sync()["clashes"], json!([]));

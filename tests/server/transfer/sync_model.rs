@@ -18,7 +18,10 @@ const KEYS: [&str; 6] = ["a/1", "a/2", "a/B", "a/b", "b/what?", "top"];
 type Words = BTreeSet<String>;
 
 fn words_in(text: &str) -> Words {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.starts_with("word")).map(Into::into).collect()
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| word.starts_with("word"))
+        .map(Into::into)
+        .collect()
 }
 
 /// One change to a note, on one machine's store or folder.
@@ -79,17 +82,24 @@ impl World {
         let (key, other) = (pick(&mut self.random, &KEYS), pick(&mut self.random, &KEYS));
         let entries = self.machines[index].entries();
         let had = words_in(entries.get(key).map_or("", |text| text));
-        let mut change = Change { place: (index, true), keys: vec![key.into()], had: had.clone(), deleted: false };
+        let mut change =
+            Change { place: (index, true), keys: vec![key.into()], had: had.clone(), deleted: false };
         let sql = match self.random.u8(..10) {
             0 if !had.is_empty() && !entries.contains_key(other) => {
                 change.keys.push(other.into());
                 format!("SELECT kv_move('{key}', '{other}')")
             }
             1 if !had.is_empty() => {
-                self.removed.extend(words_in(&self.machines[index].sql(&format!("SELECT value FROM kv_history('{key}', 1)"))));
+                self.removed.extend(words_in(
+                    &self.machines[index].sql(&format!("SELECT value FROM kv_history('{key}', 1)")),
+                ));
                 self.removed.extend(had.clone());
-                let others = format!("SELECT value FROM kv WHERE key <> '{key}' UNION ALL SELECT value FROM kv_history WHERE key <> '{key}'");
-                let elsewhere = words_in(&self.machines.iter().map(|machine| machine.sql(&others)).collect::<Vec<_>>().join(" "));
+                let others = format!(
+                    "SELECT value FROM kv WHERE key <> '{key}' UNION ALL SELECT value FROM kv_history WHERE key <> '{key}'"
+                );
+                let elsewhere = words_in(
+                    &self.machines.iter().map(|machine| machine.sql(&others)).collect::<Vec<_>>().join(" "),
+                );
                 self.purged.push((key.into(), &had - &elsewhere));
                 format!("SELECT kv_purge('{key}')")
             }
@@ -102,12 +112,15 @@ impl World {
                 let text = self.edited(entries.get(key).map(String::as_str));
                 self.removed.extend(had.difference(&words_in(text.as_deref().unwrap_or_default())).cloned());
                 change.deleted = text.is_none();
-                text.map_or(format!("SELECT kv_delete('{key}')"), |text| format!("SELECT kv_set('{key}', '{text}')"))
+                text.map_or(format!("SELECT kv_delete('{key}')"), |text| {
+                    format!("SELECT kv_set('{key}', '{text}')")
+                })
             }
         };
         // Each machine's clock is off by its own number of days.
         let days = index as i64 * 9 - 9;
-        self.machines[index].sql(&format!("{sql}; UPDATE kv_data SET updated_at = unixepoch() + {days} * 86400"));
+        self.machines[index]
+            .sql(&format!("{sql}; UPDATE kv_data SET updated_at = unixepoch() + {days} * 86400"));
         self.log += &format!("{index}: {sql:?}\n");
         self.changes.push(change);
     }
@@ -117,7 +130,8 @@ impl World {
         let (file, root) = (format!("{key}.md"), self.machines[index].notes());
         let old = std::fs::read_to_string(root.join(&file)).ok();
         let had = words_in(old.as_deref().unwrap_or_default());
-        let mut change = Change { place: (index, false), keys: vec![key.into()], had: had.clone(), deleted: false };
+        let mut change =
+            Change { place: (index, false), keys: vec![key.into()], had: had.clone(), deleted: false };
         let other = pick(&mut self.random, &["a/1", "a/2", "top"]);
         let is_free = !root.join(format!("{other}.md")).exists();
         if let Some(text) = old.as_ref().filter(|_| is_free && self.random.u8(..4) == 0) {
@@ -131,7 +145,9 @@ impl World {
         self.removed.extend(had.difference(&words_in(text.as_deref().unwrap_or_default())).cloned());
         self.log += &format!("{index}: writes {file} as {text:?}\n");
         match text {
-            Some(text) if self.random.bool() => self.machines[index].write(&file, format!("\u{feff}{text}\n").replace('\n', "\r\n")),
+            Some(text) if self.random.bool() => {
+                self.machines[index].write(&file, format!("\u{feff}{text}\n").replace('\n', "\r\n"))
+            }
             Some(text) => self.machines[index].write(&file, text),
             None => {
                 self.machines[index].remove(&file);
@@ -146,17 +162,24 @@ impl World {
         let machine = &self.machines[index];
         for name in files_in(&machine.notes()).keys() {
             let file = std::fs::File::options().write(true).open(machine.notes().join(name)).unwrap();
-            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(self.random.u64(..4_000_000_000))).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(self.random.u64(..4_000_000_000)))
+                .unwrap();
         }
         let state = || (machine.sql("SELECT kv_revision()"), files_in(&machine.notes()));
         let before = state();
         let output = machine.try_sync(&["--json"]);
-        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}\n{}", self.log));
+        let report: serde_json::Value =
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}\n{}", self.log));
         self.log += &format!("{index}: syncs {} {}\n", report["first_changes"], report["first_left_alone"]);
         let after = state();
         if self.random.u8(..4) == 0 {
-            let again: serde_json::Value = serde_json::from_slice(&machine.try_sync(&["--json"]).stdout).unwrap();
-            assert!(again["counts"] == json!({}) && state() == after, "a second sync did {again}\n{}", self.log);
+            let again: serde_json::Value =
+                serde_json::from_slice(&machine.try_sync(&["--json"]).stdout).unwrap();
+            assert!(
+                again["counts"] == json!({}) && state() == after,
+                "a second sync did {again}\n{}",
+                self.log
+            );
         }
         before != after
     }
@@ -170,7 +193,9 @@ impl World {
             _ if index != other => {
                 let mut late = Vec::new();
                 self.carrier.carry(index, other, |name| {
-                    late.extend((self.random.u8(..4) == 0 && !name.starts_with("other")).then(|| name.to_owned()));
+                    late.extend(
+                        (self.random.u8(..4) == 0 && !name.starts_with("other")).then(|| name.to_owned()),
+                    );
                     late.last().is_some_and(|last| last == name)
                 });
                 self.log += &format!("{index}: carries to {other}, except {late:?}\n");
@@ -194,25 +219,45 @@ impl World {
         let (entries, changes) = (self.machines[0].entries(), std::mem::take(&mut self.changes));
         let log = format!("{}{entries:#?}", self.log);
         let present = words_in(&entries.values().cloned().collect::<Vec<_>>().join(" "));
-        let lost: Vec<_> = self.written.iter().filter(|word| !present.contains(*word) && !self.removed.contains(*word)).collect();
+        let lost: Vec<_> = self
+            .written
+            .iter()
+            .filter(|word| !present.contains(*word) && !self.removed.contains(*word))
+            .collect();
         assert!(lost.is_empty(), "{lost:?} is lost\n{log}");
 
-        let meet = |a: &Change, b: &Change| a.keys.iter().any(|key| b.keys.contains(key)) || !a.had.is_disjoint(&b.had);
+        let meet = |a: &Change, b: &Change| {
+            a.keys.iter().any(|key| b.keys.contains(key)) || !a.had.is_disjoint(&b.had)
+        };
         for (at, deletion) in changes.iter().enumerate().filter(|(_, change)| change.deleted) {
-            let mut others = changes.iter().enumerate().filter(|&(index, other)| index > at || other.place != deletion.place);
+            let mut others = changes
+                .iter()
+                .enumerate()
+                .filter(|&(index, other)| index > at || other.place != deletion.place);
             let is_contested = others.any(|(_, other)| meet(deletion, other));
-            assert!(is_contested || !entries.contains_key(&deletion.keys[0]), "{:?} came back\n{log}", deletion.keys);
+            assert!(
+                is_contested || !entries.contains_key(&deletion.keys[0]),
+                "{:?} came back\n{log}",
+                deletion.keys
+            );
         }
         for machine in &self.machines {
             assert_eq!(machine.entries(), entries, "{log}");
             assert_eq!(machine.files().len(), entries.len(), "{log}");
             let files: Vec<u8> = files_in(&machine.notes()).into_values().flatten().collect();
-            let anywhere = words_in(&(machine.sql("SELECT value FROM kv UNION ALL SELECT value FROM kv_history") + &String::from_utf8_lossy(&files)));
+            let anywhere = words_in(
+                &(machine.sql("SELECT value FROM kv UNION ALL SELECT value FROM kv_history")
+                    + &String::from_utf8_lossy(&files)),
+            );
             assert!(anywhere.is_disjoint(&self.erased), "{:?} came back\n{log}", &anywhere & &self.erased);
             for (key, purged) in &self.purged {
-                let under_key = words_in(&machine.sql(&format!("SELECT kv_get('{key}') UNION ALL SELECT value FROM kv_history('{key}')")));
+                let under_key =
+                    words_in(&machine.sql(&format!(
+                        "SELECT kv_get('{key}') UNION ALL SELECT value FROM kv_history('{key}')"
+                    )));
                 // A note that was also moved meanwhile may have become two, of which one was purged.
-                let was_moved = changes.iter().any(|change| change.keys.len() == 2 && !change.had.is_disjoint(purged));
+                let was_moved =
+                    changes.iter().any(|change| change.keys.len() == 2 && !change.had.is_disjoint(purged));
                 let kept = if was_moved { &under_key } else { &anywhere };
                 assert!(kept.is_disjoint(purged), "{:?} came back\n{log}", kept & purged);
             }
@@ -223,9 +268,7 @@ impl World {
 
 #[test]
 fn three_machines_converge_lose_no_text_and_bring_nothing_back() {
-    let (first, count): (u64, u64) = std::env::var("SEEDS").map_or((0, scaled(4) as u64), |s| { let (a, b) = s.split_once('+').unwrap(); (a.parse().unwrap(), b.parse().unwrap()) });
-    for seed in first..first + count {
-        let outcome = std::panic::catch_unwind(|| {
+    for seed in 0..scaled(6) as u64 {
         let mut world = World::new(seed);
         (0..5).for_each(|_| world.change_store(0));
         for _ in 0..4 {
@@ -235,7 +278,5 @@ fn three_machines_converge_lose_no_text_and_bring_nothing_back() {
         }
         world.settle();
         world.check();
-        });
-        if outcome.is_err() { println!("FAILED SEED {seed}"); }
     }
 }

@@ -11,7 +11,7 @@ use worker::{Context, Failure, Kind, Result, failure};
 
 use crate::paths;
 
-pub const DRAFT_PREFIX: &str = ".sqlite-kv-draft-";
+const DRAFT_PREFIX: &str = ".sqlite-kv-draft-";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnDisk {
@@ -93,6 +93,8 @@ pub enum Reason {
     /// git was not given it.
     Credential,
     Ignored,
+    /// It is no note, and both sides changed it.
+    NotMerged,
 }
 
 /// A count of the files that were left, with the first few.

@@ -10,8 +10,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use unicode_normalization::UnicodeNormalization;
 use worker::Result;
 
-use super::super::scratch_database;
 use super::hash;
+use crate::transfer::scratch_database;
 
 pub const EXTENSION: &str = ".md";
 

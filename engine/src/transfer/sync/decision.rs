@@ -3,9 +3,6 @@
 use rusqlite::{Connection, OptionalExtension};
 use worker::Result;
 
-use super::super::folder::comparison::{Changed, NO_FILE, Note};
-use super::super::folder::files::Reason;
-use super::super::folder::names::{is_conflict_copy, key_of};
 use super::ledger::Folder;
 use super::merging::{base_of_copy, merge_texts, versions};
 use super::note_file::{fault_of, hash};
@@ -15,6 +12,9 @@ use super::scan::NOT_A_NOTE;
 use crate::memory::editing::{in_style_of, replace_value, with_lf};
 use crate::memory::notes::has_credential;
 use crate::memory::{Value, last_revision};
+use crate::transfer::folder::comparison::{Changed, NO_FILE, Note};
+use crate::transfer::folder::files::Reason;
+use crate::transfer::folder::names::{is_conflict_copy, key_of};
 
 /// How many earlier versions are tried as a base, where none is recorded.
 const TRIED_VERSIONS: usize = 100;
@@ -65,7 +65,8 @@ impl Deciding<'_> {
         let theirs = self.cleaned_file(key, in_folder, changed)?;
         // A file that is left still loses what the new removals name, as this is the one time that they are applied.
         let leave = |reason| Ok(Decision { left: Some(reason), text: theirs.clone(), ..Decision::default() });
-        if let Some(text) = theirs.as_ref().filter(|_| matches!(changed, Changed::File | Changed::Both) && !self.force)
+        if let Some(text) =
+            theirs.as_ref().filter(|_| matches!(changed, Changed::File | Changed::Both) && !self.force)
             && self.brings_back(key, text, stored.as_deref())?
         {
             return leave(Reason::Removed);
@@ -164,7 +165,12 @@ impl Deciding<'_> {
 
     /// The file's text without the new removals. If this pass must write the file anyway, or it is a conflict copy,
     /// nobody else will clean it, so it loses the old ones too.
-    fn cleaned_file(&self, key: &str, InFolder { note, text, .. }: &InFolder, changed: Changed) -> Result<Option<String>> {
+    fn cleaned_file(
+        &self,
+        key: &str,
+        InFolder { note, text, .. }: &InFolder,
+        changed: Changed,
+    ) -> Result<Option<String>> {
         let cleaned = self.without_removed(key, text.clone(), Which::New)?;
         let is_ours_to_clean = cleaned != *text || note.file.as_deref().is_some_and(is_conflict_copy);
         if is_ours_to_clean && matches!(changed, Changed::File | Changed::Both) {

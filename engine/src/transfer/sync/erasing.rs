@@ -22,7 +22,10 @@ pub fn add_own(store: &Connection, removals: &mut Removals, unsent: &[Removal]) 
     let (mut own, mut present) = (Removals::new(Vec::new(), |_| false)?, HashSet::new());
     unsent.iter().for_each(|removal| own.add_own(removal.clone()));
     for_each_text(store, "SELECT key, key, value FROM kv", |key, _, text| {
-        present.extend(own.find(store, key, text, Which::New)?.into_iter().map(|found| found.fingerprint));
+        let written_again = own.find(store, key, text, Which::New)?;
+        present.extend(written_again.iter().map(|found| found.fingerprint.clone()));
+        // Another machine may have removed the same text.
+        removals.lift(written_again);
         Ok(())
     })?;
     unsent

@@ -8,38 +8,50 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use worker::Result;
 
-use super::super::folder::comparison::{Comparison, Note};
 use super::removals::Removal;
-use super::sealed::Keys;
+use super::sealed::{Keys, has_key_of};
+use crate::transfer::folder::comparison::{Comparison, Note};
 
 #[derive(Serialize, Deserialize, Clone, Default, PartialEq)]
 pub struct Ledger {
     /// `None` before the folder's first sync.
     #[serde(skip)]
-    pub id: Option<i64>,
+    id: Option<i64>,
     pub keys: Keys,
     /// The id of each record whose removals have been applied to the store, with the prefix of that sync.
     pub applied: BTreeSet<(String, String)>,
+    /// The commit that the last round with git could not push.
+    pub unpushed: Option<String>,
 }
 
 impl Ledger {
+    /// A folder is known by its path, or after a move by its key.
     pub fn read(store: &Connection, folder: &Path) -> Result<Self> {
         if !store.table_exists(None, "kv_sync_folders")? {
             return Ok(Self::default());
         }
-        let select = "SELECT id, records FROM kv_sync_folders WHERE path = ?1";
-        let row: Option<(i64, String)> =
-            store.query_one(select, [folder.to_string_lossy()], |row| row.try_into()).optional()?;
-        row.map_or(Ok(Self::default()), |(id, records)| {
-            Ok(Self { id: Some(id), ..serde_json::from_str(&records)? })
-        })
+        let mut select =
+            store.prepare("SELECT id, path, records FROM kv_sync_folders ORDER BY path = ?1 DESC")?;
+        for row in select.query_map([folder.to_string_lossy()], |row| row.try_into())? {
+            let (id, path, records): (i64, String, String) = row?;
+            let ledger = Self { id: Some(id), ..serde_json::from_str(&records)? };
+            let has_moved_here = || !Path::new(&path).exists() && has_key_of(folder, &ledger.keys);
+            if path == folder.to_string_lossy() || has_moved_here() {
+                return Ok(ledger);
+            }
+        }
+        Ok(Self::default())
     }
 
     pub fn saved(&self, store: &Connection, folder: &Path) -> Result<Self> {
         store.execute_batch(include_str!("../../../../sql/sync.sql"))?;
-        let upsert = "INSERT INTO kv_sync_folders(path, records) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2";
-        store.execute(upsert, params![folder.to_string_lossy(), serde_json::to_string(self)?])?;
+        let row = params![self.id, folder.to_string_lossy(), serde_json::to_string(self)?];
+        store.execute("REPLACE INTO kv_sync_folders VALUES (?1, ?2, ?3)", row)?;
         Self::read(store, folder)
+    }
+
+    pub fn with_keys(&self, keys: Keys) -> Self {
+        Self { keys, ..self.clone() }
     }
 
     /// `None` if the folder has never been synced, in which case the tables may be missing too.

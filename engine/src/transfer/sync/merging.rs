@@ -31,10 +31,15 @@ pub fn merge_texts(store: &Connection, base: Option<&str>, ours: &str, theirs: &
 /// goes back to an older line.
 pub fn base_of_copy<'a>(versions: &'a [String], ours: &str, theirs: &str) -> Option<&'a str> {
     let shared = &lines(ours) & &lines(theirs);
-    let at = versions.iter().position(|version| lines(version).is_superset(&shared)).filter(|_| !shared.is_empty())?;
+    let at = versions
+        .iter()
+        .position(|version| lines(version).is_superset(&shared))
+        .filter(|_| !shared.is_empty())?;
     let base = versions[at].as_str();
-    let older = &versions[..at].iter().flat_map(|version| lines(version)).collect::<HashSet<_>>() - &lines(base);
-    let is_later = |side: &str| side != base && lines(side).is_disjoint(&older) && only_replaces_or_adds(base, side);
+    let older =
+        &versions[..at].iter().flat_map(|version| lines(version)).collect::<HashSet<_>>() - &lines(base);
+    let is_later =
+        |side: &str| side != base && lines(side).is_disjoint(&older) && only_replaces_or_adds(base, side);
     (is_later(ours) && is_later(theirs)).then_some(base)
 }
 

@@ -33,6 +33,7 @@ use super::manifest::MANIFEST_FILE;
 use crate::call::Call;
 use crate::memory::{self, migrate};
 use crate::paths;
+use crate::runtime::Work;
 use git::Git;
 use ledger::Ledger;
 use pass::Pass;
@@ -61,35 +62,67 @@ pub struct SyncRequest {
 /// Blocks the calling thread while it reads and writes files, and while git runs.
 pub async fn sync(call: &Call<'_>, request: SyncRequest, report: OnProgress) -> Result<Synced> {
     let call = &call.renewed().signed_by(Some(AUTHOR));
-    let request = SyncRequest { folder: checked(&request.folder)?, ..request };
+    let request = SyncRequest { folder: checked(&request.folder, call.engine.store_path())?, ..request };
     let lock = lock(&request.folder)?;
     let mut synced = Synced::default();
     if !request.dry_run {
-        let (folder, anew) = (request.folder.clone(), request.anew);
-        call.write(move |store| {
-            migrate(store)?;
-            if anew { Ledger::read(store, &folder)?.forget_notes(store) } else { Ok(()) }
-        })
-        .await?;
+        change_ledger(call, &request.folder, |_| {}, request.anew).await?;
     }
     synced.revision_before = memory::revision(call).await?;
-    if !request.git || request.dry_run {
+    if request.git && !request.dry_run {
+        round_with_git(call, &request, Git::open(&request.folder, lock)?, &report, &mut synced).await?;
+    } else {
         merge_both_sides(call, &request, &report, &mut synced).await?;
-        return Ok(synced);
     }
+    Ok(synced)
+}
 
-    let mut git = Git::open(&request.folder, lock)?;
+async fn round_with_git(
+    call: &Call<'_>,
+    request: &SyncRequest,
+    mut git: Git,
+    report: &OnProgress,
+    synced: &mut Synced,
+) -> Result<()> {
+    let folder = request.folder.clone();
+    let unpushed = call.read(Work::Read, move |store| Ledger::read(store, &folder)).await?.unpushed;
+    // A new clone lacks what the old one never pushed, which must not pass for deletions.
+    if let Some(commit) = unpushed
+        && git.commit_named(&commit)?.is_none()
+    {
+        change_ledger(call, &request.folder, |ledger| ledger.unpushed = None, true).await?;
+    }
     for _ in 0..PUSH_ATTEMPTS {
         let fetched = git.fetch()?;
-        git.merge(call, &mut synced).await?;
-        merge_both_sides(call, &request, &report, &mut synced).await?;
-        git.commit(&mut synced)?;
+        git.merge(call, synced).await?;
+        merge_both_sides(call, request, report, synced).await?;
+        git.commit(synced)?;
         synced.git = Some(if let GitOutcome::UpToDate = fetched { git.push()? } else { fetched });
         if !matches!(synced.git, Some(GitOutcome::NotPushed(_))) {
             break;
         }
     }
-    git.finish().map(|()| synced)
+    let is_pushed = matches!(synced.git, Some(GitOutcome::Pushed | GitOutcome::UpToDate));
+    let unpushed = git.commit_named("HEAD")?.filter(|_| !is_pushed);
+    change_ledger(call, &request.folder, move |ledger| ledger.unpushed.clone_from(&unpushed), false).await
+}
+
+/// With `anew`, it also forgets how the notes were left.
+async fn change_ledger(
+    call: &Call<'_>,
+    folder: &Path,
+    change: impl Fn(&mut Ledger) + Send + 'static,
+    anew: bool,
+) -> Result<()> {
+    let folder = folder.to_owned();
+    call.write(move |store| {
+        migrate(store)?;
+        let mut ledger = Ledger::read(store, &folder)?;
+        change(&mut ledger);
+        let ledger = ledger.saved(store, &folder)?;
+        if anew { ledger.forget_notes(store) } else { Ok(()) }
+    })
+    .await
 }
 
 async fn merge_both_sides(
@@ -109,7 +142,7 @@ async fn merge_both_sides(
 }
 
 /// The folder's one name, by which the store remembers it.
-fn checked(folder: &Path) -> Result<PathBuf> {
+fn checked(folder: &Path, store: &Path) -> Result<PathBuf> {
     if folder.is_file() {
         fail!(Invalid, "{} is a file; give a folder", folder.display());
     }
@@ -122,7 +155,15 @@ fn checked(folder: &Path) -> Result<PathBuf> {
     }
     let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
     let rest = folder.strip_prefix(existing).unwrap_or(folder);
-    Ok(paths::canonical(existing)?.components().chain(rest.components()).collect())
+    let folder: PathBuf = paths::canonical(existing)?.components().chain(rest.components()).collect();
+    if paths::canonical(store).is_ok_and(|store| store.starts_with(&folder)) {
+        fail!(
+            Invalid,
+            "the store is inside {}, which would carry all of it and could damage it; sync another folder",
+            folder.display()
+        );
+    }
+    Ok(folder)
 }
 
 /// The file is outside the folder, which would carry it to other machines.

@@ -4,8 +4,8 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use worker::Result;
 
-use super::super::folder::comparison::{Comparison, Note};
 use crate::memory::{is_folder, keeps_history};
+use crate::transfer::folder::comparison::{Comparison, Note};
 
 const IS_NEW_FILE: &str = "base IS NULL AND planned IS NULL AND stored IS NULL AND found NOT NULL";
 

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use worker::{Context, Result};
 
-use super::super::folder::files::Reason;
-use super::super::folder::names::Room;
-use super::super::{folder, text_file};
 use crate::limits::VALUE_BYTES;
 use crate::memory::editing::with_lf;
+use crate::transfer::folder::files::Reason;
+use crate::transfer::folder::names::Room;
+use crate::transfer::{folder, text_file};
 
 /// File systems allow 255 bytes for a name, and a conflict copy's is longer than the note's.
 pub const ROOM: Room = Room { name: 180, folders: 500 };
@@ -47,12 +47,17 @@ pub fn read(path: &Path) -> Result<Content> {
     }
 }
 
-pub fn content_of(bytes: &[u8]) -> Content {
-    let Ok(text) = text_file::text(bytes) else { return Content::Unusable(Reason::Unreadable) };
-    let mut text = with_lf(&text);
+/// `None` if it is not text.
+pub fn text_of(bytes: &[u8]) -> Option<String> {
+    let mut text = with_lf(&text_file::text(bytes).ok().filter(|text| !text.contains('\0'))?);
     if text.ends_with('\n') {
         text.pop();
     }
+    Some(text)
+}
+
+fn content_of(bytes: &[u8]) -> Content {
+    let Some(text) = text_of(bytes) else { return Content::Unusable(Reason::Unreadable) };
     match fault_of(&text) {
         Some(reason) => Content::Unusable(reason),
         None if bytes.is_empty() => Content::Empty,

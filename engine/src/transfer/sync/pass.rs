@@ -9,15 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::Connection;
 use worker::{Context, Result, fail};
 
-use super::super::folder::comparison::{Comparison, DIFFERS, Note};
-use super::super::folder::files::{self, Left, OnDisk, Reason};
-use super::super::folder::names::{FileNames, key_of};
-use super::super::{OnProgress, Step};
 use super::decision::{Deciding, Decision, InFolder};
 use super::erasing::{self, Erasing};
 use super::ledger::{self, Folder, Ledger};
 use super::note_file::{self, Content, ROOM, bytes_of, hash};
-use super::removals::{Removal, Removals};
+use super::removals::{Removal, Removals, Which};
 use super::report::{Action, Synced};
 use super::scan::{Copies, scan_files, scan_store};
 use super::sealed::{RECORDS_FOLDER, Sealed};
@@ -27,6 +23,10 @@ use crate::limits::MIB;
 use crate::memory::finish_purges;
 use crate::paths;
 use crate::runtime::Work;
+use crate::transfer::folder::comparison::{Comparison, DIFFERS, Note};
+use crate::transfer::folder::files::{self, Left, OnDisk, Reason};
+use crate::transfer::folder::names::{FileNames, key_of};
+use crate::transfer::{OnProgress, Step};
 
 /// A batch ends at this many notes or bytes. Other programs' writes wait for one batch at most.
 const BATCH_NOTES: usize = 500;
@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
             ledger.applied.iter().any(|(applied, prefix)| applied == id && request.prefix.starts_with(prefix))
         };
         let removals = Shared(Arc::new(Mutex::new(Removals::new(sealed.records()?, is_applied)?)));
-        (synced.stayed, synced.left) = (stayed, Left::default());
+        (synced.stayed, synced.left, synced.with_removed_text) = (stayed, Left::default(), BTreeSet::new());
         Ok(Self {
             call,
             request,
@@ -114,7 +114,7 @@ impl<'a> Pass<'a> {
     }
 
     pub async fn run(mut self) -> Result<End> {
-        self.save(Ledger { keys: self.sealed.keys.clone(), ..self.ledger.clone() }).await?;
+        self.save(self.ledger.with_keys(self.sealed.keys.clone())).await?;
         if !self.unsent.is_empty() {
             let (removals, unsent) = (self.removals.clone(), Arc::clone(&self.unsent));
             self.call
@@ -207,6 +207,8 @@ impl<'a> Pass<'a> {
             });
             for [old, new] in moving.await? {
                 self.synced.add(Action::Moved, new.key.as_deref().unwrap_or_default());
+                // A dry run has not moved the entry, so it cannot go on with it.
+                let new = if dry_run { Note { id: new.id, ..Note::default() } } else { new };
                 self.notes.put(&old).and_then(|()| self.notes.put(&new))?;
             }
         }
@@ -227,11 +229,17 @@ impl<'a> Pass<'a> {
             else {
                 continue;
             };
-            let Some(to) =
-                self.call.read(Work::Read, move |store| moves::moved_to(store, &key, revision)).await?
+            let (Content::Text(text), removals) =
+                (note_file::read(&root.join(&from))?, self.removals.clone())
             else {
                 continue;
             };
+            let following = self.call.read(Work::Read, move |store| {
+                // Under another name, purged text would not be recognised.
+                let is_clean = removals.get().find(store, &key, &text, Which::All)?.is_empty();
+                Ok(moves::moved_to(store, &key, revision)?.filter(|_| is_clean))
+            });
+            let Some(to) = following.await? else { continue };
             let is_new_entry =
                 "id = ?1 AND stored NOT NULL AND base IS NULL AND planned IS NULL AND file IS NULL";
             let (Some(new), file) = (self.notes.find(is_new_entry, [hash(&to)])?, names.choose(&to)?) else {
@@ -280,7 +288,7 @@ impl<'a> Pass<'a> {
         if 2 * gone > had && !self.request.force {
             fail!(
                 Refused,
-                "nothing was deleted, though {} has lost {gone} of its {had} notes. If they were deleted on purpose, pass --force. \
+                "the sync stopped, as {} has lost {gone} of its {had} notes. If they were deleted on purpose, pass --force. \
                  If not, put them back, or write them again with --anew",
                 self.request.folder.display()
             );
@@ -329,7 +337,7 @@ impl<'a> Pass<'a> {
     /// Fails with a file that must be left, and the reason.
     fn read(&self, mut note: Note) -> Result<std::result::Result<InFolder, (String, Reason)>> {
         let root = &self.request.folder;
-        let (mut text, mut copies) = (None, Vec::new());
+        let (mut text, mut copies, mut is_empty) = (None, Vec::new(), false);
         let files = note.file.iter().chain(self.copies.get(&note.id).into_iter().flatten());
         for (index, file) in files.enumerate() {
             let content = match OnDisk::inside(root, file)? {
@@ -341,13 +349,15 @@ impl<'a> Pass<'a> {
                 Content::Text(found) if index == 0 => text = Some(found),
                 Content::Text(found) => copies.push((file.clone(), found)),
                 Content::Unusable(reason) => return Ok(Err((file.clone(), reason))),
-                Content::Empty if index == 0 && note.base.is_some() => {
+                // Unless the entry has changed and can fill it, an emptied file waits for its owner.
+                Content::Empty if index == 0 && note.base.is_some() && note.stored == note.base => {
                     return Ok(Err((file.clone(), Reason::Unreadable)));
                 }
+                Content::Empty if index == 0 => is_empty = true,
                 Content::Empty | Content::Missing => {}
             }
         }
-        note.set_found(text.as_deref().map(hash));
+        note.set_found(if is_empty { note.base.clone() } else { text.as_deref().map(hash) });
         Ok(Ok(InFolder { note, text, copies }))
     }
 
@@ -385,6 +395,7 @@ impl<'a> Pass<'a> {
             left = self.replace(&key, &file, in_folder.text.as_deref(), text.as_deref())?;
         }
         if let Some(reason) = left {
+            self.synced.with_removed_text.extend((reason == Reason::Removed).then(|| file.clone()));
             self.synced.left.add(&self.request.folder.join(file), reason);
             return Ok(None);
         }

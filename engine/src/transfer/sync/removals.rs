@@ -179,9 +179,12 @@ impl Removals {
                 self.find(store, key, &text, which)?.into_iter().partition(|found| found.folder.is_some());
             if !purged.is_empty() {
                 let purged: BTreeSet<String> = purged.into_iter().map(|found| found.text).collect();
-                let kept: Vec<&str> = text.split('\n').filter(|line| !purged.contains(line.trim()) && *line != CLASH_MARKER).collect();
+                let kept: Vec<&str> = text
+                    .split('\n')
+                    .filter(|line| !purged.contains(line.trim()) && *line != CLASH_MARKER)
+                    .collect();
                 text = kept.join("\n").trim_matches('\n').to_owned();
-                if text.trim().is_empty() {
+                if lines(&text).next().is_none() {
                     return Ok(None);
                 }
             }
@@ -194,9 +197,11 @@ impl Removals {
     }
 }
 
-/// As a purge takes them. The marker is nobody's text.
+/// The lines by which a purged note is recognised. Those such as `---`, and the marker, could be any note's.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\n').map(str::trim).filter(|line| !line.is_empty() && *line != CLASH_MARKER)
+    let is_only_signs =
+        |line: &str| line.chars().all(|sign| sign.is_ascii_punctuation() || sign.is_whitespace());
+    text.split('\n').map(str::trim).filter(move |line| !is_only_signs(line) && *line != CLASH_MARKER)
 }
 
 fn fingerprint(store: &Connection, key: &str, line: &str) -> Result<String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::super::folder::files::Left;
+use crate::transfer::folder::files::Left;
 
 const LISTED_CHANGES: usize = 1000;
 
@@ -20,6 +20,9 @@ pub struct Synced {
     pub has_removals: bool,
     #[serde(flatten)]
     pub left: Left,
+    /// All the files that were left as they have removed text.
+    #[serde(skip)]
+    pub(super) with_removed_text: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<GitOutcome>,
     /// Undoing the author `sync` back to this revision undoes what was done to the store.

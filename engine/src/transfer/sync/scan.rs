@@ -6,14 +6,14 @@ use std::path::Path;
 use rusqlite::{Connection, params};
 use worker::Result;
 
-use super::super::folder::comparison::{Comparison, Note};
-use super::super::folder::files;
-use super::super::folder::names::{is_conflict_copy, key_of};
-use super::super::{OnProgress, Step};
 use super::ledger::Folder;
 use super::note_file::{self, Content, hash};
 use crate::memory::Value;
 use crate::memory::editing::with_lf;
+use crate::transfer::folder::comparison::{Comparison, Note};
+use crate::transfer::folder::files;
+use crate::transfer::folder::names::{is_conflict_copy, key_of};
+use crate::transfer::{OnProgress, Step};
 
 /// Stands for the hash of a value or a file that is no note.
 pub const NOT_A_NOTE: &str = "not a note";

@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use worker::{Context, Result, fail, failure};
 
-use super::super::folder::files::{self, Draft, OnDisk};
-use super::super::folder::hash;
+use crate::transfer::folder::files::{self, Draft, OnDisk};
+use crate::transfer::folder::hash;
 
 pub const RECORDS_FOLDER: &str = ".sqlite-kv-sync";
 
@@ -183,6 +183,14 @@ impl Sealed {
         draft.sync()?;
         draft.put_at(&path)
     }
+}
+
+/// Whether the folder has a key of one of these chains.
+pub fn has_key_of(root: &Path, keys: &Keys) -> bool {
+    let mut listing = std::fs::read_dir(root.join(RECORDS_FOLDER)).into_iter().flatten().flatten();
+    listing.any(|found| {
+        keys.keys().any(|chain| found.file_name().to_string_lossy().starts_with(&format!("key-{chain}-")))
+    })
 }
 
 /// Each record has a key of its own, so the nonce can be fixed.

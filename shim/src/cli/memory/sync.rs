@@ -13,7 +13,7 @@ const HISTORY_REMAINS: &str = "A purge or an erasure was synced, and each machin
 git's history still has the text, as may the old versions that Dropbox or Syncthing keep.";
 
 pub fn sync(flags: &StoreFlags, request: SyncRequest) -> Result<()> {
-    let (dry_run, prefix) = (request.dry_run, request.prefix.clone());
+    let (dry_run, git, prefix) = (request.dry_run, request.git, request.prefix.clone());
     let request = SyncRequest { folder: paths::resolve(&request.folder)?, ..request };
     flags.with_store(if dry_run { Need::ReadIfAny } else { Need::Create }, async |session| {
         let (bar, report) = progress_bar();
@@ -21,6 +21,9 @@ pub fn sync(flags: &StoreFlags, request: SyncRequest) -> Result<()> {
         bar.finish_and_clear();
         let synced = synced?;
         session.output.report(&synced, &summary(&synced, dry_run))?;
+        if dry_run && git {
+            session.output.remark("A dry run does not fetch, so the remote may have more.");
+        }
         remark(session, &synced, &prefix, dry_run);
         check_is_whole(&synced)
     })
@@ -126,17 +129,20 @@ fn advice(reason: Reason) -> &'static str {
         Reason::ConflictMarkers => "It has git's conflict markers. Edit them out",
         Reason::Removed => {
             "It has text that was purged or erased. The machine that wrote it takes that out at its next sync. \
-             If you wrote it again on purpose, pass --force"
+             If none does, delete those lines or the file. If you wrote them again on purpose, pass --force"
         }
         Reason::EntryStays => {
             "The store's entry has changed too, and stays here, as it has an expiry or a credential or is no plain text. \
-             `erase` the credential, or `mv` the entry"
+             `erase` the credential, or `rm` the entry to take the file's text"
         }
         Reason::Credential => {
             "Not committed, as it seems to hold a credential. Take that out, or commit it yourself"
         }
         Reason::Ignored => {
             "git ignores it, so no other machine gets it. `git add --force` it, or move it away"
+        }
+        Reason::NotMerged => {
+            "Both sides changed it, and it is no note, so this machine's is kept. git's history has the other"
         }
         _ => "It was saved during the sync. Sync again",
     }
