@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use worker::{Context, Result, fail};
 
-use super::has_extension;
 use super::manifest::{MANIFEST_FILE, Manifest, VALUES_FILE};
+use super::notes::has_extension;
 use super::sync::RECORDS_FOLDER;
 use crate::paths;
 

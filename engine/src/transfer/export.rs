@@ -10,14 +10,17 @@ use sha2::{Digest, Sha256};
 use worker::{Context, Result};
 
 use super::destination::Destination;
+use super::file_list::Files;
 use super::folder::comparison::{Changed, Note};
 use super::folder::files::{self, Draft, Left, OnDisk, Reason};
 use super::folder::hash;
 use super::folder::names::{FileNames, Room};
 use super::manifest::{Exporter, ListedFile};
-use super::{
-    Files, OnProgress, Record, Step, has_extension, json_lines, notes, ownership, scratch_database, text_file,
-};
+use super::notes::has_extension;
+use super::progress::{OnProgress, Step};
+use super::record::Record;
+use super::scratch::scratch_database;
+use super::{json_lines, notes, ownership, text_file};
 use crate::call::Call;
 use crate::memory::Value;
 use crate::runtime::Work;

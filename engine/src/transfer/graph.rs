@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use worker::{Context, Result, fail};
 
 use super::json_lines::malformed;
+use super::record::Record;
+use super::scratch::scratch_database;
 use super::text_file::SizeLimit;
-use super::{Record, scratch_database};
 
 const ADVICE: &str =
     "each line of a memory graph must be an entity with a name, or a relation with from, to and relationType";

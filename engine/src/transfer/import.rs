@@ -9,11 +9,14 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use worker::{Context, Failure, Result, fail, failure};
 
+use super::file_list::Files;
 use super::folder::hash;
 use super::manifest::{ListedFile, Manifest};
+use super::notes::has_extension;
+use super::progress::{OnProgress, Step};
 use super::staged::{Form, Incoming, Staged};
 use super::text_file::SizeLimit;
-use super::{Files, OnProgress, Step, has_extension, notes, text_file};
+use super::{notes, text_file};
 use crate::call::Call;
 use crate::limits;
 use crate::memory::{Claims, Value, last_revision, migrate};

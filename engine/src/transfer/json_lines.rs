@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use worker::cell::{self, Cell};
 use worker::{Failure, Result, fail, failure};
 
-use super::Record;
+use super::record::Record;
 use super::text_file::SizeLimit;
 use crate::memory::{Time, Value};
 

@@ -7,10 +7,12 @@ use walkdir::{DirEntry, WalkDir};
 use worker::{Context, Result, fail, failure};
 
 use super::exclusions::Exclusions;
+use super::file_list::Files;
 use super::manifest::{ListedFile, MANIFEST_FILE, Manifest, VALUES_FILE};
+use super::record::{Record, has_passed};
 use super::staged::{Form, Staged};
+use super::text_file;
 use super::text_file::SizeLimit;
-use super::{Files, Record, has_extension, has_passed, text_file};
 use crate::paths;
 
 pub const EXTENSIONS: &[&str] = &["md", "markdown", "txt"];
@@ -149,4 +151,9 @@ impl EnclosingExport {
     fn listing(&self, name: &str) -> Result<Option<ListedFile>> {
         self.manifest.as_ref().map_or(Ok(None), |manifest| manifest.of_file(name))
     }
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }

@@ -9,11 +9,13 @@ use rusqlite::{Connection, OptionalExtension};
 use worker::{Context, Kind, Result, fail};
 
 use super::destination::Destination;
+use super::file_list::Files;
 use super::folder::files::OnDisk;
 use super::folder::hash;
 use super::manifest::{Exporter, ListedFile, NewestWrite};
+use super::record::has_passed;
 use super::text_file::SizeLimit;
-use super::{Files, has_passed, json_lines, text_file};
+use super::{json_lines, text_file};
 use crate::memory::{Value, keeps_history};
 
 /// Identifies a store by its path and its file's creation. Not every system records creation, so

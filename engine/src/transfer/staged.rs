@@ -7,8 +7,11 @@ use rusqlite::{Connection, OptionalExtension, params};
 use worker::{Context, Result, fail};
 
 use super::graph::Graph;
+use super::progress::{OnProgress, Step};
+use super::record::Record;
+use super::scratch::scratch_database;
 use super::text_file::SizeLimit;
-use super::{OnProgress, Record, Step, json_lines, scratch_database, text_file};
+use super::{json_lines, text_file};
 use crate::limits;
 use crate::memory::Value;
 

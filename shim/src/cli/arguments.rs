@@ -347,6 +347,7 @@ pub enum MemoryCommand {
     },
     /// Keep the store and a folder of Markdown files in step, for another machine or your editor
     Sync {
+        /// A folder on the disk, which git, Syncthing or Dropbox may carry
         folder: PathBuf,
         /// Sync only this folder of the store
         #[arg(long, value_name = "FOLDER")]

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use worker::Result;
 
-use crate::transfer::scratch_database;
+use crate::transfer::scratch::scratch_database;
 
 /// The planned hash of a file that is to be removed.
 pub const NO_FILE: &str = "";

@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use worker::Result;
 
 use super::hash;
-use crate::transfer::scratch_database;
+use crate::transfer::scratch::scratch_database;
 
 pub const EXTENSION: &str = ".md";
 

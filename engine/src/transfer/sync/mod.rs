@@ -27,9 +27,9 @@ use std::time::{Duration, Instant};
 
 use worker::{Context, Kind, Result, fail};
 
-use super::OnProgress;
 use super::folder::hash;
 use super::manifest::MANIFEST_FILE;
+use super::progress::OnProgress;
 use crate::call::Call;
 use crate::memory::{self, migrate};
 use crate::paths;

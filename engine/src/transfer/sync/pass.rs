@@ -9,15 +9,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::Connection;
 use worker::{Context, Result, fail};
 
+use super::SyncRequest;
 use super::decision::{Deciding, Decision, InFolder};
 use super::erasing::{self, Erasing};
 use super::ledger::{self, Folder, Ledger};
+use super::moves::{self, Following};
 use super::note_file::{self, Content, ROOM, bytes_of, hash};
-use super::removals::{Removal, Removals, Which};
+use super::removals::{Removal, Removals};
 use super::report::{Action, Synced};
 use super::scan::{Copies, scan_files, scan_store};
 use super::sealed::{RECORDS_FOLDER, Sealed};
-use super::{SyncRequest, moves};
 use crate::call::Call;
 use crate::limits::MIB;
 use crate::memory::finish_purges;
@@ -26,7 +27,7 @@ use crate::runtime::Work;
 use crate::transfer::folder::comparison::{Comparison, DIFFERS, Note};
 use crate::transfer::folder::files::{self, Left, OnDisk, Reason};
 use crate::transfer::folder::names::{FileNames, key_of};
-use crate::transfer::{OnProgress, Step};
+use crate::transfer::progress::{OnProgress, Step};
 
 /// A batch ends at this many notes or bytes. Other programs' writes wait for one batch at most.
 const BATCH_NOTES: usize = 500;
@@ -178,32 +179,10 @@ impl<'a> Pass<'a> {
             let (batch, removals, root) =
                 (batch.to_vec(), self.removals.clone(), self.request.folder.clone());
             let moving = self.in_store(move |store, folder| {
-                let mut moved = Vec::new();
-                for (old, new) in &batch {
-                    let (Some(folder), Some(to), Some(file)) = (folder, &new.key, &new.file) else {
-                        continue;
-                    };
-                    match (&old.key, old.base_revision) {
-                        (Some(from), _) if moves::can_move(store, from, to)? => {
-                            let notes = moves::moved(old.clone(), new.clone());
-                            if !dry_run {
-                                store
-                                    .prepare_cached("SELECT kv_move(?1, ?2)")?
-                                    .query_one([from, to], |_| Ok(()))?;
-                                notes.iter().try_for_each(|note| folder.record(store, note))?;
-                            }
-                            moved.push(notes);
-                        }
-                        // The note was purged here, and renamed elsewhere.
-                        (None, Some(revision)) if folder.version(store, revision)?.is_none() => {
-                            if let Content::Text(text) = note_file::read(&root.join(file))? {
-                                removals.get().add_own_purge(store, to, &text)?;
-                            }
-                        }
-                        _ => {}
-                    }
-                }
-                Ok(moved)
+                let Some(folder) = folder else { return Ok(Vec::new()) };
+                let mut following =
+                    Following { store, folder, removals: &mut removals.get(), root: &root, dry_run };
+                batch.iter().filter_map(|(old, new)| following.renamed_file(old, new).transpose()).collect()
             });
             for [old, new] in moving.await? {
                 self.synced.add(Action::Moved, new.key.as_deref().unwrap_or_default());
@@ -224,20 +203,11 @@ impl<'a> Pass<'a> {
             [self.request.dry_run],
         )?;
         while let Some(old) = self.notes.next()? {
-            let (Some(key), Some(from), Some(revision)) =
-                (old.key.clone(), old.file.clone(), old.base_revision)
-            else {
-                continue;
-            };
-            let (Content::Text(text), removals) =
-                (note_file::read(&root.join(&from))?, self.removals.clone())
-            else {
-                continue;
-            };
+            let (Some(folder), Some(from)) = (self.ledger.folder(), old.file.clone()) else { continue };
+            let (note, removals, own_root) = (old.clone(), self.removals.clone(), root.clone());
             let following = self.call.read(Work::Read, move |store| {
-                // Under another name, purged text would not be recognised.
-                let is_clean = removals.get().find(store, &key, &text, Which::All)?.is_empty();
-                Ok(moves::moved_to(store, &key, revision)?.filter(|_| is_clean))
+                Following { store, folder, removals: &mut removals.get(), root: &own_root, dry_run: true }
+                    .moved_entry(&note)
             });
             let Some(to) = following.await? else { continue };
             let is_new_entry =

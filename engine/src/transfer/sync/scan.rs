@@ -13,7 +13,7 @@ use crate::memory::editing::with_lf;
 use crate::transfer::folder::comparison::{Comparison, Note};
 use crate::transfer::folder::files;
 use crate::transfer::folder::names::{is_conflict_copy, key_of};
-use crate::transfer::{OnProgress, Step};
+use crate::transfer::progress::{OnProgress, Step};
 
 /// Stands for the hash of a value or a file that is no note.
 pub const NOT_A_NOTE: &str = "not a note";

@@ -151,10 +151,10 @@ fn show(bar: &ProgressBar, step: Step) {
         Step::Writing { done, total } => ("Writing", done, total),
     };
     if bar.message() != doing {
-        bar.set_style(progress::style("{msg} {wide_bar} {human_pos} of {human_len}, {eta} left"));
-        bar.set_length(total);
         bar.reset();
         bar.set_message(doing);
+        bar.set_style(progress::style("{msg} {wide_bar} {human_pos} of {human_len}, {eta} left"));
     }
+    bar.set_length(total);
     bar.set_position(done);
 }
