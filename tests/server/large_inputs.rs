@@ -38,7 +38,8 @@ fn the_page_compares_notes_of_very_many_lines_in_little_memory() {
     for line in ["a\n", "b\n"] {
         set("rewritten", line.repeat(400_000));
     }
-    let requests: Vec<_> = (0..4).map(|_| web.send("GET /memory?key=rewritten", &[&header], "")).collect();
+    let requests: Vec<_> =
+        (0..4).map(|_| web.send("GET /memory?history=rewritten", &[&header], "")).collect();
     let readers: Vec<_> =
         requests.into_iter().map(|request| std::thread::spawn(|| read_response(request))).collect();
     for reader in readers {
@@ -49,7 +50,7 @@ fn the_page_compares_notes_of_very_many_lines_in_little_memory() {
     for middle in ["before", "after"] {
         set("edited", format!("{0}{middle}\n{0}", "a\n".repeat(50_000)));
     }
-    assert_has(&web.request("GET /memory?key=edited", &[&header], "").body, "before");
+    assert_has(&web.request("GET /memory?history=edited", &[&header], "").body, "before");
 }
 
 #[test]

@@ -214,7 +214,7 @@ fn a_lesson_that_would_never_be_used_is_stored_with_a_warning() {
 #[test]
 fn every_door_gives_the_same_warning() {
     use crate::support::owner::owner;
-    use crate::support::web::Web;
+    use crate::support::web::{Web, between};
     const KEY: &str = "schema/farm/goats/nmae";
     let folder = Folder::new();
     folder.database("farm.db", "CREATE TABLE goats(name)");
@@ -230,6 +230,10 @@ fn every_door_gives_the_same_warning() {
     assert_eq!(remark("schema/not_taught_yet/table"), "");
 
     let web = Web::start(&folder, &["farm.db", "--no-auth"]);
-    let page = web.request(&format!("GET /memory?key={KEY}&done=saved"), &[], "").body;
+    let editor = web.request(&format!("GET /memory?edit={KEY}"), &[], "").body;
+    let field = |name| between(&editor, &format!("name=\"{name}\" value=\""), "\"");
+    let form = format!("token={}&revision={}&action=save&value=four", field("token"), field("revision"));
+    let saved = web.request(&format!("POST /memory?edit={KEY}"), &[], &form).head;
+    let page = web.request(&format!("GET /{}", between(&saved, "location: ", "\r")), &[], "").body;
     assert_has(&page, &warning.replace('"', "&quot;"));
 }

@@ -8,12 +8,8 @@ use serde_json::json;
 use crate::support::client::command;
 use crate::support::host::Host;
 use crate::support::owner::{owner, run};
-use crate::support::web::{Response, Web, keys, read_response};
+use crate::support::web::{Response, Web, between, keys, read_response};
 use crate::support::{Folder, assert_has};
-
-fn between<'a>(text: &'a str, before: &str, after: &str) -> &'a str {
-    text.split_once(before).unwrap_or_else(|| panic!("no {before} in {text}")).1.split(after).next().unwrap()
-}
 
 /// Someone who has signed in.
 struct Visitor<'a> {

@@ -105,3 +105,7 @@ pub fn read_response(mut stream: BufReader<TcpStream>) -> Response {
     stream.read_to_string(&mut body).unwrap();
     Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body }
 }
+
+pub fn between<'a>(text: &'a str, before: &str, after: &str) -> &'a str {
+    text.split_once(before).unwrap_or_else(|| panic!("no {before} in {text}")).1.split(after).next().unwrap()
+}

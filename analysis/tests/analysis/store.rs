@@ -104,7 +104,7 @@ fn the_schema_gives_the_unit() {
     let lines = tables.iter().flat_map(|table| &table.columns);
     let with_unit = lines.filter(|line| line.contains("; Unix seconds"));
     let names: Vec<&str> = with_unit.filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["updated_at", "expires_at", "updated_at", "ended_at"]);
+    assert_eq!(names, ["updated_at", "expires_at", "updated_at", "ended_at", "expires_at"]);
 }
 
 #[test]
