@@ -19,5 +19,10 @@ mod wording;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::run()
+    if !cfg!(windows) {
+        return cli::run();
+    }
+    // Windows gives the main thread 1 MiB of stack, too little for a query's futures. Other systems give it 8.
+    let thread = std::thread::Builder::new().stack_size(8 * limits::MIB).spawn(cli::run);
+    thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -15,11 +15,13 @@ pub struct Machine {
     pub home: Folder,
     /// Given to each sync.
     pub options: Vec<&'static str>,
+    /// Keeps the library loaded. MinGW's build takes a thread-local slot at each load, and Windows has about 1,000.
+    _host: Host,
 }
 
 impl Machine {
     pub fn new() -> Self {
-        let machine = Self { home: Folder::new(), options: Vec::new() };
+        let machine = Self { home: Folder::new(), options: Vec::new(), _host: Host::memory() };
         machine.sql("SELECT kv_config('history_days', 30), kv_config('search', 1)");
         machine
     }

@@ -168,9 +168,9 @@ impl Store {
         self.writer.pending().may_change(keys)
     }
 
-    /// Whether more writes are waiting than a model sends at once.
+    /// Whether more writes are waiting, or shared the last commit, than a model sends at once.
     pub fn has_backlog(&self) -> bool {
-        self.writer.pending().len() > limits::BACKLOG_WRITES
+        self.writer.pending().len().max(self.writer.last_batch_size()) > limits::BACKLOG_WRITES
     }
 
     /// Resolves once writes are waiting for another program's lock.

@@ -1,5 +1,6 @@
 //! The one connection that writes, and the thread that runs calls on it in the order sent.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
@@ -31,6 +32,7 @@ struct Shared {
     pending: Arc<Pending>,
     /// Whether jobs are waiting for another program's lock.
     is_locked_out: watch::Sender<bool>,
+    last_batch_size: AtomicUsize,
 }
 
 enum Message {
@@ -49,6 +51,7 @@ impl Writer {
             files,
             pending: Arc::default(),
             is_locked_out: watch::Sender::new(false),
+            last_batch_size: AtomicUsize::new(0),
         });
         let (queue, messages) = mpsc::channel();
         let thread = thread::Builder::new().name("store".into()).spawn({
@@ -80,6 +83,11 @@ impl Writer {
 
     pub fn pending(&self) -> &Pending {
         &self.shared.pending
+    }
+
+    /// How many calls shared the last transaction.
+    pub fn last_batch_size(&self) -> usize {
+        self.shared.last_batch_size.load(Ordering::Relaxed)
     }
 
     pub fn is_locked_out(&self) -> watch::Receiver<bool> {
@@ -181,6 +189,9 @@ impl Shared {
                 job.reply();
             }
             let done = batch::run(&self.connection(), &self.files, &mut batch);
+            if is_write {
+                self.last_batch_size.store(done, Ordering::Relaxed);
+            }
             batch.drain(..done).for_each(Job::reply);
             is_locked_out = done == 0 && !batch.is_empty();
             self.is_locked_out.send_if_modified(|was| std::mem::replace(was, is_locked_out) != is_locked_out);

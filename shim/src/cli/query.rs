@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::path::Path;
-use std::pin::Pin;
 use std::time::Duration;
 
 use engine::databases::{self, Answer, Answered, Question};
@@ -63,8 +62,7 @@ async fn answer(call: &Call<'_>, arguments: &QueryArguments, output: &Output) ->
 }
 
 async fn save(call: &Call<'_>, sql: &str, file: &Path, output: &Output) -> Result<(Vec<String>, Report)> {
-    let saved =
-        with_progress(call, Box::pin(databases::save(call, None, sql, None, &paths::resolve(file)?))).await?;
+    let saved = with_progress(call, databases::save(call, None, sql, None, &paths::resolve(file)?)).await?;
     output.line(&format!("Saved {} in {}.", counted(saved.rows, "row", "rows"), file.display()))?;
     Ok((saved.notes, saved.findings))
 }
@@ -72,8 +70,7 @@ async fn save(call: &Call<'_>, sql: &str, file: &Path, output: &Output) -> Resul
 async fn print(call: &Call<'_>, sql: &str, output: &Output) -> Result<(Vec<String>, Report)> {
     let page = PageRequest { limit: Some(usize::MAX), cursor: None };
     let question = Question { database: None, question: None, sql: Some(sql.into()), params: None, page };
-    let Answer::Answered(answered) = with_progress(call, Box::pin(databases::ask(call, question))).await?
-    else {
+    let Answer::Answered(answered) = with_progress(call, databases::ask(call, question)).await? else {
         unreachable!("only a question can need SQL");
     };
     let rows: Vec<Vec<Value>> = serde_json::from_str(answered.page.rows.get())?;
@@ -92,8 +89,7 @@ async fn print(call: &Call<'_>, sql: &str, output: &Output) -> Result<(Vec<Strin
     Ok((notes, findings))
 }
 
-/// `work` is boxed, because each copy of so large a future takes much of the main thread's 1 MiB of stack on Windows.
-async fn with_progress<T>(call: &Call<'_>, work: Pin<Box<impl Future<Output = T>>>) -> T {
+async fn with_progress<T>(call: &Call<'_>, work: impl Future<Output = T>) -> T {
     let bar = progress::bar("{msg}");
     let show = async {
         loop {
